@@ -1,0 +1,98 @@
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <string>
+
+namespace ingot {
+
+enum class AdapterType { discrete_gpu, integrated_gpu, virtual_gpu, cpu, other };
+
+/// How a buffer outgrows its memory.
+enum class ResizeMethod {
+    copy,      ///< It is copied on the device.
+    in_place,  ///< From `Limits::in_place_resize_bytes` up it grows where it is, and shrinks by decommitting.
+};
+
+struct Capabilities {
+    /// Always false: Ingot is compute-only.
+    bool graphics = false;
+    bool float16 = false;
+    bool float64 = false;
+    bool int8 = false;
+    bool int16 = false;
+    bool int64 = false;
+    bool int64_atomics = false;
+    bool float32_atomic_add = false;
+    bool wave_operations = false;
+    ResizeMethod resize = ResizeMethod::copy;
+};
+
+struct Limits {
+    std::array<std::uint32_t, 3> max_groups{};
+    std::array<std::uint32_t, 3> max_group_size{};
+    std::uint32_t max_group_threads = 0;
+    std::uint32_t max_groupshared_bytes = 0;
+    std::uint32_t wave_size = 0;
+    std::uint64_t max_buffer_bytes = 0;
+    std::uint64_t in_place_resize_bytes = std::uint64_t{32} << 20;
+    std::uint32_t max_bindings = 256;
+    std::uint32_t max_words = 4096;
+    std::uint32_t max_contexts = 1024;
+};
+
+/// A GPU that a device can be created on.
+struct AdapterInfo {
+    /// The position in `GpuBackend::adapters()`, where the most capable comes first.
+    std::uint32_t index = 0;
+    std::string backend{};
+    std::string name{};
+    std::string vendor{};
+    std::string driver{};
+    AdapterType type = AdapterType::other;
+    /// The same on every backend that reaches this GPU.
+    std::array<std::uint8_t, 16> uuid{};
+    std::uint64_t memory_bytes = 0;
+    Capabilities capabilities{};
+    Limits limits{};
+};
+
+struct DeviceDesc {
+    std::uint32_t adapter = 0;
+    /// How many buffers and views can live at once. The default is also the most.
+    std::uint32_t max_bindless_slots = (1U << 20) - 1;
+    /// The most device memory to hold for buffers, pooled memory included. Zero leaves it to the driver.
+    std::uint64_t memory_budget = 0;
+    /// Unused memory past this is given back before more is taken from the driver.
+    std::uint64_t max_pooled_bytes = std::uint64_t{1} << 30;
+    /// `submit` waits while its context has this many unfinished submissions.
+    std::uint32_t max_submissions_in_flight = 256;
+};
+
+/// Bindless slots are counted by category. Scattered and broadcast buffers draw on the same slots.
+enum class SlotCategory { scattered, broadcast, texture, storage_image, sampler };
+
+struct SlotCounts {
+    std::uint32_t limit = 0;
+    /// Leaves out the slots of destroyed buffers that submitted work may still reach.
+    std::uint32_t free = 0;
+};
+
+/// Bytes of one kind of memory.
+struct MemoryUsage {
+    /// In buffers, counting destroyed ones that submitted work may still reach.
+    std::uint64_t live = 0;
+    /// Held from the driver for later buffers.
+    std::uint64_t pooled = 0;
+    /// The highest that `live` has been.
+    std::uint64_t peak = 0;
+};
+
+struct MemoryStats {
+    MemoryUsage device{};
+    MemoryUsage host_visible{};
+    /// Pinned host memory that Ingot holds for transfers.
+    std::uint64_t staging = 0;
+};
+
+}  // namespace ingot

@@ -1,0 +1,98 @@
+#pragma once
+
+#include <ingot/buffer_desc.hpp>
+#include <ingot/owned.hpp>
+
+#include <cstddef>
+#include <cstdint>
+#include <span>
+#include <type_traits>
+#include <vector>
+
+namespace ingot {
+
+/// Owns a buffer or a view. Offsets and sizes are in bytes; `GpuBackend` describes each operation.
+class INGOT_API Buffer : public Owned<BufferHandle> {
+public:
+    BufferDesc desc() const;
+    std::uint64_t size() const { return desc().size; }
+    std::uint64_t capacity() const { return desc().capacity; }
+
+    Result<BindlessIndex> bindless_index() const { return backend().bindless_index(*this); }
+
+    /// What a shader's `Handle<T>`, or with a const `T` its `HandleRO<T>`, holds for this buffer. It does not keep the
+    /// buffer alive. `T` must agree with the buffer's stride.
+    template <class T>
+    Result<Handle<T>> shader_handle() const {
+        auto index = typed_index(sizeof(T), !std::is_const_v<T>);
+        if (!index) {
+            return index.error();
+        }
+        return Handle<T>{index.value()};
+    }
+
+    Result<Buffer> view(const ViewDesc& desc) const;
+
+    Result<void> set_size(std::uint64_t size) const { return backend().set_buffer_size(*this, size); }
+    Result<void> resize(std::uint64_t size, const ResizeOptions& options = {}) const {
+        return backend().resize_buffer(*this, size, options);
+    }
+
+    template <class T, std::size_t N>
+        requires std::is_trivially_copyable_v<T>
+    Result<void> write(std::span<T, N> data, std::uint64_t offset = 0) const {
+        return backend().write_buffer(*this, offset, std::as_bytes(data));
+    }
+
+    template <class T, std::size_t N>
+        requires std::is_trivially_copyable_v<T>
+    Result<void> read(std::span<T, N> data, std::uint64_t offset = 0) const {
+        return backend().read_buffer(*this, offset, std::as_writable_bytes(data));
+    }
+
+    /// The whole buffer, whose size must be a multiple of `T`'s.
+    template <class T>
+        requires std::is_trivially_copyable_v<T>
+    Result<std::vector<T>> read() const {
+        auto count = element_count(sizeof(T));
+        if (!count) {
+            return count.error();
+        }
+        std::vector<T> data(count.value());
+        if (auto done = read(std::span{data}); !done) {
+            return done.error();
+        }
+        return data;
+    }
+
+    Result<void> clear(std::uint64_t offset = 0, std::uint64_t size = to_end) const {
+        return backend().clear_buffer(*this, offset, size);
+    }
+    Result<void> fill(std::uint32_t pattern, std::uint64_t offset = 0, std::uint64_t size = to_end) const {
+        return backend().fill_buffer(*this, pattern, offset, size);
+    }
+    Result<void> copy_from(BufferHandle source, std::uint64_t source_offset = 0, std::uint64_t offset = 0,
+                           std::uint64_t size = to_end) const {
+        return backend().copy_buffer(source, source_offset, *this, offset, size);
+    }
+
+    template <class T = std::byte>
+        requires std::is_trivially_copyable_v<T>
+    Result<std::span<T>> map() const {
+        auto bytes = map_aligned(sizeof(T), alignof(T));
+        if (!bytes) {
+            return bytes.error();
+        }
+        return std::span<T>{static_cast<T*>(static_cast<void*>(bytes->data())), bytes->size() / sizeof(T)};
+    }
+
+private:
+    friend class Device;
+    using Owned::Owned;
+
+    Result<BindlessIndex> typed_index(std::size_t stride, bool writes) const;
+    Result<std::size_t> element_count(std::size_t stride) const;
+    Result<std::span<std::byte>> map_aligned(std::size_t stride, std::size_t alignment) const;
+};
+
+}  // namespace ingot

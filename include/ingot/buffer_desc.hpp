@@ -1,0 +1,60 @@
+#pragma once
+
+#include <cstdint>
+#include <limits>
+#include <string>
+
+namespace ingot {
+
+/// As a size: everything from the offset to the end of the buffer or view.
+inline constexpr std::uint64_t to_end = std::numeric_limits<std::uint64_t>::max();
+
+enum class BufferKind {
+    scattered,  ///< Shaders read and write it.
+    broadcast,  ///< Shaders only read it; binding it to a parameter that can write is an error.
+    readback,   ///< Host memory that copies land in. It takes no slot, and shaders cannot reach it.
+};
+
+enum class BufferFlags : std::uint32_t {
+    none = 0,
+    uninitialized = 1U << 0,  ///< Skips the zero fill at creation.
+    host_visible = 1U << 1,   ///< Lives in host memory that the GPU reaches, and can be mapped.
+};
+
+constexpr BufferFlags operator|(BufferFlags a, BufferFlags b) {
+    return static_cast<BufferFlags>(static_cast<std::uint32_t>(a) | static_cast<std::uint32_t>(b));
+}
+
+constexpr bool has_flag(BufferFlags flags, BufferFlags flag) {
+    return (static_cast<std::uint32_t>(flags) & static_cast<std::uint32_t>(flag)) != 0;
+}
+
+struct BufferDesc {
+    /// The logical size in bytes: what shaders, copies and the host see. It can be zero.
+    std::uint64_t size = 0;
+    /// Bytes to hold so that the size can change without reallocation; `size` if that is larger.
+    std::uint64_t capacity = 0;
+    /// Bytes from one element to the next, checked against every shader that it is bound to. Zero fits any.
+    std::uint32_t stride = 0;
+    BufferKind kind = BufferKind::scattered;
+    BufferFlags flags = BufferFlags::none;
+    /// Appears in errors.
+    std::string name{};
+};
+
+/// A range of a buffer with a handle and a slot of its own. It follows the buffer through resizes, and keeps the
+/// memory alive if the buffer is destroyed first.
+struct ViewDesc {
+    std::uint64_t offset = 0;
+    std::uint64_t size = to_end;
+    /// Zero takes the parent's.
+    std::uint32_t stride = 0;
+    std::string name{};
+};
+
+struct ResizeOptions {
+    /// When false, the whole buffer is zero afterwards.
+    bool keep_contents = true;
+};
+
+}  // namespace ingot

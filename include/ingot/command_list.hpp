@@ -1,0 +1,131 @@
+#pragma once
+
+#include <ingot/buffer_desc.hpp>
+#include <ingot/export.hpp>
+#include <ingot/handles.hpp>
+#include <ingot/reflection.hpp>
+
+#include <cstddef>
+#include <cstdint>
+#include <initializer_list>
+#include <memory>
+#include <span>
+#include <string_view>
+#include <type_traits>
+#include <variant>
+
+namespace ingot {
+
+class Dispatch;
+struct Recording;
+
+/// A dispatch's size in thread groups. A zero makes it do nothing.
+struct Groups {
+    std::uint32_t x = 1;
+    std::uint32_t y = 1;
+    std::uint32_t z = 1;
+};
+
+/// Leaves out a parameter that the compiled code never uses.
+struct Unbound {};
+
+/// What one binding gets: a buffer by handle or by bindless index, or the bytes of a broadcast value.
+using Binding = std::variant<Unbound, BufferHandle, BindlessIndex, std::span<const std::byte>>;
+
+/// Says that a dispatch reaches a set's buffers through handles.
+struct SetUse {
+    ResourceSetHandle set{};
+    Access access = Access::read_write;
+};
+
+struct DispatchOptions {
+    /// Appears in errors and, on Vulkan, in debuggers.
+    std::string_view label{};
+    /// All that the dispatch reaches through handles stored in memory. With no sets it may reach any buffer, and other
+    /// contexts must wait for it explicitly.
+    std::span<const SetUse> sets{};
+};
+
+/// One dispatch of a batch.
+struct BatchItem {
+    std::span<const Binding> bindings{};
+    std::span<const std::uint32_t> words{};
+    Groups groups{};
+};
+
+/// Commands that act as if run in order, and can be submitted any number of times, on any context of their device.
+///
+/// Recording copies what it is given and checks nothing; `submit` checks the whole list before any of it runs.
+/// A list keeps no buffer or pipeline alive. One thread may record at a time; many may submit a finished list.
+class INGOT_API CommandList {
+public:
+    CommandList();
+    CommandList(const CommandList& other);
+    CommandList(CommandList&& other) noexcept;
+    CommandList& operator=(const CommandList& other);
+    CommandList& operator=(CommandList&& other) noexcept;
+    ~CommandList();
+
+    /// Chooses the pipeline of the dispatches that follow.
+    CommandList& set_pipeline(PipelineHandle pipeline);
+
+    /// Gives the dispatches that follow their bindings and user words, each in declaration order.
+    CommandList& bind(std::span<const Binding> bindings, std::span<const std::uint32_t> words = {});
+    CommandList& bind(std::initializer_list<Binding> bindings, std::initializer_list<std::uint32_t> words = {}) {
+        return bind(std::span{bindings}, std::span{words});
+    }
+
+    /// `cuLaunchKernel` or `vkCmdDispatch`.
+    CommandList& dispatch(Groups groups, const DispatchOptions& options = {});
+
+    /// Takes the group counts from three `uint`s at `offset`, a multiple of 4, when the GPU gets there. Counts past
+    /// the limit skip the dispatch and fail the submission's `wait`.
+    /// A resident grid that loops over the groups, or a guard dispatch and `vkCmdDispatchIndirect`.
+    CommandList& dispatch_indirect(BufferHandle counts, std::uint64_t offset = 0, const DispatchOptions& options = {});
+
+    /// Runs dispatches of the current pipeline that do not depend on each other, in any order or at once.
+    /// One `cuLaunchKernel`, or `vkCmdDispatch`es with no barriers between them.
+    CommandList& dispatch_batch(std::span<const BatchItem> items, const DispatchOptions& options = {});
+
+    /// Records a dispatch whose parameters were set by name. It replaces the current pipeline and bindings.
+    CommandList& add(const Dispatch& dispatch);
+
+    /// Records dispatches of one pipeline as a batch, with the first one's label and the sets of all.
+    CommandList& add_batch(std::span<const Dispatch> dispatches);
+
+    /// Zeroes any range of bytes. `cuMemsetD32Async` or `vkCmdFillBuffer`.
+    CommandList& clear(BufferHandle buffer, std::uint64_t offset = 0, std::uint64_t size = to_end);
+
+    /// Repeats `pattern` over any range of bytes, starting with its low byte.
+    CommandList& fill(BufferHandle buffer, std::uint32_t pattern, std::uint64_t offset = 0,
+                      std::uint64_t size = to_end);
+
+    /// Writes bytes that the list keeps a copy of, through staging memory.
+    CommandList& write(BufferHandle buffer, std::uint64_t offset, std::span<const std::byte> data);
+    template <class T, std::size_t N>
+        requires std::is_trivially_copyable_v<T>
+    CommandList& write(BufferHandle buffer, std::uint64_t offset, std::span<T, N> data) {
+        return write(buffer, offset, std::span<const std::byte>{std::as_bytes(data)});
+    }
+
+    /// Copies on the device; the ranges may overlap. `to_end` means the end of the source.
+    /// `cuMemcpyAsync` or `vkCmdCopyBuffer`.
+    CommandList& copy(BufferHandle source, std::uint64_t source_offset, BufferHandle destination,
+                      std::uint64_t destination_offset, std::uint64_t size = to_end);
+
+    /// Orders all earlier commands before all later ones. Ingot derives the barriers that bindings and handles need;
+    /// this is for memory that it cannot see. Nothing on CUDA, `vkCmdPipelineBarrier` on Vulkan.
+    CommandList& barrier();
+
+    /// Drops the commands and keeps the memory.
+    void reset();
+    bool empty() const;
+
+private:
+    friend struct Recording;
+    Recording& recording();
+
+    std::unique_ptr<Recording> recording_;
+};
+
+}  // namespace ingot

@@ -1,0 +1,77 @@
+#pragma once
+
+#include <ingot/reflection.hpp>
+#include <ingot/result.hpp>
+#include <ingot/shader_desc.hpp>
+
+#include <cstddef>
+#include <cstdint>
+#include <string>
+#include <vector>
+
+namespace ingot {
+
+enum class Target { ptx, cubin, cuda, spirv, wgsl };
+
+struct CompileTarget {
+    Target format = Target::spirv;
+    /// The CUDA compute capability, as in 90 for sm_90; other targets ignore it.
+    std::uint32_t architecture = 75;
+};
+
+/// Where a dispatch's inputs go in the bytes that the code receives. Only a driver or an engine that launches the
+/// code itself needs this.
+struct ArgumentLayout {
+    /// A position in one of the blocks.
+    struct Place {
+        std::uint32_t block = 0;
+        std::uint32_t offset = 0;
+    };
+    /// Block 0 is the kernel's argument or the push constants. Each other one is in device memory, with its 64-bit
+    /// address at `address`, in an earlier block.
+    struct Block {
+        std::uint32_t size = 0;
+        Place address{};
+    };
+    /// A buffer's 64-bit address, followed by its size in units of `size_unit` bytes, unless that is zero.
+    struct Buffer {
+        /// A position in `Reflection::parameters`, or `slot_table`.
+        std::uint32_t parameter = 0;
+        Place place{};
+        std::uint32_t size_unit = 0;
+    };
+    /// Bytes copied from the user words. A boolean is a whole word that becomes one byte.
+    struct Value {
+        std::uint32_t source_offset = 0;
+        std::uint32_t size = 0;
+        Place place{};
+        bool boolean = false;
+    };
+    static constexpr std::uint32_t slot_table = 0xffffffff;
+
+    std::vector<Block> blocks{};
+    std::vector<Buffer> buffers{};
+    std::vector<Value> values{};
+};
+
+struct CompiledShader {
+    CompileTarget target{};
+    /// Text for PTX, CUDA and WGSL, without a terminator.
+    std::vector<std::byte> code{};
+    /// The entry point's name in the code.
+    std::string symbol{};
+    Reflection reflection{};
+    /// Empty for WGSL, which keeps Slang's own bindings.
+    ArgumentLayout arguments{};
+    /// For PTX and cubin, the CUDA source that they came from.
+    std::string cuda_source{};
+    /// These also went to the log callback.
+    std::vector<std::string> warnings{};
+    bool from_cache = false;
+};
+
+/// Compiles one entry point, through the disk cache. It needs no GPU. Thread-safe.
+INGOT_API Result<CompiledShader> compile_shader(const ShaderDesc& shader, const CompileTarget& target,
+                                                const PipelineOptions& options = {});
+
+}  // namespace ingot

@@ -1,0 +1,84 @@
+#pragma once
+
+#include <ingot/buffer.hpp>
+#include <ingot/compute_pipeline.hpp>
+#include <ingot/context.hpp>
+#include <ingot/owned.hpp>
+#include <ingot/registry.hpp>
+#include <ingot/resource_set.hpp>
+
+#include <cstddef>
+#include <cstdint>
+#include <filesystem>
+#include <memory>
+#include <span>
+#include <type_traits>
+#include <utility>
+
+namespace ingot {
+
+struct DeviceOptions {
+    BackendOptions backend{};
+    DeviceDesc device{};
+};
+
+/// Owns a device and a first context on it. `GpuBackend` describes each operation.
+class INGOT_API Device : public Owned<DeviceHandle> {
+public:
+    /// Opens the backend that the options or `INGOT_BACKEND` name; otherwise CUDA, else Vulkan.
+    static Result<Device> open(const DeviceOptions& options = {});
+    /// Opens a device on a backend of the caller's, and shares in keeping that alive.
+    static Result<Device> open_on(const std::shared_ptr<GpuBackend>& backend, const DeviceDesc& desc = {});
+
+    AdapterInfo adapter() const { return backend().device_adapter(*this).value(); }
+    bool is_valid() const { return backend().is_device_valid(*this); }
+
+    Result<Buffer> create_buffer(const BufferDesc& desc) const;
+    /// `count` zeroed elements. `desc` gives all but the size and the stride.
+    template <class T>
+        requires std::is_trivially_copyable_v<T>
+    Result<Buffer> create_buffer(std::uint64_t count, const BufferDesc& desc = {}) const {
+        return create_array(count, sizeof(T), nullptr, desc);
+    }
+    /// A copy of `data`. `desc` gives all but the size and the stride.
+    template <class T, std::size_t N>
+        requires std::is_trivially_copyable_v<T>
+    Result<Buffer> create_buffer(std::span<T, N> data, const BufferDesc& desc = {}) const {
+        return create_array(data.size(), sizeof(T), data.data(), desc);
+    }
+    Result<ResourceSet> create_resource_set() const;
+
+    Result<Shader> create_shader(const ShaderDesc& desc) const;
+    Result<ComputePipeline> create_pipeline(const ShaderDesc& shader, const PipelineOptions& options = {}) const;
+    Result<ComputePipeline> load_pipeline(const std::filesystem::path& path, const PipelineOptions& options = {},
+                                          const ShaderOptions& shader_options = {}) const;
+
+    Result<Context> create_context() const;
+    /// The context that `submit` uses.
+    const Context& context() const { return context_; }
+    Result<TimelineValue> submit(const CommandList& commands, const SubmitSync& sync = {}) const {
+        return context_.submit(commands, sync);
+    }
+
+    Result<void> wait(TimelineValue value, Timeout timeout = forever) const {
+        return backend().wait(*this, value, timeout);
+    }
+    Result<void> wait_idle(Timeout timeout = forever) const { return backend().wait_idle(*this, timeout); }
+    Result<TimelineValue> retired() const { return backend().retired(*this); }
+
+    Result<SlotCounts> bindless_slots(SlotCategory category = SlotCategory::scattered) const {
+        return backend().bindless_slots(*this, category);
+    }
+    Result<MemoryStats> memory_stats() const { return backend().memory_stats(*this); }
+    Result<void> trim_memory() const { return backend().trim_memory(*this); }
+
+private:
+    Device(GpuBackend& backend, std::shared_ptr<const DeviceHandle> handle, const Context& context)
+        : Owned(backend, std::move(handle)), context_(context) {}
+
+    Result<Buffer> create_array(std::uint64_t count, std::size_t stride, const void* data, BufferDesc desc) const;
+
+    Context context_;
+};
+
+}  // namespace ingot

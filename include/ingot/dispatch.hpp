@@ -1,0 +1,95 @@
+#pragma once
+
+#include <ingot/command_list.hpp>
+#include <ingot/compute_pipeline.hpp>
+#include <ingot/number.hpp>
+
+#include <cstddef>
+#include <cstdint>
+#include <optional>
+#include <span>
+#include <string>
+#include <string_view>
+#include <type_traits>
+#include <variant>
+#include <vector>
+
+namespace ingot {
+
+/// One dispatch with its parameters set by name, to give to `CommandList::add`:
+///
+///     list.add(Dispatch{saxpy}.bind("x", x).bind("y", y).set("a", 2.0F).threads(count));
+///
+/// The first mistake is kept, and comes back from `check` and from the `submit` of any list that it was added to.
+/// It keeps its pipeline alive, but no buffer. One thread at a time.
+class INGOT_API Dispatch {
+public:
+    explicit Dispatch(const ComputePipeline& pipeline);
+
+    /// Gives a buffer to a buffer, broadcast or handle parameter.
+    Dispatch& bind(std::string_view name, BufferHandle buffer);
+
+    /// Sets a value or a broadcast, or one field of either ("light.color").
+    /// A number converts to the parameter's scalar type if it fits; anything else is copied and must have its size.
+    template <class T>
+        requires std::is_trivially_copyable_v<T>
+    Dispatch& set(std::string_view name, const T& value) {
+        if constexpr (std::is_floating_point_v<T>) {
+            return set_number(name, static_cast<double>(value));
+        } else if constexpr (std::is_integral_v<T> && std::is_signed_v<T>) {
+            return set_number(name, static_cast<std::int64_t>(value));
+        } else if constexpr (std::is_integral_v<T>) {
+            return set_number(name, static_cast<std::uint64_t>(value));
+        } else {
+            return set_bytes(name, std::as_bytes(std::span{&value, 1}));
+        }
+    }
+    template <class T, std::size_t N>
+    Dispatch& set(std::string_view name, const std::span<T, N>& values) {
+        return set_bytes(name, std::as_bytes(values));
+    }
+    /// Values are in scalar layout, and broadcasts in the pipeline's `Reflection::layout`.
+    Dispatch& set_bytes(std::string_view name, std::span<const std::byte> bytes);
+
+    /// Declares buffers that the dispatch reaches through handles stored in memory.
+    Dispatch& uses(ResourceSetHandle set, Access access = Access::read_write);
+    Dispatch& label(std::string_view label);
+
+    Dispatch& groups(std::uint32_t x, std::uint32_t y = 1, std::uint32_t z = 1);
+    /// Rounds up to whole groups, so the shader guards its own bounds.
+    Dispatch& threads(std::uint64_t x, std::uint64_t y = 1, std::uint64_t z = 1);
+    /// Takes the group counts from a buffer, as `CommandList::dispatch_indirect` does.
+    Dispatch& indirect(BufferHandle counts, std::uint64_t offset = 0);
+
+    /// The first mistake so far, or else the first thing that is still missing.
+    Result<void> check() const;
+
+private:
+    friend class CommandList;
+    /// The bytes of a broadcast or of the user words, and which of them were set.
+    struct Bytes {
+        std::vector<std::byte> data;
+        std::vector<bool> set;
+    };
+    struct Indirect {
+        BufferHandle counts;
+        std::uint64_t offset;
+    };
+
+    Dispatch& set_number(std::string_view name, Number number);
+    void store(std::string_view name, const ParameterPart& part, std::span<const std::byte> bytes);
+    std::vector<Binding> bindings() const;
+    std::vector<std::uint32_t> words() const;
+    template <class Step>
+    Dispatch& attempt(const Step& step);
+
+    ComputePipeline pipeline_;
+    std::vector<std::variant<Unbound, BufferHandle, Bytes>> bindings_;
+    Bytes words_;
+    std::vector<SetUse> sets_;
+    std::string label_;
+    std::variant<std::monostate, Groups, Indirect> size_;
+    std::optional<Error> error_;
+};
+
+}  // namespace ingot

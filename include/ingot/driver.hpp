@@ -1,0 +1,192 @@
+#pragma once
+
+/// What a backend implements. `GpuBackend` checks every argument, tracks hazards and defers destruction above these
+/// interfaces, so a driver only makes native calls. It is never handed a bad range or a dead object, and each object
+/// is destroyed before the one that made it. Calls come from many threads unless a comment says otherwise.
+
+#include <ingot/adapter.hpp>
+#include <ingot/command_list.hpp>
+#include <ingot/compiler.hpp>
+#include <ingot/result.hpp>
+#include <ingot/timeline.hpp>
+
+#include <cstddef>
+#include <cstdint>
+#include <memory>
+#include <span>
+#include <string>
+#include <string_view>
+#include <variant>
+#include <vector>
+
+namespace ingot::driver {
+
+/// The base of every driver object: it is owned through a pointer, and never copied.
+class INGOT_API Object {
+public:
+    Object() = default;
+    Object(const Object&) = delete;
+    Object(Object&&) = delete;
+    Object& operator=(const Object&) = delete;
+    Object& operator=(Object&&) = delete;
+    virtual ~Object() = default;
+};
+
+enum class MemoryKind {
+    device,
+    host,  ///< Pinned, coherent and cached; both the host and the GPU reach it.
+};
+
+struct MemoryDesc {
+    MemoryKind kind = MemoryKind::device;
+    std::uint64_t size = 0;
+    /// The size that `Memory::commit` should be able to reach. A driver may ignore it.
+    std::uint64_t reserve = 0;
+};
+
+/// One native allocation, aligned to at least 256 bytes. Many buffers may share it.
+class INGOT_API Memory : public Object {
+public:
+    /// Where shaders find it.
+    virtual std::uint64_t address() const = 0;
+    /// Null for device memory.
+    virtual std::byte* host() const = 0;
+    /// The bytes that are backed, which may be more than were asked for.
+    virtual std::uint64_t size() const = 0;
+    /// The size that `commit` can reach; zero if this memory cannot change size.
+    virtual std::uint64_t reserved() const { return 0; }
+    /// Backs at least the first `size` bytes, and as few more as it can. One thread at a time.
+    virtual Result<void> commit(std::uint64_t /*size*/) {
+        return Error{ErrorCode::unsupported, "this memory cannot change size"};
+    }
+};
+
+struct Location {
+    const Memory* memory = nullptr;
+    std::uint64_t offset = 0;
+
+    std::uint64_t address() const { return memory->address() + offset; }
+    Location operator+(std::uint64_t bytes) const { return {memory, offset + bytes}; }
+};
+
+enum class LaunchMode { indirect, batch };
+
+class INGOT_API Pipeline : public Object {
+public:
+    /// Called before each submission that uses `mode`, with no lock held, so that it may compile the first time.
+    virtual Result<void> prepare(LaunchMode /*mode*/) { return {}; }
+};
+
+/// What the three kinds of launch share. `arguments` is where block 0 of the pipeline's `ArgumentLayout` starts in
+/// `Submission::arguments`.
+struct Kernel {
+    const Pipeline* pipeline = nullptr;
+    std::size_t arguments = 0;
+    std::string_view label{};
+};
+
+/// No count is zero or past the limit.
+struct Launch {
+    Kernel kernel{};
+    Groups groups{};
+};
+
+/// The GPU reads three counts. If one is past the limit it skips the launch, and stores the three at `refused`.
+struct IndirectLaunch {
+    Kernel kernel{};
+    Location counts{};
+    /// Twelve bytes of zeroed host memory.
+    Location refused{};
+    /// Twelve bytes of device memory for the driver's own use.
+    Location scratch{};
+};
+
+/// What follows each item's arguments in a batch, at the end of its `stride` bytes.
+struct BatchTail {
+    Groups groups{};
+    /// The groups of all earlier items. A batch has fewer than 2^31 in all.
+    std::uint32_t first_group = 0;
+};
+
+/// Independent launches, whose `count` records are both at `kernel.arguments` and on the device at `records`.
+struct BatchLaunch {
+    Kernel kernel{};
+    std::uint32_t count = 0;
+    std::uint32_t stride = 0;
+    std::uint32_t total_groups = 0;
+    /// How many groups each item has, if all have as many; otherwise zero.
+    std::uint32_t groups_each = 0;
+    Location records{};
+};
+
+/// The offset and the size are multiples of 4.
+struct Fill {
+    Location destination{};
+    std::uint64_t size = 0;
+    std::uint32_t pattern = 0;
+};
+
+/// The ranges do not overlap.
+struct Copy {
+    Location source{};
+    Location destination{};
+    std::uint64_t size = 0;
+};
+
+/// Orders all earlier operations before all later ones. Only given to a device that `needs_barriers`.
+struct Barrier {};
+
+using Operation = std::variant<Launch, IndirectLaunch, BatchLaunch, Fill, Copy, Barrier>;
+
+class Queue;
+
+/// A value that `queue` has already been given.
+struct Wait {
+    Queue* queue = nullptr;
+    std::uint64_t value = 0;
+};
+
+struct Submission {
+    std::span<const Wait> waits{};
+    std::span<const Operation> operations{};
+    std::span<const std::byte> arguments{};
+    /// Higher than any that this queue was given before.
+    std::uint64_t value = 0;
+};
+
+enum class QueueRole {
+    general,
+    service,  ///< Short transfers that wait for nothing, and should not be held up behind other queues.
+};
+
+/// Runs submissions in order. What one writes is visible to later ones, and to the host once it is complete.
+class INGOT_API Queue : public Object {
+public:
+    /// One thread at a time. An error loses the device.
+    virtual Result<void> submit(const Submission& submission) = 0;
+    /// The highest value that is complete. It must not block.
+    virtual Result<std::uint64_t> completed() = 0;
+    /// Whether `value`, which was submitted, completed in time.
+    virtual Result<bool> wait(std::uint64_t value, Timeout timeout) = 0;
+};
+
+class INGOT_API Device : public Object {
+public:
+    virtual CompileTarget target() const = 0;
+    /// Whether operations of one submission may overlap unless a `Barrier` parts them.
+    virtual bool needs_barriers() const = 0;
+    virtual Result<std::unique_ptr<Memory>> allocate(const MemoryDesc& desc) = 0;
+    virtual Result<std::unique_ptr<Queue>> create_queue(QueueRole role) = 0;
+    virtual Result<std::unique_ptr<Pipeline>> create_pipeline(const CompiledShader& shader,
+                                                              const PipelineOptions& options) = 0;
+};
+
+class INGOT_API Driver : public Object {
+public:
+    virtual std::string name() const = 0;
+    /// The most capable first. `GpuBackend` fills in `index` and `backend`.
+    virtual std::vector<AdapterInfo> adapters() const = 0;
+    virtual Result<std::unique_ptr<Device>> create_device(std::uint32_t adapter) = 0;
+};
+
+}  // namespace ingot::driver

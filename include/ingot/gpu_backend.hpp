@@ -1,0 +1,136 @@
+#pragma once
+
+#include <ingot/adapter.hpp>
+#include <ingot/buffer_desc.hpp>
+#include <ingot/command_list.hpp>
+#include <ingot/handles.hpp>
+#include <ingot/reflection.hpp>
+#include <ingot/result.hpp>
+#include <ingot/shader_desc.hpp>
+#include <ingot/timeline.hpp>
+
+#include <cstddef>
+#include <cstdint>
+#include <memory>
+#include <span>
+#include <string>
+#include <vector>
+
+namespace ingot {
+
+namespace driver {
+class Driver;
+}
+
+/// The interface that an engine selects as its compute backend, on handles that it destroys itself.
+///
+/// A call that returns an error has changed nothing. Destroying an object kills its handle at once, and its native
+/// resources last until submitted work is done with them. Destroying a null or dead handle does nothing.
+///
+/// Every call is thread-safe, with one exception: a buffer must not be resized while another thread reads, writes or
+/// maps it from the host.
+class INGOT_API GpuBackend {
+public:
+    /// Wraps a driver of the caller's. `open_backend` opens the registered ones.
+    explicit GpuBackend(std::unique_ptr<driver::Driver> driver);
+    GpuBackend(const GpuBackend&) = delete;
+    GpuBackend(GpuBackend&&) = delete;
+    GpuBackend& operator=(const GpuBackend&) = delete;
+    GpuBackend& operator=(GpuBackend&&) = delete;
+    /// Destroys the devices that are left.
+    ~GpuBackend();
+
+    const std::string& name() const;
+    const std::vector<AdapterInfo>& adapters() const;
+
+    // Devices
+
+    Result<DeviceHandle> create_device(const DeviceDesc& desc = {});
+    /// Waits for the device's work, then destroys all that it holds.
+    void destroy_device(DeviceHandle device);
+    /// False once the device is destroyed or lost.
+    bool is_device_valid(DeviceHandle device) const;
+    Result<AdapterInfo> device_adapter(DeviceHandle device) const;
+    Result<SlotCounts> bindless_slots(DeviceHandle device, SlotCategory category);
+    Result<MemoryStats> memory_stats(DeviceHandle device);
+    /// Gives pooled memory back to the driver.
+    Result<void> trim_memory(DeviceHandle device);
+
+    // Contexts and the timeline
+
+    Result<ContextHandle> create_context(DeviceHandle device);
+    /// Blocks nobody: the context's work still runs, and its values can still be waited for.
+    void destroy_context(ContextHandle context);
+    Result<DeviceHandle> context_device(ContextHandle context) const;
+
+    /// Checks the list, starts it, and returns its value without waiting for it. It runs after the context's earlier
+    /// submissions, and after any other work whose use of the same bytes conflicts with its own.
+    Result<TimelineValue> submit(ContextHandle context, const CommandList& commands, const SubmitSync& sync = {});
+    /// The context's highest completed value.
+    Result<TimelineValue> progress(ContextHandle context);
+    /// The value up to which all the device's submissions are complete.
+    Result<TimelineValue> retired(DeviceHandle device);
+    /// Waits for one submission, and returns the error that the GPU found in it, if any. A zero timeout polls.
+    Result<void> wait(DeviceHandle device, TimelineValue value, Timeout timeout = forever);
+    /// Waits for all work so far, and returns the first error from the GPU that no wait has returned yet.
+    Result<void> wait_idle(DeviceHandle device, Timeout timeout = forever);
+    /// Takes the context's signals, oldest first. When over a thousand pile up, later ones stand in for earlier ones.
+    Result<std::vector<Signal>> poll_signals(ContextHandle context);
+
+    // Buffers. Host access follows the submitted work that may touch the same bytes, and precedes later work.
+
+    Result<BufferHandle> create_buffer(DeviceHandle device, const BufferDesc& desc);
+    Result<BufferHandle> create_view(BufferHandle parent, const ViewDesc& desc);
+    void destroy_buffer(BufferHandle buffer);
+    /// The current size and capacity, and the rest as created.
+    Result<BufferDesc> buffer_desc(BufferHandle buffer) const;
+    /// The buffer's name in shaders. It stays the same for the buffer's life.
+    Result<BindlessIndex> bindless_index(BufferHandle buffer);
+
+    /// Changes the logical size within the capacity, for later work only. No byte changes.
+    Result<void> set_buffer_size(BufferHandle buffer, std::uint64_t size);
+    /// Changes the size and the capacity, for later work only, without waiting. The handle, slot and views stay, and
+    /// new bytes are zero. The capacity never falls below the one that the buffer was created with, if it was given
+    /// one.
+    Result<void> resize_buffer(BufferHandle buffer, std::uint64_t size, const ResizeOptions& options = {});
+
+    /// Done with `data` on return. Up to 1 MiB it waits for nothing.
+    Result<void> write_buffer(BufferHandle buffer, std::uint64_t offset, std::span<const std::byte> data);
+    Result<void> read_buffer(BufferHandle buffer, std::uint64_t offset, std::span<std::byte> data);
+    /// These three act like the `CommandList` commands, and do not wait.
+    Result<void> clear_buffer(BufferHandle buffer, std::uint64_t offset = 0, std::uint64_t size = to_end);
+    Result<void> fill_buffer(BufferHandle buffer, std::uint32_t pattern, std::uint64_t offset = 0,
+                             std::uint64_t size = to_end);
+    Result<void> copy_buffer(BufferHandle source, std::uint64_t source_offset, BufferHandle destination,
+                             std::uint64_t destination_offset, std::uint64_t size = to_end);
+    /// Waits for the work on a host-visible or readback buffer, and returns its bytes. They stay valid until it is
+    /// resized or destroyed; keeping off them while later work uses them is up to the caller.
+    Result<std::span<std::byte>> map_buffer(BufferHandle buffer);
+
+    // Resource sets: groups of buffers that a dispatch reaches through handles, tracked as one.
+
+    Result<ResourceSetHandle> create_resource_set(DeviceHandle device);
+    void destroy_resource_set(ResourceSetHandle set);
+    /// Changes apply to later submissions. Adding a member or removing a stranger does nothing, and a destroyed buffer
+    /// leaves its sets.
+    Result<void> add_to_set(ResourceSetHandle set, std::span<const BufferHandle> buffers);
+    Result<void> remove_from_set(ResourceSetHandle set, std::span<const BufferHandle> buffers);
+    Result<std::size_t> resource_set_size(ResourceSetHandle set) const;
+
+    // Shaders and pipelines
+
+    Result<ShaderHandle> create_shader(DeviceHandle device, const ShaderDesc& desc);
+    /// Its pipelines live on.
+    void destroy_shader(ShaderHandle shader);
+    /// Compiles an entry point, or takes it from the disk cache.
+    Result<PipelineHandle> create_pipeline(ShaderHandle shader, const PipelineOptions& options = {});
+    void destroy_pipeline(PipelineHandle pipeline);
+    Result<std::shared_ptr<const Reflection>> pipeline_reflection(PipelineHandle pipeline) const;
+    Result<std::string> pipeline_name(PipelineHandle pipeline) const;
+
+private:
+    struct State;
+    std::unique_ptr<State> state_;
+};
+
+}  // namespace ingot

@@ -1,0 +1,10 @@
+#pragma once
+
+/// All that a program needs. A backend of its own also takes <ingot/driver.hpp>.
+
+#include <ingot/compiler.hpp>
+#include <ingot/device.hpp>
+#include <ingot/dispatch.hpp>
+#include <ingot/gpu_backend.hpp>
+#include <ingot/log.hpp>
+#include <ingot/registry.hpp>

@@ -1,0 +1,17 @@
+#pragma once
+
+#include <ingot/reflection.hpp>
+
+#include <cstdint>
+#include <optional>
+#include <variant>
+
+namespace ingot {
+
+using Number = std::variant<double, std::int64_t, std::uint64_t>;
+
+/// The number's bits as `type`, in the low bytes. Floats round to nearest; none if it is out of the type's range, or
+/// has a fraction that an integer cannot hold.
+INGOT_API std::optional<std::uint64_t> encode_number(Number number, ScalarType type);
+
+}  // namespace ingot

@@ -1,0 +1,36 @@
+#pragma once
+
+#include <ingot/gpu_backend.hpp>
+
+#include <memory>
+#include <utility>
+
+namespace ingot {
+
+/// The base of the owning objects. Copies share one backend object, which is destroyed with the last of them, and
+/// each keeps its device alive, so they can go in any order. They convert to their handles, and are as thread-safe as
+/// `GpuBackend`. Moving is copying, so none is ever empty.
+template <class HandleType>
+class Owned {
+public:
+    Owned(const Owned&) = default;
+    Owned& operator=(const Owned&) = default;
+
+    HandleType handle() const { return *handle_; }
+    operator HandleType() const { return *handle_; }
+    GpuBackend& backend() const { return *backend_; }
+
+protected:
+    /// `handle`'s deleter destroys the object, and owns whatever keeps `backend` alive.
+    Owned(GpuBackend& backend, std::shared_ptr<const HandleType> handle)
+        : backend_(&backend), handle_(std::move(handle)) {}
+    ~Owned() = default;
+
+    const std::shared_ptr<const HandleType>& shared_handle() const { return handle_; }
+
+private:
+    GpuBackend* backend_;
+    std::shared_ptr<const HandleType> handle_;
+};
+
+}  // namespace ingot

@@ -1,0 +1,55 @@
+#pragma once
+
+#include <ingot/result.hpp>
+
+#include <filesystem>
+#include <string>
+#include <vector>
+
+namespace ingot {
+
+enum class OptimizationLevel { none, standard, high, maximal };
+
+struct Define {
+    std::string name{};
+    std::string value{};
+};
+
+struct ShaderOptions {
+    /// Where `import` and `#include` look, after the folder of the file that has them.
+    std::vector<std::filesystem::path> search_paths{};
+    std::vector<Define> defines{};
+    OptimizationLevel optimization = OptimizationLevel::standard;
+};
+
+/// Slang source. It is compiled when a pipeline is made from it.
+struct ShaderDesc {
+    std::string source{};
+    /// Names the source in diagnostics; imports are looked up beside it. No such file has to exist.
+    std::filesystem::path path = "shader.slang";
+    ShaderOptions options{};
+};
+
+/// Reads a shader's source from a file.
+INGOT_API Result<ShaderDesc> read_shader(const std::filesystem::path& path, const ShaderOptions& options = {});
+
+enum class FloatMode {
+    standard,  ///< No fast math; a multiply and an add may fuse.
+    unfused,   ///< Each operation rounds by itself.
+    fast,      ///< Approximate division and functions, and denormals may flush.
+};
+
+struct PipelineOptions {
+    /// Empty picks the only compute entry point.
+    std::string entry{};
+    /// Appears in errors and profilers. Empty takes the entry point's name.
+    std::string name{};
+    FloatMode float_mode = FloatMode::standard;
+    /// Makes it an error, not a warning, that CUDA and Vulkan lay out one of the shader's types differently.
+    bool strict_layout = false;
+    /// Builds what indirect dispatches and batches need now, instead of in the first `submit` that has one.
+    bool prepare_indirect = false;
+    bool prepare_batch = false;
+};
+
+}  // namespace ingot

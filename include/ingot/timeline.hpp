@@ -1,0 +1,51 @@
+#pragma once
+
+#include <ingot/handles.hpp>
+#include <ingot/result.hpp>
+
+#include <chrono>
+#include <cstddef>
+#include <cstdint>
+#include <span>
+#include <vector>
+
+namespace ingot {
+
+/// Numbers a device's submissions, over all its contexts, from 1. Zero is always complete.
+using TimelineValue = std::uint64_t;
+
+using Timeout = std::chrono::nanoseconds;
+inline constexpr Timeout forever = Timeout::max();
+
+struct HostWrite {
+    BufferHandle buffer{};
+    std::uint64_t offset = 0;
+    /// Copied before `submit` returns.
+    std::span<const std::byte> data{};
+};
+
+/// What must happen before a submission's commands run.
+struct SubmitSync {
+    /// Submissions, on any context of the device, that the GPU waits for. The host does not.
+    std::vector<TimelineValue> gpu_waits{};
+    /// Submissions that `submit` itself waits for, before it takes a value.
+    std::vector<TimelineValue> host_waits{};
+    /// These land after both kinds of wait and before the first command.
+    std::vector<HostWrite> host_writes{};
+};
+
+enum class SignalKind {
+    boundary_crossed,  ///< The context finished the submission `value`, and so all its earlier ones.
+    out_of_memory,     ///< An allocation on the device failed; every context hears of it.
+    out_of_slots,      ///< The device ran out of bindless slots; every context hears of it.
+    failed,            ///< The GPU found an error in the submission `value`.
+};
+
+struct Signal {
+    SignalKind kind = SignalKind::boundary_crossed;
+    TimelineValue value = 0;
+    /// For every kind but `boundary_crossed`.
+    Error error{};
+};
+
+}  // namespace ingot

@@ -1,0 +1,5 @@
+// Ingot's shader library. It is embedded in the runtime, so `import ingot;` needs no search path.
+module ingot;
+
+__include "ingot/entry.slang";
+__include "ingot/handle.slang";

@@ -1,0 +1,167 @@
+#include "slang/cache.hpp"
+
+#include "shaders/embedded.hpp"
+#include "support/failure.hpp"
+#include "support/log.hpp"
+#include "support/os.hpp"
+
+#include <algorithm>
+#include <atomic>
+#include <cstring>
+
+namespace ingot {
+namespace {
+
+namespace fs = std::filesystem;
+
+using DependencyList = std::vector<std::pair<std::string, std::string>>;
+
+/// Lists a type's members for both `Writer` and `Reader`.
+template <class Archive, class T>
+void members(Archive& archive, T& value) {
+    if constexpr (std::is_same_v<T, CompiledShader>) {
+        archive(value.target, value.code, value.symbol, value.reflection, value.arguments, value.cuda_source,
+                value.warnings);
+    } else if constexpr (std::is_same_v<T, Reflection>) {
+        archive(value.entry, value.group_size, value.layout, value.parameters, value.types, value.binding_count,
+                value.word_count, value.uses_handles);
+    } else if constexpr (std::is_same_v<T, Parameter>) {
+        archive(value.name, value.kind, value.type, value.access, value.index, value.words, value.used);
+    } else if constexpr (std::is_same_v<T, DataType>) {
+        archive(value.name, value.kind, value.size, value.alignment, value.stride, value.scalar, value.element,
+                value.count, value.element_stride, value.fields, value.access);
+    } else if constexpr (std::is_same_v<T, Field>) {
+        archive(value.name, value.type, value.offset);
+    } else if constexpr (std::is_same_v<T, ArgumentLayout>) {
+        archive(value.blocks, value.buffers, value.values);
+    } else if constexpr (std::is_same_v<T, ArgumentLayout::Value>) {
+        archive(value.source_offset, value.size, value.place, value.boolean);
+    } else {
+        archive(value.first, value.second);
+    }
+}
+
+/// Stores or loads values in order. `Side` moves the raw bytes and the lengths.
+template <class Side>
+class Archive : public Side {
+public:
+    using Side::Side;
+
+    template <class... T>
+    void operator()(T&... values) {
+        (transfer(values), ...);
+    }
+
+private:
+    template <class T>
+    void transfer(T& value) {
+        if constexpr (std::has_unique_object_representations_v<T>) {
+            this->raw(&value, sizeof value);
+        } else if constexpr (requires { value.resize(0); }) {
+            value.resize(this->length(value.size()));
+            if constexpr (std::has_unique_object_representations_v<typename T::value_type>) {
+                this->raw(value.data(), value.size() * sizeof(typename T::value_type));
+            } else {
+                std::ranges::for_each(value, [&](auto& element) { transfer(element); });
+            }
+        } else {
+            members(*this, value);
+        }
+    }
+};
+
+struct Writer {
+    std::string bytes;
+
+    void raw(const void* data, std::size_t size) {
+        if (size != 0) {
+            bytes.append(static_cast<const char*>(data), size);
+        }
+    }
+    std::size_t length(std::size_t size) {
+        raw(&size, sizeof size);
+        return size;
+    }
+};
+
+class Reader {
+public:
+    explicit Reader(std::string_view bytes) : bytes_(bytes) {}
+
+    void raw(void* data, std::size_t size) {
+        expect(size);
+        bytes_.remove_prefix(bytes_.copy(static_cast<char*>(data), size));
+    }
+    std::size_t length(std::size_t size) {
+        raw(&size, sizeof size);
+        expect(size);
+        return size;
+    }
+
+private:
+    void expect(std::size_t size) const {
+        if (size > bytes_.size()) {
+            fail(ErrorCode::io_failed, "the cache entry is cut short");
+        }
+    }
+
+    std::string_view bytes_;
+};
+
+std::optional<fs::path> entry_path(const CacheKey& key) {
+    const std::string name = key.hash() + ".shader";
+    if (const auto folder = os::environment("INGOT_CACHE_DIR")) {
+        return fs::path(*folder) / name;
+    }
+    const auto folder = os::user_cache_folder();
+    return folder ? std::optional(*folder / "ingot" / name) : std::nullopt;
+}
+
+/// An entry's first line. It ties the bytes after it to their key, and to the version that wrote them.
+std::string header(const CacheKey& key, std::string_view body) {
+    return fmt::format("ingot shader {} {} {}\n", compiler_revision(), key.hash(), hash_of(body));
+}
+
+}  // namespace
+
+CacheKey& CacheKey::add(std::string_view part) {
+    parts_ += fmt::format("{}:{}", part.size(), part);
+    return *this;
+}
+
+std::optional<CompiledShader> load_cached(const CacheKey& key) {
+    const auto path = entry_path(key);
+    if (std::error_code ignored; !path || !fs::is_regular_file(*path, ignored)) {
+        return std::nullopt;
+    }
+    CompiledShader shader{.from_cache = true};
+    const auto is_current = guarded([&] {
+        const std::string file = os::read_file(*path);
+        const std::string_view body = std::string_view(file).substr(file.find('\n') + 1);
+        if (!file.starts_with(header(key, body))) {
+            return false;
+        }
+        DependencyList dependencies;
+        Archive<Reader>{body}(dependencies, shader);
+        return std::ranges::all_of(dependencies,
+                                   [](const auto& each) { return hash_of_file(each.first) == each.second; });
+    });
+    return is_current && is_current.value() ? std::optional(std::move(shader)) : std::nullopt;
+}
+
+void store_cached(const CacheKey& key, CompiledShader shader, Dependencies dependencies) {
+    const auto path = entry_path(key);
+    if (!path) {
+        return;
+    }
+    DependencyList list(std::make_move_iterator(dependencies.begin()), std::make_move_iterator(dependencies.end()));
+    Archive<Writer> archive;
+    archive(list, shader);
+    const auto stored = guarded([&] { os::replace_private_file(*path, header(key, archive.bytes) + archive.bytes); });
+    static std::atomic_flag warned;
+    if (!stored && !warned.test_and_set()) {
+        log(LogLevel::warning, "shaders are not being cached: " + stored.error().message);
+    }
+}
+
+}  // namespace ingot

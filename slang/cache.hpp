@@ -1,0 +1,30 @@
+#pragma once
+
+/// The disk cache: one file for each key, in `INGOT_CACHE_DIR` or the user's cache folder. It is disposable. An entry
+/// that is damaged, of another version or out of date is a miss, and a failure to store one is only a warning.
+
+#include "slang/source_files.hpp"
+
+#include <ingot/compiler.hpp>
+
+#include <optional>
+#include <string>
+#include <string_view>
+
+namespace ingot {
+
+/// All that decides a compile's result, but for the files that it reads.
+class CacheKey {
+public:
+    CacheKey& add(std::string_view part);
+    CacheKey& add(std::uint64_t part) { return add(std::to_string(part)); }
+    std::string hash() const { return hash_of(parts_); }
+
+private:
+    std::string parts_;
+};
+
+std::optional<CompiledShader> load_cached(const CacheKey& key);
+void store_cached(const CacheKey& key, CompiledShader shader, Dependencies dependencies);
+
+}  // namespace ingot

@@ -1,0 +1,224 @@
+#include "slang/interface.hpp"
+
+#include "support/basics.hpp"
+#include "support/failure.hpp"
+
+#include <ingot/adapter.hpp>
+
+#include <algorithm>
+
+namespace ingot {
+namespace {
+
+using Kind = slang::TypeReflection::Kind;
+
+/// Where the walk is.
+struct Cursor {
+    std::string name;
+    Placement at;
+};
+
+class Flattener {
+public:
+    Flattener(Both<slang::ProgramLayout> program, Interface& interface)
+        : interface_(interface), reflection_(interface.reflection), types_(program, interface.reflection.types) {}
+
+    /// One of the entry point's parameters, or a global.
+    void add_top_level(VariableLayouts variable, Cursor cursor) {
+        cursor.at.offset = native(offset_of(variable));
+        const TypeLayouts type = type_of(variable);
+        Group& group = interface_.groups[cursor.at.group];
+        if (const std::uint32_t size = native(type.bytes([](auto* each) { return each->getSize(); })); size != 0) {
+            group.size = std::max(group.size, cursor.at.offset + size);
+            group.alignment =
+                std::max(group.alignment, native(type.bytes([](auto* each) { return each->getAlignment(); })));
+        }
+        if (variable.scalar->getCategory() == slang::ParameterCategory::SpecializationConstant) {
+            fail(ErrorCode::unsupported, "\"{}\" is a specialization constant, which CUDA lacks; use a define",
+                 cursor.name);
+        }
+        if (cursor.name == "ingot_slot_table") {
+            interface_.slot_table = cursor.at;
+        } else {
+            add(type, cursor);
+        }
+    }
+
+private:
+    std::uint32_t native(LayoutBytes bytes) const { return bytes.in(reflection_.layout); }
+
+    void add(TypeLayouts type, const Cursor& cursor) {
+        if (is_plain_data(*type.scalar->getType())) {
+            add_parameter(cursor, ParameterKind::value, types_.add(type), Access::read);
+            return;
+        }
+        switch (type.scalar->getKind()) {
+            case Kind::Struct: add_fields(type, cursor); break;
+            case Kind::Array: add_elements(type, cursor); break;
+            case Kind::ConstantBuffer:
+            case Kind::ParameterBlock: add_block(element_of(type), cursor); break;
+            case Kind::Resource: add_buffer(type, cursor); break;
+            default: refuse(type, cursor);
+        }
+    }
+
+    [[noreturn]] static void refuse(TypeLayouts type, const Cursor& cursor) {
+        fail(ErrorCode::unsupported, "parameter \"{}\" is a {}, which Ingot cannot bind", cursor.name,
+             full_name(*type.scalar->getType()));
+    }
+
+    void add_fields(TypeLayouts type, const Cursor& cursor) {
+        for (unsigned i = 0; i < type.scalar->getFieldCount(); ++i) {
+            const VariableLayouts field = field_of(type, i);
+            const std::string step = fmt::format(".{}", field.scalar->getName());
+            Cursor inner = cursor;
+            inner.name += step;
+            inner.at.variable += step;
+            inner.at.offset += native(offset_of(field));
+            add(type_of(field), inner);
+        }
+    }
+
+    void add_elements(TypeLayouts type, const Cursor& cursor) {
+        const std::size_t count = type.scalar->getElementCount();
+        if (count == 0 || count > Limits{}.max_bindings) {
+            fail(ErrorCode::limit_exceeded,
+                 "parameter \"{}\" is an array of buffers that is unbounded or longer than {}; store Handle<T>s in a "
+                 "buffer",
+                 cursor.name, Limits{}.max_bindings);
+        }
+        const std::uint32_t stride =
+            native(type.bytes([](auto* each) { return each->getElementStride(SLANG_PARAMETER_CATEGORY_UNIFORM); }));
+        for (std::uint32_t i = 0; i < count; ++i) {
+            Cursor inner = cursor;
+            inner.name += fmt::format("[{}]", i);
+            inner.at.offset += i * stride;
+            inner.at.element = (cursor.at.element * static_cast<std::uint32_t>(count)) + i;
+            add(element_of(type), inner);
+        }
+    }
+
+    void add_block(TypeLayouts contents, Cursor cursor) {
+        if (is_plain_data(*contents.scalar->getType())) {
+            add_parameter(cursor, ParameterKind::broadcast, types_.add(contents), Access::read);
+            return;
+        }
+        interface_.groups.push_back({.variable = cursor.at.variable,
+                                     .element = cursor.at.element,
+                                     .size = native(contents.bytes([](auto* each) { return each->getStride(); })),
+                                     .parent = cursor.at.group,
+                                     .offset = cursor.at.offset});
+        cursor.at.group = static_cast<std::uint32_t>(interface_.groups.size() - 1);
+        cursor.at.offset = 0;
+        add(contents, cursor);
+    }
+
+    void add_buffer(TypeLayouts type, const Cursor& cursor) {
+        const SlangResourceAccess slang_access = type.scalar->getResourceAccess();
+        if (slang_access != SLANG_RESOURCE_ACCESS_READ && slang_access != SLANG_RESOURCE_ACCESS_READ_WRITE) {
+            refuse(type, cursor);
+        }
+        const Access access = slang_access == SLANG_RESOURCE_ACCESS_READ ? Access::read : Access::read_write;
+        switch (type.scalar->getResourceShape()) {
+            case SLANG_STRUCTURED_BUFFER:
+                add_parameter(cursor, ParameterKind::buffer, types_.add(element_of(type)), access);
+                break;
+            case SLANG_BYTE_ADDRESS_BUFFER:
+                add_parameter(cursor, ParameterKind::byte_buffer, types_.add_scalar(ScalarType::u32), access);
+                break;
+            default: refuse(type, cursor);
+        }
+    }
+
+    void add_parameter(const Cursor& cursor, ParameterKind kind, TypeId type, Access access) {
+        Parameter parameter{.name = cursor.name, .kind = kind, .type = type, .access = access};
+        if (kind == ParameterKind::value) {
+            parameter.index = reflection_.word_count;
+            parameter.words = divide_up(reflection_.types[type].size.scalar, 4);
+            reflection_.word_count += parameter.words;
+        } else {
+            parameter.index = reflection_.binding_count++;
+        }
+        if (kind == ParameterKind::buffer && reflection_.types[type].size.scalar == 0) {
+            fail(ErrorCode::unsupported, "parameter \"{}\" is a buffer of an empty type", cursor.name);
+        }
+        reflection_.parameters.push_back(std::move(parameter));
+        interface_.placements.push_back(cursor.at);
+    }
+
+    Interface& interface_;
+    Reflection& reflection_;
+    TypeTable types_;
+};
+
+bool is_system_value(slang::VariableLayoutReflection& variable) {
+    const char* semantic = variable.getSemanticName();
+    return semantic != nullptr && std::string_view(semantic).starts_with("SV_");
+}
+
+}  // namespace
+
+Interface reflect_interface(Both<slang::ProgramLayout> program, Layout layout,
+                            const std::vector<std::string>& entry_names) {
+    Interface interface;
+    interface.reflection.layout = layout;
+    interface.groups = {{.variable = "entryPointParams"}, {.variable = "globalParams"}};
+    interface.global_count = program.scalar->getParameterCount();
+    Flattener flattener(program, interface);
+
+    for (std::uint32_t i = 0; i < interface.global_count; ++i) {
+        const VariableLayouts global = program.map([&](auto* each) { return each->getParameterByIndex(i); });
+        const std::string name = global.scalar->getName();
+        flattener.add_top_level(global, {name, {.group = Group::globals, .variable = name, .global = i}});
+    }
+    const auto entry = program.map([](auto* each) { return each->getEntryPointByIndex(0); });
+    for (std::uint32_t i = 0; i < entry.scalar->getParameterCount(); ++i) {
+        const VariableLayouts variable = entry.map([&](auto* each) { return each->getParameterByIndex(i); });
+        if (is_system_value(*variable.scalar)) {
+            continue;
+        }
+        const std::string name = variable.scalar->getName();
+        const std::size_t position = interface.entry_offsets.size();
+        flattener.add_top_level(variable,
+                                {position < entry_names.size() ? entry_names[position] : name,
+                                 {.group = Group::entry, .variable = "entryPointParams." + name, .global = {}}});
+        interface.entry_offsets.push_back(offset_of(variable).in(layout));
+    }
+
+    const Limits limits;
+    const Reflection& reflection = interface.reflection;
+    if (reflection.binding_count > limits.max_bindings || reflection.word_count > limits.max_words) {
+        fail(ErrorCode::limit_exceeded, "the shader takes {} bindings and {} words; the limits are {} and {}",
+             reflection.binding_count, reflection.word_count, limits.max_bindings, limits.max_words);
+    }
+    return interface;
+}
+
+void Interface::mark_used(const std::vector<bool>& globals) {
+    const auto is_used = [&](const Placement& placement) { return !placement.global || globals[*placement.global]; };
+    for (std::size_t i = 0; i < placements.size(); ++i) {
+        reflection.parameters[i].used = is_used(placements[i]);
+    }
+    reflection.uses_handles = slot_table && is_used(*slot_table);
+}
+
+void Interface::place_value(const Parameter& parameter, ArgumentLayout::Place place, ArgumentLayout& layout) const {
+    reflection.for_each_leaf(parameter.type, [&](const DataType& leaf, LayoutBytes offset) {
+        const ArgumentLayout::Value value{.source_offset = (parameter.index * 4) + offset.scalar,
+                                          .size = leaf.size.in(reflection.layout),
+                                          .place = {place.block, place.offset + offset.in(reflection.layout)},
+                                          .boolean = reflection.layout == Layout::cuda && leaf.size.differ()};
+        if (!layout.values.empty()) {
+            ArgumentLayout::Value& last = layout.values.back();
+            if (!last.boolean && !value.boolean && last.place.block == value.place.block &&
+                last.place.offset + last.size == value.place.offset &&
+                last.source_offset + last.size == value.source_offset) {
+                last.size += value.size;
+                return;
+            }
+        }
+        layout.values.push_back(value);
+    });
+}
+
+}  // namespace ingot

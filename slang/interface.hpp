@@ -1,0 +1,62 @@
+#pragma once
+
+/// An entry point's parameters, flattened, with where Slang put each on one target.
+
+#include "slang/type_table.hpp"
+
+#include <ingot/compiler.hpp>
+
+#include <optional>
+#include <string>
+#include <vector>
+
+namespace ingot {
+
+/// A struct of uniform data: the entry point's parameters, the globals, or a parameter block that holds buffers.
+struct Group {
+    static constexpr std::uint32_t entry = 0;
+    static constexpr std::uint32_t globals = 1;
+
+    /// Its variable in SPIR-V, and its position if that is an array.
+    std::string variable;
+    std::uint32_t element = 0;
+    std::uint32_t size = 0;
+    std::uint32_t alignment = 1;
+    /// For a parameter block on CUDA, where its address goes.
+    std::uint32_t parent = 0;
+    std::uint32_t offset = 0;
+};
+
+struct Placement {
+    /// Where a value is, and on CUDA a buffer too.
+    std::uint32_t group = 0;
+    std::uint32_t offset = 0;
+    /// A buffer's variable in SPIR-V, and its position if that is an array.
+    std::string variable;
+    std::uint32_t element = 0;
+    /// Which of the program's globals it is, or is part of.
+    std::optional<std::uint32_t> global;
+};
+
+struct Interface {
+    Reflection reflection;
+    std::vector<Group> groups;
+    /// One for each of `reflection.parameters`.
+    std::vector<Placement> placements;
+    std::optional<Placement> slot_table;
+    std::uint32_t global_count = 0;
+    /// The offsets of the entry point's uniform parameters.
+    std::vector<std::uint32_t> entry_offsets;
+
+    /// Sets `used` and `uses_handles`, given whether the code touches each global.
+    void mark_used(const std::vector<bool>& globals);
+
+    /// Adds the copies that take one value parameter from the user words to `place`.
+    void place_value(const Parameter& parameter, ArgumentLayout::Place place, ArgumentLayout& layout) const;
+};
+
+/// `entry_names`, if there are any, replace the names of the entry point's uniform parameters.
+Interface reflect_interface(Both<slang::ProgramLayout> program, Layout layout,
+                            const std::vector<std::string>& entry_names);
+
+}  // namespace ingot

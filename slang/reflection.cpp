@@ -1,0 +1,103 @@
+#include <ingot/reflection.hpp>
+
+#include "support/basics.hpp"
+
+#include <algorithm>
+#include <charconv>
+
+namespace ingot {
+namespace {
+
+/// Follows ".field" and "[index]" steps down from `part`.
+std::optional<ParameterPart> descend(const Reflection& reflection, ParameterPart part, std::string_view path) {
+    while (!path.empty()) {
+        const DataType& type = reflection.types[part.type];
+        LayoutBytes step;
+        if (path.front() == '.') {
+            const std::string_view name = path.substr(1, path.find_first_of(".[", 1) - 1);
+            const auto field = std::ranges::find(type.fields, name, &Field::name);
+            if (field == type.fields.end()) {
+                return std::nullopt;
+            }
+            part.type = field->type;
+            step = field->offset;
+            path.remove_prefix(name.size() + 1);
+        } else {
+            std::uint32_t index = 0;
+            const char* end = path.data() + path.size();
+            const auto [stop, error] = std::from_chars(path.data() + 1, end, index);
+            if (path.front() != '[' || error != std::errc{} || stop == end || *stop != ']' || index >= type.count) {
+                return std::nullopt;
+            }
+            part.type = type.element;
+            step = {index * type.element_stride.scalar, index * type.element_stride.cuda};
+            path = {stop + 1, end};
+        }
+        part.offset = {part.offset.scalar + step.scalar, part.offset.cuda + step.cuda};
+    }
+    return part;
+}
+
+void visit_leaves(const Reflection& reflection, TypeId id, LayoutBytes at,
+                  const std::function<void(const DataType&, LayoutBytes)>& visit) {
+    const DataType& type = reflection.types[id];
+    if (type.kind == TypeKind::scalar || type.kind == TypeKind::handle) {
+        visit(type, at);
+    }
+    for (const Field& field : type.fields) {
+        visit_leaves(reflection, field.type, {at.scalar + field.offset.scalar, at.cuda + field.offset.cuda}, visit);
+    }
+    for (std::uint32_t i = 0; i < type.count; ++i) {
+        const LayoutBytes step = type.element_stride;
+        visit_leaves(reflection, type.element, {at.scalar + (i * step.scalar), at.cuda + (i * step.cuda)}, visit);
+    }
+}
+
+}  // namespace
+
+std::string_view to_string(ScalarType type) {
+    constexpr std::array<std::string_view, 12> names{"bool", "int8_t",  "uint8_t",  "int16_t", "uint16_t", "int",
+                                                     "uint", "int64_t", "uint64_t", "half",    "float",    "double"};
+    return names.at(static_cast<std::size_t>(type));
+}
+
+std::optional<ParameterPart> Reflection::find(std::string_view name) const {
+    // Backwards, so that an entry point's parameter hides a global of the same name, as it does in the shader.
+    for (auto parameter = parameters.rbegin(); parameter != parameters.rend(); ++parameter) {
+        const bool has_parts = parameter->kind == ParameterKind::value || parameter->kind == ParameterKind::broadcast;
+        if (name == parameter->name || (has_parts && name.starts_with(parameter->name))) {
+            if (auto part = descend(*this, {&*parameter, parameter->type, {}}, name.substr(parameter->name.size()))) {
+                return part;
+            }
+        }
+    }
+    for (const Parameter& parameter : parameters) {
+        if (parameter.kind == ParameterKind::broadcast && types[parameter.type].name.starts_with("cbuffer ")) {
+            if (auto part = descend(*this, {&parameter, parameter.type, {}}, "." + std::string(name))) {
+                return part;
+            }
+        }
+    }
+    return std::nullopt;
+}
+
+std::uint32_t Reflection::view_alignment(TypeId type) const {
+    const DataType& data = types[type];
+    return std::max(data.alignment.in(layout), common_alignment(data.alignment.cuda, data.stride.in(layout)));
+}
+
+std::vector<Access> Reflection::binding_access() const {
+    std::vector<Access> access;
+    for (const Parameter& parameter : parameters) {
+        if (parameter.kind != ParameterKind::value) {
+            access.push_back(parameter.access);
+        }
+    }
+    return access;
+}
+
+void Reflection::for_each_leaf(TypeId type, const std::function<void(const DataType&, LayoutBytes)>& visit) const {
+    visit_leaves(*this, type, {}, visit);
+}
+
+}  // namespace ingot

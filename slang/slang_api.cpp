@@ -1,0 +1,130 @@
+#include "slang/slang_api.hpp"
+
+#include "support/failure.hpp"
+#include "support/os.hpp"
+
+#include <array>
+#include <memory>
+#include <tuple>
+
+namespace ingot {
+namespace {
+
+const std::filesystem::path& slang_path() {
+    static const std::filesystem::path path = os::find_library(
+        "INGOT_SLANG_LIBRARY", std::array<std::string, 1>{INGOT_SLANG_FILE_NAME}, {INGOT_SLANG_FOLDER});
+    return path;
+}
+
+const os::Library& slang_library() {
+    static const os::Library library(slang_path());
+    return library;
+}
+
+template <class Function>
+struct Signature;
+template <class R, class... Args>
+struct Signature<R(Args...)> {
+    using Return = R;
+    template <std::size_t index>
+    using Argument = std::tuple_element_t<index, std::tuple<Args...>>;
+};
+
+}  // namespace
+
+std::string full_name(slang::TypeReflection& type) {
+    SlangPtr<ISlangBlob> name;
+    type.getFullName(name.out());
+    return std::string(text_of(name).substr(0, text_of(name).find('\0')));
+}
+
+const std::string& slang_identity() {
+    static const std::string identity = os::file_identity(slang_path());
+    return identity;
+}
+
+SlangCompiler& slang_compiler() {
+    static SlangCompiler* const instance = [] {
+        auto compiler = std::make_unique<SlangCompiler>();
+        const SlangGlobalSessionDesc desc;
+        const auto create = slang_library().get<decltype(slang_createGlobalSession2)>("slang_createGlobalSession2");
+        if (SLANG_FAILED(create(&desc, &compiler->session))) {
+            fail(ErrorCode::unavailable, "Slang ({}) could not start", slang_path().string());
+        }
+        SlangPtr<ISlangBlob> prelude;
+        compiler->session->getLanguagePrelude(SLANG_SOURCE_LANGUAGE_CUDA, prelude.out());
+        compiler->cuda_prelude = text_of(prelude).substr(0, text_of(prelude).find('\0'));
+        compiler->session->setLanguagePrelude(SLANG_SOURCE_LANGUAGE_CUDA, "");
+        return compiler.release();
+    }();
+    return *instance;
+}
+
+}  // namespace ingot
+
+// The reflection classes in slang.h are inline wrappers over these C functions. Defining them here, hidden, as
+// forwarders lets the library start without Slang. One that is missing shows up as a link error.
+#define INGOT_ARGUMENT(name, index) ingot::Signature<decltype(name)>::Argument<index>
+#define INGOT_FORWARD(name, parameters, arguments)                                       \
+    ingot::Signature<decltype(name)>::Return name parameters {                           \
+        static auto* const function = ingot::slang_library().get<decltype(name)>(#name); \
+        return function arguments;                                                       \
+    }
+#define INGOT_FORWARD_1(name) INGOT_FORWARD(name, (INGOT_ARGUMENT(name, 0) a), (a))
+#define INGOT_FORWARD_2(name) INGOT_FORWARD(name, (INGOT_ARGUMENT(name, 0) a, INGOT_ARGUMENT(name, 1) b), (a, b))
+#define INGOT_FORWARD_3(name) \
+    INGOT_FORWARD(name, (INGOT_ARGUMENT(name, 0) a, INGOT_ARGUMENT(name, 1) b, INGOT_ARGUMENT(name, 2) c), (a, b, c))
+
+INGOT_FORWARD_2(slang_createBlob)
+INGOT_FORWARD_1(spReflectionDecl_castToFunction)
+INGOT_FORWARD_2(spReflectionDecl_getChild)
+INGOT_FORWARD_1(spReflectionDecl_getChildrenCount)
+INGOT_FORWARD_1(spReflectionDecl_getKind)
+INGOT_FORWARD_1(spReflectionDecl_getName)
+INGOT_FORWARD_3(spReflectionEntryPoint_getComputeThreadGroupSize)
+INGOT_FORWARD_2(spReflectionEntryPoint_getParameterByIndex)
+INGOT_FORWARD_1(spReflectionEntryPoint_getParameterCount)
+INGOT_FORWARD_1(spReflectionEntryPoint_getStage)
+INGOT_FORWARD_1(spReflectionFunction_GetName)
+INGOT_FORWARD_2(spReflectionFunction_GetParameter)
+INGOT_FORWARD_1(spReflectionFunction_GetParameterCount)
+INGOT_FORWARD_2(spReflectionFunction_GetUserAttribute)
+INGOT_FORWARD_1(spReflectionFunction_GetUserAttributeCount)
+INGOT_FORWARD_2(spReflectionGeneric_GetConcreteType)
+INGOT_FORWARD_2(spReflectionGeneric_GetTypeParameter)
+INGOT_FORWARD_2(spReflectionTypeLayout_GetElementStride)
+INGOT_FORWARD_1(spReflectionTypeLayout_GetElementTypeLayout)
+INGOT_FORWARD_2(spReflectionTypeLayout_GetFieldByIndex)
+INGOT_FORWARD_1(spReflectionTypeLayout_GetFieldCount)
+INGOT_FORWARD_1(spReflectionTypeLayout_GetMatrixLayoutMode)
+INGOT_FORWARD_1(spReflectionTypeLayout_GetParameterCategory)
+INGOT_FORWARD_2(spReflectionTypeLayout_GetSize)
+INGOT_FORWARD_2(spReflectionTypeLayout_GetStride)
+INGOT_FORWARD_1(spReflectionTypeLayout_GetType)
+INGOT_FORWARD_2(spReflectionTypeLayout_getAlignment)
+INGOT_FORWARD_1(spReflectionTypeLayout_getKind)
+INGOT_FORWARD_2(spReflectionType_FindUserAttributeByName)
+INGOT_FORWARD_1(spReflectionType_GetColumnCount)
+INGOT_FORWARD_1(spReflectionType_GetElementType)
+INGOT_FORWARD_2(spReflectionType_GetFieldByIndex)
+INGOT_FORWARD_1(spReflectionType_GetFieldCount)
+INGOT_FORWARD_2(spReflectionType_GetFullName)
+INGOT_FORWARD_1(spReflectionType_GetGenericContainer)
+INGOT_FORWARD_1(spReflectionType_GetKind)
+INGOT_FORWARD_1(spReflectionType_GetName)
+INGOT_FORWARD_1(spReflectionType_GetResourceAccess)
+INGOT_FORWARD_1(spReflectionType_GetResourceShape)
+INGOT_FORWARD_1(spReflectionType_GetRowCount)
+INGOT_FORWARD_1(spReflectionType_GetScalarType)
+INGOT_FORWARD_2(spReflectionType_GetSpecializedElementCount)
+INGOT_FORWARD_1(spReflectionUserAttribute_GetName)
+INGOT_FORWARD_2(spReflectionVariableLayout_GetOffset)
+INGOT_FORWARD_1(spReflectionVariableLayout_GetSemanticName)
+INGOT_FORWARD_1(spReflectionVariableLayout_GetTypeLayout)
+INGOT_FORWARD_1(spReflectionVariableLayout_GetVariable)
+INGOT_FORWARD_1(spReflectionVariable_GetName)
+INGOT_FORWARD_1(spReflectionVariable_GetType)
+INGOT_FORWARD_2(spReflection_GetParameterByIndex)
+INGOT_FORWARD_1(spReflection_GetParameterCount)
+INGOT_FORWARD_3(spReflection_GetTypeLayout)
+INGOT_FORWARD_2(spReflection_getEntryPointByIndex)

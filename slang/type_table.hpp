@@ -1,0 +1,72 @@
+#pragma once
+
+#include "slang/slang_api.hpp"
+
+#include <ingot/reflection.hpp>
+
+#include <map>
+#include <string>
+#include <vector>
+
+namespace ingot {
+
+/// One of Slang's reflection objects as each of the two targets sees it.
+template <class T>
+struct Both {
+    T* scalar = nullptr;
+    T* cuda = nullptr;
+
+    template <class Get>
+    auto map(const Get& get) const -> Both<std::remove_pointer_t<decltype(get(scalar))>> {
+        return {get(scalar), get(cuda)};
+    }
+    template <class Get>
+    LayoutBytes bytes(const Get& get) const {
+        return {static_cast<std::uint32_t>(get(scalar)), static_cast<std::uint32_t>(get(cuda))};
+    }
+};
+
+using TypeLayouts = Both<slang::TypeLayoutReflection>;
+using VariableLayouts = Both<slang::VariableLayoutReflection>;
+
+inline TypeLayouts type_of(VariableLayouts variable) {
+    return variable.map([](auto* each) { return each->getTypeLayout(); });
+}
+inline LayoutBytes offset_of(VariableLayouts variable) {
+    return variable.bytes([](auto* each) { return each->getOffset(); });
+}
+inline TypeLayouts element_of(TypeLayouts type) {
+    return type.map([](auto* each) { return each->getElementTypeLayout(); });
+}
+inline VariableLayouts field_of(TypeLayouts type, unsigned index) {
+    return type.map([&](auto* each) { return each->getFieldByIndex(index); });
+}
+
+/// Whether the type is only bytes: no buffer, texture or interface anywhere in it.
+bool is_plain_data(slang::TypeReflection& type);
+
+/// Whether it is `Handle<T>` or `HandleRO<T>`.
+bool is_handle(slang::TypeReflection& type);
+
+/// Describes plain data types in both layouts, each once.
+class TypeTable {
+public:
+    TypeTable(Both<slang::ProgramLayout> program, std::vector<DataType>& types) : program_(program), types_(types) {}
+
+    TypeId add(TypeLayouts type);
+    TypeId add_scalar(ScalarType scalar);
+
+private:
+    TypeId add_row(const DataType& matrix, ScalarType scalar, std::uint32_t count);
+    void describe(TypeLayouts layouts, DataType& type);
+    void describe_handle(slang::TypeReflection& handle, DataType& type);
+
+    Both<slang::ProgramLayout> program_;
+    std::vector<DataType>& types_;
+    std::map<std::string, TypeId> known_;
+};
+
+/// One line for each type in memory that the two backends lay out differently.
+std::vector<std::string> layout_differences(const Reflection& reflection);
+
+}  // namespace ingot

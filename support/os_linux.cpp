@@ -1,0 +1,171 @@
+#include "support/os.hpp"
+
+#include "support/failure.hpp"
+
+#include <dlfcn.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include <array>
+#include <cerrno>
+#include <cstdio>
+#include <cstdlib>
+#include <memory>
+#include <sstream>
+#include <system_error>
+
+namespace ingot::os {
+namespace {
+
+namespace fs = std::filesystem;
+
+struct CloseFile {
+    void operator()(std::FILE* file) const { std::fclose(file); }
+};
+using File = std::unique_ptr<std::FILE, CloseFile>;
+
+[[noreturn]] void fail_io(std::string_view verb, const fs::path& path, int error = errno) {
+    fail(ErrorCode::io_failed, "cannot {} \"{}\": {}", verb, path.string(), std::generic_category().message(error));
+}
+
+/// The folder of the binary that holds this code.
+fs::path own_folder() {
+    Dl_info info{};
+    if (dladdr(reinterpret_cast<void*>(&own_folder), &info) == 0 || info.dli_fname == nullptr) {
+        return {};
+    }
+    std::error_code ignored;
+    return fs::canonical(info.dli_fname, ignored).parent_path();
+}
+
+void make_private_folders(const fs::path& folder) {
+    std::error_code ignored;
+    if (folder.empty() || fs::is_directory(folder, ignored)) {
+        return;
+    }
+    make_private_folders(folder.parent_path());
+    if (mkdir(folder.c_str(), S_IRWXU) != 0 && errno != EEXIST) {
+        fail_io("create", folder);
+    }
+}
+
+}  // namespace
+
+Library::Library(const fs::path& name)
+    : name_(name.string()), handle_(dlopen(name.c_str(), RTLD_NOW | RTLD_LOCAL | RTLD_NODELETE)) {
+    if (handle_ == nullptr) {
+        fail(ErrorCode::unavailable, "cannot load {}", dlerror());
+    }
+}
+
+void* Library::address(const char* name) const {
+    void* address = dlsym(handle_, name);
+    if (address == nullptr) {
+        fail(ErrorCode::unavailable, "{} has no {}; it is too old", name_, name);
+    }
+    return address;
+}
+
+fs::path find_library(const char* variable, std::span<const std::string> names, std::vector<fs::path> folders) {
+    std::error_code ignored;
+    if (const auto chosen = environment(variable)) {
+        if (!fs::is_regular_file(*chosen, ignored)) {
+            fail(ErrorCode::unavailable, "{} names \"{}\", which is not a file", variable, *chosen);
+        }
+        return fs::absolute(*chosen);
+    }
+    folders.insert(folders.begin(), own_folder() / "ingot");
+    std::istringstream search_path(environment("LD_LIBRARY_PATH").value_or(""));
+    for (std::string folder; std::getline(search_path, folder, ':');) {
+        folders.emplace_back(folder);
+    }
+    folders.insert(folders.end(), {"/usr/local/lib", "/usr/lib/" INGOT_LIBRARY_ARCHITECTURE, "/usr/lib64", "/usr/lib"});
+    std::erase(folders, fs::path{});
+
+    std::string tried;
+    for (const fs::path& folder : folders) {
+        for (const std::string& name : names) {
+            if (fs::is_regular_file(folder / name, ignored)) {
+                return fs::absolute(folder / name);
+            }
+        }
+        tried += (tried.empty() ? "" : ", ") + folder.string();
+    }
+    fail(ErrorCode::unavailable, "cannot find {} in {}; set {} to its path", names.front(), tried, variable);
+}
+
+std::vector<fs::path> cuda_toolkit_roots() {
+    std::vector<fs::path> roots;
+    for (const char* variable : {"CUDA_HOME", "CUDA_PATH"}) {
+        if (const auto root = environment(variable)) {
+            roots.emplace_back(*root);
+        }
+    }
+    roots.insert(roots.end(), {"/usr/local/cuda", "/opt/cuda"});
+    return roots;
+}
+
+std::string file_identity(const fs::path& path) {
+    struct stat status{};
+    if (stat(path.c_str(), &status) != 0) {
+        fail_io("read", path);
+    }
+    return fmt::format("{} {} {}", path.filename().string(), status.st_size, status.st_mtim.tv_sec);
+}
+
+std::optional<std::string> environment(const char* name) {
+    const char* value = std::getenv(name);
+    return value != nullptr && *value != '\0' ? std::optional<std::string>(value) : std::nullopt;
+}
+
+std::optional<fs::path> user_cache_folder() {
+    if (const auto folder = environment("XDG_CACHE_HOME")) {
+        return *folder;
+    }
+    if (const auto home = environment("HOME")) {
+        return fs::path(*home) / ".cache";
+    }
+    return std::nullopt;
+}
+
+std::string read_file(const fs::path& path) {
+    const File file(std::fopen(path.c_str(), "rbe"));
+    if (!file) {
+        fail_io("read", path);
+    }
+    std::string contents;
+    std::array<char, 16384> piece{};
+    while (std::feof(file.get()) == 0) {
+        const std::size_t got = std::fread(piece.data(), 1, piece.size(), file.get());
+        if (std::ferror(file.get()) != 0) {
+            fail_io("read", path);
+        }
+        contents.append(piece.data(), got);
+    }
+    return contents;
+}
+
+void replace_private_file(const fs::path& path, std::string_view contents) {
+    make_private_folders(path.parent_path());
+    std::string temporary = path.string() + ".XXXXXX";
+    const int descriptor = mkstemp(temporary.data());
+    if (descriptor < 0) {
+        fail_io("write", path);
+    }
+    ssize_t written = 1;
+    while (!contents.empty() && (written = write(descriptor, contents.data(), contents.size())) > 0) {
+        contents.remove_prefix(static_cast<std::size_t>(written));
+    }
+    if (close(descriptor) != 0 || written <= 0 || std::rename(temporary.c_str(), path.c_str()) != 0) {
+        const int error = errno;
+        unlink(temporary.c_str());
+        fail_io("write", path, error);
+    }
+}
+
+std::optional<fs::path> make_temporary_folder() {
+    std::string name = environment("TMPDIR").value_or("/tmp") + "/ingot-XXXXXX";
+    return mkdtemp(name.data()) != nullptr ? std::optional<fs::path>(name) : std::nullopt;
+}
+
+}  // namespace ingot::os
