@@ -1,0 +1,24 @@
+#pragma once
+
+/// The lives of buffers, views and resource sets. Call these without the device's lock.
+
+#include "backend/device_core.hpp"
+
+namespace ingot {
+
+BufferHandle create_buffer(DeviceCore& device, const BufferDesc& desc);
+BufferHandle create_view(DeviceCore& device, BufferHandle parent, const ViewDesc& desc);
+void destroy_buffer(DeviceCore& device, BufferHandle handle);
+
+/// Gives out the buffer's bindless index, and puts the buffer in the slot table the first time.
+BindlessIndex expose_buffer(DeviceCore& device, BufferHandle handle);
+void ensure_slot_table(DeviceCore& device);
+
+void destroy_resource_set(DeviceCore& device, ResourceSetHandle handle);
+void change_set(DeviceCore& device, ResourceSetHandle handle, std::span<const BufferHandle> buffers, bool add);
+
+/// Throws if the device cannot have a buffer this large.
+void check_buffer_size(const DeviceCore& device, std::uint64_t size);
+MemoryPool& pool_for(DeviceCore& device, BufferKind kind, BufferFlags flags);
+
+}  // namespace ingot

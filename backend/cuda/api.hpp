@@ -1,0 +1,127 @@
+#pragma once
+
+/// The CUDA Driver API, loaded on first use.
+
+#include "support/failure.hpp"
+#include "support/os.hpp"
+
+#include <cuda.h>
+
+#include <functional>
+#include <utility>
+
+namespace ingot::cuda {
+
+// cuda.h renames most functions to their current version, so the name is expanded before it is quoted.
+#define INGOT_CUDA_QUOTE(name) #name
+#define INGOT_CUDA_FUNCTION(name) decltype(&::name) name = library.get<decltype(::name)>(INGOT_CUDA_QUOTE(name))
+
+struct Api {
+    os::Library library{os::cuda_driver_library};
+    INGOT_CUDA_FUNCTION(cuInit);
+    INGOT_CUDA_FUNCTION(cuDriverGetVersion);
+    INGOT_CUDA_FUNCTION(cuGetErrorName);
+    INGOT_CUDA_FUNCTION(cuGetErrorString);
+    INGOT_CUDA_FUNCTION(cuDeviceGetCount);
+    INGOT_CUDA_FUNCTION(cuDeviceGet);
+    INGOT_CUDA_FUNCTION(cuDeviceGetName);
+    INGOT_CUDA_FUNCTION(cuDeviceGetUuid);
+    INGOT_CUDA_FUNCTION(cuDeviceGetAttribute);
+    INGOT_CUDA_FUNCTION(cuDeviceTotalMem);
+    INGOT_CUDA_FUNCTION(cuDevicePrimaryCtxRetain);
+    INGOT_CUDA_FUNCTION(cuDevicePrimaryCtxRelease);
+    INGOT_CUDA_FUNCTION(cuCtxGetCurrent);
+    INGOT_CUDA_FUNCTION(cuCtxPushCurrent);
+    INGOT_CUDA_FUNCTION(cuCtxPopCurrent);
+    INGOT_CUDA_FUNCTION(cuMemAlloc);
+    INGOT_CUDA_FUNCTION(cuMemFree);
+    INGOT_CUDA_FUNCTION(cuMemHostAlloc);
+    INGOT_CUDA_FUNCTION(cuMemHostGetDevicePointer);
+    INGOT_CUDA_FUNCTION(cuMemFreeHost);
+    INGOT_CUDA_FUNCTION(cuMemGetAllocationGranularity);
+    INGOT_CUDA_FUNCTION(cuMemAddressReserve);
+    INGOT_CUDA_FUNCTION(cuMemAddressFree);
+    INGOT_CUDA_FUNCTION(cuMemCreate);
+    INGOT_CUDA_FUNCTION(cuMemRelease);
+    INGOT_CUDA_FUNCTION(cuMemMap);
+    INGOT_CUDA_FUNCTION(cuMemUnmap);
+    INGOT_CUDA_FUNCTION(cuMemSetAccess);
+    INGOT_CUDA_FUNCTION(cuMemcpyAsync);
+    INGOT_CUDA_FUNCTION(cuMemsetD32Async);
+    INGOT_CUDA_FUNCTION(cuStreamCreate);
+    INGOT_CUDA_FUNCTION(cuStreamDestroy);
+    INGOT_CUDA_FUNCTION(cuStreamWaitEvent);
+    INGOT_CUDA_FUNCTION(cuEventCreate);
+    INGOT_CUDA_FUNCTION(cuEventDestroy);
+    INGOT_CUDA_FUNCTION(cuEventRecord);
+    INGOT_CUDA_FUNCTION(cuEventQuery);
+    INGOT_CUDA_FUNCTION(cuEventSynchronize);
+    INGOT_CUDA_FUNCTION(cuModuleLoadData);
+    INGOT_CUDA_FUNCTION(cuModuleUnload);
+    INGOT_CUDA_FUNCTION(cuModuleGetFunction);
+    INGOT_CUDA_FUNCTION(cuOccupancyMaxActiveBlocksPerMultiprocessor);
+    INGOT_CUDA_FUNCTION(cuLaunchKernel);
+};
+
+/// Throws `unavailable` if there is no driver.
+const Api& api();
+
+[[noreturn]] void fail_call(CUresult result, const char* call);
+
+inline void check(CUresult result, const char* call) {
+    if (result != CUDA_SUCCESS) [[unlikely]] {
+        fail_call(result, call);
+    }
+}
+
+int attribute(CUdevice device, CUdevice_attribute which);
+
+/// Makes a context current on this thread, and puts the caller's back afterwards.
+class Current {
+public:
+    explicit Current(CUcontext context) noexcept {
+        CUcontext previous = nullptr;
+        api().cuCtxGetCurrent(&previous);
+        // If this fails, so does the call that needed the context.
+        pushed_ = previous != context && api().cuCtxPushCurrent(context) == CUDA_SUCCESS;
+    }
+    Current(const Current&) = delete;
+    Current(Current&&) = delete;
+    Current& operator=(const Current&) = delete;
+    Current& operator=(Current&&) = delete;
+    ~Current() {
+        if (pushed_) {
+            api().cuCtxPopCurrent(nullptr);
+        }
+    }
+
+private:
+    bool pushed_;
+};
+
+/// Owns an object of a context. `destroy` is the member of `Api` that releases it.
+template <class T, auto destroy>
+class Unique {
+public:
+    explicit Unique(CUcontext context) : context_(context) {}
+    Unique(const Unique&) = delete;
+    Unique(Unique&& other) noexcept : context_(other.context_), object_(std::exchange(other.object_, {})) {}
+    Unique& operator=(const Unique&) = delete;
+    Unique& operator=(Unique&&) = delete;
+    ~Unique() {
+        if (object_ != T{}) {
+            const Current current(context_);
+            (api().*destroy)(object_);
+        }
+    }
+
+    T get() const { return object_; }
+    /// For the call that creates it.
+    T* out() { return &object_; }
+
+private:
+    CUcontext context_;
+    T object_{};
+};
+
+}  // namespace ingot::cuda

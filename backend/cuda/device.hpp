@@ -1,0 +1,37 @@
+#pragma once
+
+#include "backend/cuda/api.hpp"
+
+#include <ingot/driver.hpp>
+
+namespace ingot::cuda {
+
+/// One GPU's primary context, which is also the CUDA runtime's and so PyTorch's.
+class Device final : public driver::Device {
+public:
+    Device(CUdevice device, AdapterInfo adapter);
+    Device(const Device&) = delete;
+    Device(Device&&) = delete;
+    Device& operator=(const Device&) = delete;
+    Device& operator=(Device&&) = delete;
+    ~Device() override;
+
+    CompileTarget target() const override { return {Target::cubin, architecture_}; }
+    bool needs_barriers() const override { return false; }
+    Result<std::unique_ptr<driver::Memory>> allocate(const driver::MemoryDesc& desc) override;
+    Result<std::unique_ptr<driver::Queue>> create_queue(driver::QueueRole role) override;
+    Result<std::unique_ptr<driver::Pipeline>> create_pipeline(const CompiledShader& shader,
+                                                              const PipelineOptions& options) override;
+
+    CUdevice ordinal() const { return device_; }
+    CUcontext context() const { return context_; }
+    const AdapterInfo& adapter() const { return adapter_; }
+
+private:
+    CUdevice device_;
+    AdapterInfo adapter_;
+    std::uint32_t architecture_;
+    CUcontext context_ = nullptr;
+};
+
+}  // namespace ingot::cuda

@@ -1,0 +1,87 @@
+#include "backend/cuda/driver.hpp"
+
+#include "backend/cuda/device.hpp"
+
+#include <array>
+#include <cstring>
+
+namespace ingot::cuda {
+namespace {
+
+AdapterInfo describe(CUdevice device, int driver_version) {
+    const auto number = [&](CUdevice_attribute which) { return static_cast<std::uint32_t>(attribute(device, which)); };
+    std::array<char, 256> name{};
+    check(api().cuDeviceGetName(name.data(), name.size() - 1, device), "cuDeviceGetName");
+    CUuuid uuid{};
+    check(api().cuDeviceGetUuid(&uuid, device), "cuDeviceGetUuid");
+    std::size_t memory = 0;
+    check(api().cuDeviceTotalMem(&memory, device), "cuDeviceTotalMem");
+    const bool maps_memory = number(CU_DEVICE_ATTRIBUTE_VIRTUAL_MEMORY_MANAGEMENT_SUPPORTED) != 0;
+
+    AdapterInfo adapter{
+        .name = name.data(),
+        .vendor = "NVIDIA",
+        .driver = fmt::format("CUDA {}.{}", driver_version / 1000, driver_version % 1000 / 10),
+        .type = number(CU_DEVICE_ATTRIBUTE_INTEGRATED) != 0 ? AdapterType::integrated_gpu : AdapterType::discrete_gpu,
+        .memory_bytes = memory,
+        .capabilities = {.float16 = true,
+                         .float64 = true,
+                         .int8 = true,
+                         .int16 = true,
+                         .int64 = true,
+                         .int64_atomics = true,
+                         .float32_atomic_add = true,
+                         .wave_operations = true,
+                         .resize = maps_memory ? ResizeMethod::in_place : ResizeMethod::copy},
+        .limits = {
+            .max_groups = {number(CU_DEVICE_ATTRIBUTE_MAX_GRID_DIM_X), number(CU_DEVICE_ATTRIBUTE_MAX_GRID_DIM_Y),
+                           number(CU_DEVICE_ATTRIBUTE_MAX_GRID_DIM_Z)},
+            .max_group_size = {number(CU_DEVICE_ATTRIBUTE_MAX_BLOCK_DIM_X), number(CU_DEVICE_ATTRIBUTE_MAX_BLOCK_DIM_Y),
+                               number(CU_DEVICE_ATTRIBUTE_MAX_BLOCK_DIM_Z)},
+            .max_group_threads = number(CU_DEVICE_ATTRIBUTE_MAX_THREADS_PER_BLOCK),
+            .max_groupshared_bytes = number(CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK),
+            .wave_size = number(CU_DEVICE_ATTRIBUTE_WARP_SIZE),
+            // Only the address space limits a buffer; one that does not fit is out of memory.
+            .max_buffer_bytes = std::uint64_t{1} << 46}};
+    std::memcpy(adapter.uuid.data(), &uuid, adapter.uuid.size());
+    return adapter;
+}
+
+class Driver final : public driver::Driver {
+public:
+    Driver() {
+        const CUresult started = api().cuInit(0);
+        if (started == CUDA_ERROR_NO_DEVICE || started == CUDA_ERROR_STUB_LIBRARY) {
+            fail(ErrorCode::unavailable, "the CUDA driver finds no GPU");
+        }
+        check(started, "cuInit");
+        int version = 0;
+        int count = 0;
+        check(api().cuDriverGetVersion(&version), "cuDriverGetVersion");
+        check(api().cuDeviceGetCount(&count), "cuDeviceGetCount");
+        for (int i = 0; i < count; ++i) {
+            check(api().cuDeviceGet(&devices_.emplace_back(), i), "cuDeviceGet");
+            adapters_.push_back(describe(devices_.back(), version));
+        }
+    }
+
+    std::string name() const override { return "cuda"; }
+    std::vector<AdapterInfo> adapters() const override { return adapters_; }
+    Result<std::unique_ptr<driver::Device>> create_device(std::uint32_t adapter) override {
+        return guarded([&]() -> std::unique_ptr<driver::Device> {
+            return std::make_unique<Device>(devices_[adapter], adapters_[adapter]);
+        });
+    }
+
+private:
+    std::vector<CUdevice> devices_;
+    std::vector<AdapterInfo> adapters_;
+};
+
+}  // namespace
+
+Result<std::unique_ptr<driver::Driver>> open_driver(const BackendOptions& /*options*/) {
+    return guarded([]() -> std::unique_ptr<driver::Driver> { return std::make_unique<Driver>(); });
+}
+
+}  // namespace ingot::cuda

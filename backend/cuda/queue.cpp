@@ -1,0 +1,117 @@
+#include "backend/cuda/queue.hpp"
+
+#include "backend/cuda/pipeline.hpp"
+#include "support/basics.hpp"
+#include "support/deadline.hpp"
+
+#include <algorithm>
+
+namespace ingot::cuda {
+namespace {
+
+bool has_happened(CUevent event) {
+    const CUresult result = api().cuEventQuery(event);
+    if (result != CUDA_ERROR_NOT_READY) {
+        check(result, "cuEventQuery");
+    }
+    return result == CUDA_SUCCESS;
+}
+
+}  // namespace
+
+Queue::Queue(CUcontext context) : context_(context), stream_(context) {
+    const Current current(context_);
+    check(api().cuStreamCreate(stream_.out(), CU_STREAM_NON_BLOCKING), "cuStreamCreate");
+}
+
+Queue::Event Queue::take_event() {
+    {
+        const std::scoped_lock lock(mutex_);
+        if (!spare_.empty()) {
+            Event event = std::move(spare_.back());
+            spare_.pop_back();
+            return event;
+        }
+    }
+    Event event = std::make_shared<Event::element_type>(context_);
+    check(api().cuEventCreate(event->out(), CU_EVENT_DISABLE_TIMING), "cuEventCreate");
+    return event;
+}
+
+Queue::Event Queue::event_of(std::uint64_t value) {
+    const std::scoped_lock lock(mutex_);
+    return value <= completed_ ? nullptr : std::ranges::lower_bound(marks_, value, {}, &Mark::value)->event;
+}
+
+void Queue::retire(std::uint64_t value) {
+    for (; !marks_.empty() && marks_.front().value <= value; marks_.pop_front()) {
+        completed_ = marks_.front().value;
+        if (marks_.front().event.use_count() == 1) {
+            spare_.push_back(std::move(marks_.front().event));
+        }
+    }
+}
+
+Result<void> Queue::submit(const driver::Submission& submission) {
+    return guarded([&] {
+        const Current current(context_);
+        CUstream stream = stream_.get();
+        for (const driver::Wait& wait : submission.waits) {
+            if (const Event event = static_cast<Queue*>(wait.queue)->event_of(wait.value)) {
+                check(api().cuStreamWaitEvent(stream, event->get(), 0), "cuStreamWaitEvent");
+            }
+        }
+        const Overloaded enqueue{
+            [&](const driver::Fill& fill) {
+                check(api().cuMemsetD32Async(fill.destination.address(), fill.pattern, fill.size / 4, stream),
+                      "cuMemsetD32Async");
+            },
+            [&](const driver::Copy& copy) {
+                check(api().cuMemcpyAsync(copy.destination.address(), copy.source.address(), copy.size, stream),
+                      "cuMemcpyAsync");
+            },
+            [](const driver::Barrier&) {},
+            [&](const auto& launch) {
+                static_cast<const Pipeline*>(launch.kernel.pipeline)
+                    ->launch(launch, submission.arguments.data() + launch.kernel.arguments, stream);
+            }};
+        for (const driver::Operation& operation : submission.operations) {
+            std::visit(enqueue, operation);
+        }
+        Event event = take_event();
+        check(api().cuEventRecord(event->get(), stream), "cuEventRecord");
+        const std::scoped_lock lock(mutex_);
+        marks_.push_back({submission.value, std::move(event)});
+    });
+}
+
+Result<std::uint64_t> Queue::completed() {
+    return guarded([&] {
+        const Current current(context_);
+        const std::scoped_lock lock(mutex_);
+        const auto pending =
+            std::ranges::partition_point(marks_, [](const Mark& mark) { return has_happened(mark.event->get()); });
+        if (pending != marks_.begin()) {
+            retire(std::prev(pending)->value);
+        }
+        return completed_;
+    });
+}
+
+Result<bool> Queue::wait(std::uint64_t value, Timeout timeout) {
+    return guarded([&] {
+        if (const Event event = event_of(value)) {
+            const Current current(context_);
+            if (timeout == forever) {
+                check(api().cuEventSynchronize(event->get()), "cuEventSynchronize");
+            } else if (!Deadline(timeout).poll([&] { return has_happened(event->get()); })) {
+                return false;
+            }
+        }
+        const std::scoped_lock lock(mutex_);
+        retire(value);
+        return true;
+    });
+}
+
+}  // namespace ingot::cuda

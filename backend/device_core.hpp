@@ -1,0 +1,161 @@
+#pragma once
+
+/// One device's state, and the lock over it. The operations on it are in `submission`, `buffers`, `host_access`
+/// and `resize`.
+///
+/// The lock is never held across a wait, a compile, a native allocation or a native submission. Other locks come
+/// before it: a storage's resize mutex, then a lane's mutex, then the setup lane's.
+
+#include "backend/footprint.hpp"
+#include "backend/handle_map.hpp"
+#include "backend/memory_pool.hpp"
+#include "backend/pipeline_record.hpp"
+#include "backend/slot_table.hpp"
+#include "backend/transfer_engine.hpp"
+#include "backend/work.hpp"
+#include "commands/timeline.hpp"
+
+#include <deque>
+#include <memory>
+#include <mutex>
+#include <optional>
+
+namespace ingot {
+
+/// A submission or host operation while it is put together.
+struct Job {
+    /// Null while a host operation is only being checked.
+    Work* work = nullptr;
+    Footprint footprint;
+    /// Each indirect dispatch in the work, for errors.
+    std::vector<std::string> indirect_names;
+    /// What must last until it completes.
+    std::vector<Held> held;
+};
+
+/// A track, and what one thread at a time needs to submit to it. A context is a lane.
+struct Lane : Track {
+    std::mutex mutex;
+    Work work;
+    Job job;
+    std::vector<Ticket> conflicts;
+    /// The last setup submission that this lane has waited for.
+    Ticket seen_setup = 0;
+};
+
+/// Host operations that conflict with no submitted work, such as the zero fill of a new buffer. They collect here,
+/// and go in one submission to a lane that never waits. All later work follows that submission, so memory that only
+/// they use can be reused at once.
+struct Setup {
+    std::shared_ptr<Lane> lane;
+    Work work;
+    Job job;
+    /// Counts changes. Those up to `submitted` are in `ticket` or earlier; the lane's work may hold a failed attempt's.
+    std::uint64_t added = 0;
+    std::uint64_t taken = 0;
+    std::uint64_t submitted = 0;
+    Ticket ticket = 0;
+};
+
+/// Something to let go of once all work up to `ticket` is complete.
+struct Garbage {
+    Ticket ticket = 0;
+    Held held;
+    /// A slot to clear and free, or null.
+    BindlessIndex slot;
+};
+
+struct DeviceCore {
+    DeviceCore(std::shared_ptr<driver::Driver> owner, DeviceHandle own_handle, AdapterInfo info,
+               const DeviceDesc& options);
+    DeviceCore(const DeviceCore&) = delete;
+    DeviceCore(DeviceCore&&) = delete;
+    DeviceCore& operator=(const DeviceCore&) = delete;
+    DeviceCore& operator=(DeviceCore&&) = delete;
+    /// Waits for all submitted work.
+    ~DeviceCore();
+
+    // These never change, or have locks of their own. Later members are destroyed first, and may use earlier ones.
+    const std::shared_ptr<driver::Driver> driver;
+    const DeviceHandle handle;
+    const AdapterInfo adapter;
+    const DeviceDesc desc;
+    const std::unique_ptr<driver::Device> native;
+    const bool needs_barriers;
+    MemoryPool device_memory;
+    MemoryPool host_memory;
+    MemoryPool staging_memory;
+    MemoryPool scratch_memory;
+    TransferEngine transfers;
+
+    std::mutex mutex;
+    std::optional<Error> lost;
+    /// Changes whenever work that was resolved earlier may have gone stale.
+    std::uint64_t epoch = 0;
+    Timeline timeline;
+    /// Submitting polls the queues once the timeline gets here.
+    Ticket next_poll = 0;
+    DeviceHazards hazards;
+    SlotTable slots;
+    Setup setup;
+    /// For host operations that must follow submitted work.
+    std::vector<std::shared_ptr<Lane>> side_lanes;
+    std::uint64_t lanes_made = 0;
+    std::deque<Garbage> garbage;
+    /// Destroyed as the lock is released, since destructors may call the driver.
+    std::vector<Held> released;
+
+    HandleMap<ContextTag, std::shared_ptr<Lane>> contexts;
+    HandleMap<BufferTag, std::unique_ptr<BufferRecord>> buffers;
+    HandleMap<ResourceSetTag, std::unique_ptr<SetRecord>> sets;
+    HandleMap<ShaderTag, std::shared_ptr<const ShaderDesc>> shaders;
+    HandleMap<PipelineTag, std::shared_ptr<const PipelineRecord>> pipelines;
+
+    // These take the lock themselves.
+    std::shared_ptr<Lane> make_lane(driver::QueueRole role);
+    /// Waits for the tickets. Throws `timeout`, or the device's loss.
+    void wait(std::span<const Ticket> tickets, Timeout timeout = forever);
+    /// Waits until `ticket`, which was taken for this track, has reached its queue.
+    bool wait_issued(const Track& track, Ticket ticket, Timeout timeout);
+
+    // These need the lock.
+    void check_alive() const;
+    /// Marks the device as lost, and throws that.
+    [[noreturn]] void lose(const Error& cause);
+    /// Asks the queues how far they are, and collects what has retired.
+    void poll();
+    /// The last ticket of each track that has unfinished work.
+    std::vector<Ticket> last_tickets() const;
+    void defer(Held held, BindlessIndex slot = {});
+    /// Tells every context, and throws the error.
+    [[noreturn]] void signal(SignalKind kind, const Error& error) const;
+
+private:
+    void collect();
+};
+
+/// Holds a device's lock.
+class DeviceLock {
+public:
+    explicit DeviceLock(DeviceCore& device) : device_(device) { device_.mutex.lock(); }
+    DeviceLock(const DeviceLock&) = delete;
+    DeviceLock(DeviceLock&&) = delete;
+    DeviceLock& operator=(const DeviceLock&) = delete;
+    DeviceLock& operator=(DeviceLock&&) = delete;
+    ~DeviceLock() {
+        const std::vector<Held> released = std::move(device_.released);
+        device_.mutex.unlock();
+    }
+
+private:
+    DeviceCore& device_;
+};
+
+/// Runs `body` under the device's lock.
+template <class Body>
+auto locked(DeviceCore& device, const Body& body) {
+    const DeviceLock lock(device);
+    return body();
+}
+
+}  // namespace ingot

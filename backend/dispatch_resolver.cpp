@@ -1,0 +1,247 @@
+#include "backend/dispatch_resolver.hpp"
+
+#include "support/basics.hpp"
+
+#include <algorithm>
+#include <cstring>
+
+namespace ingot {
+namespace {
+
+std::string name_of(const BufferRule& rule) { return fmt::format("parameter \"{}\"", rule.parameter->name); }
+
+[[noreturn]] void refuse_count(const Reflection& reflection, bool words, std::size_t given) {
+    const std::size_t wanted = words ? reflection.word_count : reflection.binding_count;
+    std::string names;
+    for (const Parameter& parameter : reflection.parameters) {
+        if ((parameter.kind == ParameterKind::value) == words) {
+            names += (names.empty() ? " (" : ", ") + parameter.name;
+        }
+    }
+    fail(given < wanted ? ErrorCode::missing_binding : ErrorCode::extra_binding,
+         "the shader takes {} {}{}{}{}, but got {}", wanted, words ? "user word" : "binding", wanted == 1 ? "" : "s",
+         names, names.empty() ? "" : ")", given);
+}
+
+}  // namespace
+
+const PipelineRecord& DispatchResolver::begin(const command::Kernel& kernel) const {
+    if (!kernel.pipeline) {
+        fail(ErrorCode::null_handle, "no pipeline is set");
+    }
+    for (const SetUse& use : kernel.sets.of(recording_.sets)) {
+        device_.sets.get(use.set);
+    }
+    return *device_.pipelines.get(kernel.pipeline);
+}
+
+bool DispatchResolver::check_groups(Groups groups) const {
+    const auto [x, y, z] = device_.adapter.limits.max_groups;
+    if (groups.x > x || groups.y > y || groups.z > z) {
+        fail(ErrorCode::limit_exceeded, "{} x {} x {} groups are past the device's limit of {} x {} x {}", groups.x,
+             groups.y, groups.z, x, y, z);
+    }
+    return groups.x != 0 && groups.y != 0 && groups.z != 0;
+}
+
+DispatchResolver::Bound DispatchResolver::check_binding(const BufferRule& rule, const command::Binding& binding) const {
+    const auto checked = [&](const BufferRecord& buffer) {
+        rule.check(buffer);
+        return Bound{&buffer, {}};
+    };
+    return std::visit(Overloaded{[&](BufferHandle handle) { return checked(*device_.buffers.get(handle)); },
+                                 [&](BindlessIndex index) { return checked(device_.slots.get(index)); },
+                                 [&](Slice value) {
+                                     if (rule.parameter->kind != ParameterKind::broadcast) {
+                                         fail(ErrorCode::type_mismatch, "it takes a buffer, but got a value");
+                                     }
+                                     if (value.count < rule.least_size) {
+                                         fail(ErrorCode::type_mismatch, "it takes {} bytes ({}), but got {}",
+                                              rule.least_size, rule.type->name, value.count);
+                                     }
+                                     return Bound{nullptr, value.of(recording_.bytes).first(rule.least_size)};
+                                 },
+                                 [&](Unbound) {
+                                     if (rule.parameter->used) {
+                                         fail(ErrorCode::missing_binding, "nothing is bound to it");
+                                     }
+                                     return Bound{};
+                                 }},
+                      binding);
+}
+
+void DispatchResolver::check_arguments(const PipelineRecord& pipeline, const command::Arguments& arguments) {
+    if (arguments.bindings.count != pipeline.bindings.size()) {
+        refuse_count(*pipeline.reflection, false, arguments.bindings.count);
+    }
+    if (arguments.words.count != pipeline.reflection->word_count) {
+        refuse_count(*pipeline.reflection, true, arguments.words.count);
+    }
+    bound_.clear();
+    const command::Binding* binding = arguments.bindings.of(recording_.bindings).data();
+    for (const BufferRule& rule : pipeline.bindings) {
+        bound_.push_back(explained([&] { return check_binding(rule, *binding++); }, [&] { return name_of(rule); }));
+    }
+    handled_.clear();
+    for (const BufferRule& rule : pipeline.handles) {
+        const BindlessIndex index{arguments.words.of(recording_.words)[rule.word]};
+        handled_.push_back(
+            index ? explained([&] { return check_binding(rule, index).buffer; }, [&] { return name_of(rule); })
+                  : nullptr);
+    }
+}
+
+void DispatchResolver::touch(const PipelineRecord& pipeline) {
+    for (std::size_t i = 0; i < bound_.size(); ++i) {
+        const BufferRule& rule = pipeline.bindings[i];
+        if (const BufferRecord* buffer = bound_[i].buffer; buffer != nullptr && rule.parameter->used) {
+            const std::uint64_t size = rule.least_size != 0 ? rule.least_size : buffer->size();
+            job_.footprint.touch({buffer->storage.get(), buffer->offset, size}, rule.writes);
+            work_.access({buffer->address(), buffer->address() + size}, rule.writes);
+        }
+    }
+    for (std::size_t i = 0; i < handled_.size(); ++i) {
+        // Even an empty buffer's table entry is read.
+        if (const BufferRecord* buffer = handled_[i]) {
+            job_.footprint.touch({buffer->storage.get(), buffer->offset, std::max<std::uint64_t>(buffer->size(), 1)},
+                                 pipeline.handles[i].writes);
+        }
+    }
+}
+
+void DispatchResolver::encode(const PipelineRecord& pipeline, const command::Arguments& arguments, Work::Bytes root) {
+    const ArgumentLayout& layout = pipeline.arguments;
+    const auto at = [&](ArgumentLayout::Place place) { return blocks_[place.block] + place.offset; };
+    blocks_.assign(1, root);
+    for (const ArgumentLayout::Block& block : std::span(layout.blocks).subspan(1)) {
+        blocks_.push_back(work_.add_block(block.size));
+        if (block.size != 0) {
+            work_.link(at(block.address), blocks_.back());
+        }
+    }
+    for (const ArgumentLayout::Buffer& slot : layout.buffers) {
+        std::array<std::uint64_t, 2> words{};
+        if (slot.parameter == ArgumentLayout::slot_table) {
+            words[0] = device_.slots.memory()->address();
+        } else if (const Bound& bound = bound_[pipeline.reflection->parameters[slot.parameter].index];
+                   bound.buffer != nullptr) {
+            words = {bound.buffer->address(), slot.size_unit != 0 ? bound.buffer->size() / slot.size_unit : 0};
+        } else if (!bound.value.empty()) {
+            const Work::Bytes block = work_.add_block(bound.value.size());
+            std::ranges::copy(bound.value, work_.data(block));
+            work_.link(at(slot.place), block);
+        }
+        std::byte* destination = work_.data(at(slot.place));
+        std::memcpy(destination, words.data(), 8);
+        if (slot.size_unit != 0) {
+            std::memcpy(destination + 8, &words[1], 8);
+        }
+    }
+    const std::span words = arguments.words.of(recording_.words);
+    for (const ArgumentLayout::Value& value : layout.values) {
+        std::byte* destination = work_.data(at(value.place));
+        if (value.boolean) {
+            *destination = static_cast<std::byte>(words[value.source_offset / 4] != 0);
+        } else {
+            std::memcpy(destination, std::as_bytes(words).data() + value.source_offset, value.size);
+        }
+    }
+}
+
+driver::Kernel DispatchResolver::finish(const PipelineRecord& pipeline, const command::Kernel& kernel,
+                                        Work::Bytes arguments) {
+    for (const SetUse& use : kernel.sets.of(recording_.sets)) {
+        job_.footprint.touch(*device_.sets.get(use.set), use.access != Access::read);
+    }
+    if (pipeline.reflection->uses_handles && kernel.sets.count == 0) {
+        job_.footprint.touch_undeclared();
+    }
+    if (pipeline.reflection->uses_handles || kernel.sets.count != 0) {
+        work_.access({}, true);
+    }
+    return {pipeline.native.get(), arguments.offset, recording_.label(kernel)};
+}
+
+driver::Kernel DispatchResolver::encode_one(const PipelineRecord& pipeline, const command::Kernel& kernel,
+                                            const command::Arguments& arguments) {
+    const Work::Bytes root = work_.add_arguments(pipeline.arguments.blocks[0].size);
+    touch(pipeline);
+    encode(pipeline, arguments, root);
+    return finish(pipeline, kernel, root);
+}
+
+void DispatchResolver::add(const command::Direct& dispatch) {
+    const PipelineRecord& pipeline = begin(dispatch.kernel);
+    check_arguments(pipeline, dispatch.item.arguments);
+    if (check_groups(dispatch.item.groups)) {
+        work_.add(driver::Launch{encode_one(pipeline, dispatch.kernel, dispatch.item.arguments), dispatch.item.groups});
+    }
+}
+
+void DispatchResolver::add(const command::Indirect& dispatch) {
+    const PipelineRecord& pipeline = begin(dispatch.kernel);
+    check_arguments(pipeline, dispatch.arguments);
+    const BufferRecord& buffer = *device_.buffers.get(dispatch.counts);
+    const BufferSpan counts = span_of(buffer, dispatch.offset, sizeof(Groups));
+    if (counts.offset % 4 != 0) {
+        fail(ErrorCode::misaligned,
+             "the group counts must start at a multiple of 4, but are at byte {} of the memory of {}", counts.offset,
+             buffer.describe());
+    }
+    // A resident grid reads the counts as its blocks start, some after others have run, so it gets a copy of counts
+    // that the dispatch itself may overwrite.
+    driver::Location source = counts.location();
+    const auto may_write = [&](const Bound& bound) {
+        return bound.buffer != nullptr && bound.buffer->storage.get() == counts.storage;
+    };
+    if (std::ranges::any_of(bound_, may_write) || (pipeline.reflection->uses_handles && counts.storage->reachable)) {
+        source = work_.add_device_scratch(sizeof(Groups));
+        work_.copy(counts.location(), source, sizeof(Groups));
+    }
+    job_.footprint.touch(counts, false);
+    work_.access({source.address(), source.address() + sizeof(Groups)}, false);
+    work_.add(driver::IndirectLaunch{encode_one(pipeline, dispatch.kernel, dispatch.arguments), source,
+                                     work_.add_host_scratch(sizeof(Groups)), work_.add_device_scratch(sizeof(Groups))});
+    job_.indirect_names.push_back(describe_dispatch(recording_.label(dispatch.kernel), pipeline.name));
+}
+
+void DispatchResolver::add(const command::Batch& batch) {
+    constexpr std::uint64_t most_groups = (std::uint64_t{1} << 31) - 1;
+    const PipelineRecord& pipeline = begin(batch.kernel);
+    const std::span items = batch.items.of(recording_.items);
+    const std::uint32_t tail = align_up(pipeline.arguments.blocks[0].size, 16);
+    driver::BatchLaunch launch{.stride = tail + static_cast<std::uint32_t>(sizeof(driver::BatchTail))};
+    const Work::Bytes records = work_.add_arguments(items.size() * launch.stride);
+
+    for (std::size_t i = 0; i < items.size(); ++i) {
+        const command::Item& item = items[i];
+        const bool runs = explained(
+            [&] {
+                check_arguments(pipeline, item.arguments);
+                return check_groups(item.groups);
+            },
+            [&] { return fmt::format("item {}", i); });
+        if (!runs) {
+            continue;
+        }
+        const std::uint64_t groups = std::uint64_t{item.groups.x} * item.groups.y * item.groups.z;
+        if (groups > most_groups - launch.total_groups) {
+            fail(ErrorCode::limit_exceeded, "with item {} the batch has more than {} groups", i, most_groups);
+        }
+        const Work::Bytes record = records + (std::size_t{launch.count} * launch.stride);
+        touch(pipeline);
+        encode(pipeline, item.arguments, record);
+        const driver::BatchTail position{item.groups, launch.total_groups};
+        std::memcpy(work_.data(record + tail), &position, sizeof position);
+        launch.groups_each = launch.count == 0 || launch.groups_each == groups ? static_cast<std::uint32_t>(groups) : 0;
+        launch.total_groups += static_cast<std::uint32_t>(groups);
+        ++launch.count;
+    }
+    if (launch.count != 0) {
+        launch.kernel = finish(pipeline, batch.kernel, records);
+        launch.records = work_.upload_arguments(records, std::size_t{launch.count} * launch.stride);
+        work_.add(launch);
+    }
+}
+
+}  // namespace ingot

@@ -1,0 +1,49 @@
+#pragma once
+
+#include "backend/device_core.hpp"
+#include "commands/recording.hpp"
+
+#include <string>
+#include <vector>
+
+namespace ingot {
+
+/// Checks a list's dispatches, and encodes their arguments as each pipeline's layout says.
+class DispatchResolver {
+public:
+    DispatchResolver(const DeviceCore& device, const Recording& recording, Job& job)
+        : device_(device), recording_(recording), job_(job), work_(*job.work) {}
+
+    void add(const command::Direct& dispatch);
+    void add(const command::Indirect& dispatch);
+    void add(const command::Batch& batch);
+
+private:
+    /// A binding after its checks: a buffer, a value in the recording, or neither.
+    struct Bound {
+        const BufferRecord* buffer = nullptr;
+        std::span<const std::byte> value;
+    };
+
+    const PipelineRecord& begin(const command::Kernel& kernel) const;
+    /// Whether there is anything to run.
+    bool check_groups(Groups groups) const;
+    void check_arguments(const PipelineRecord& pipeline, const command::Arguments& arguments);
+    Bound check_binding(const BufferRule& rule, const command::Binding& binding) const;
+    /// These two work on what `check_arguments` left.
+    void touch(const PipelineRecord& pipeline);
+    void encode(const PipelineRecord& pipeline, const command::Arguments& arguments, Work::Bytes root);
+    driver::Kernel finish(const PipelineRecord& pipeline, const command::Kernel& kernel, Work::Bytes arguments);
+    driver::Kernel encode_one(const PipelineRecord& pipeline, const command::Kernel& kernel,
+                              const command::Arguments& arguments);
+
+    const DeviceCore& device_;
+    const Recording& recording_;
+    Job& job_;
+    Work& work_;
+    std::vector<Bound> bound_;
+    std::vector<const BufferRecord*> handled_;
+    std::vector<Work::Bytes> blocks_;
+};
+
+}  // namespace ingot

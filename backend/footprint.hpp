@@ -1,0 +1,52 @@
+#pragma once
+
+#include "backend/hazards.hpp"
+#include "backend/records.hpp"
+
+#include <vector>
+
+namespace ingot {
+
+/// The accesses that belong to no one buffer.
+struct DeviceHazards {
+    /// Dispatches that resolve handles and declare no set.
+    UseTracker undeclared;
+    /// Host operations that had to queue behind other work.
+    UseTracker host;
+};
+
+/// All that one submission or host access touches. The device's lock must be held, and what it names must be alive.
+class Footprint {
+public:
+    /// A host access also follows undeclared work, if a handle could lead to its buffer.
+    void reset(bool is_host);
+
+    void touch(Storage& storage, ByteRange range, bool writes);
+    void touch(const BufferSpan& span, bool writes) {
+        if (span.size != 0) {
+            touch(*span.storage, span.range(), writes);
+        }
+    }
+    void touch(SetRecord& set, bool writes);
+    void touch_undeclared() { undeclared_ = true; }
+
+    /// Adds the tickets that this must follow. Some may be complete.
+    void find_conflicts(const DeviceHazards& device, std::vector<Ticket>& tickets) const;
+    void record(DeviceHazards& device, Ticket ticket, const Track& track, const Timeline& timeline) const;
+    /// Adds the native memory of each buffer.
+    void hold_memory(std::vector<Held>& held) const;
+
+private:
+    struct Touch {
+        Storage* storage;
+        ByteRange range;
+        bool writes;
+    };
+
+    std::vector<Touch> buffers_;
+    std::vector<std::pair<SetRecord*, bool>> sets_;
+    bool undeclared_ = false;
+    bool is_host_ = false;
+};
+
+}  // namespace ingot

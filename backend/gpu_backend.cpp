@@ -1,0 +1,354 @@
+#include <ingot/gpu_backend.hpp>
+
+#include "backend/buffers.hpp"
+#include "backend/host_access.hpp"
+#include "backend/resize.hpp"
+#include "backend/resolver.hpp"
+#include "backend/submission.hpp"
+#include "slang/compiler.hpp"
+
+#include <shared_mutex>
+#include <unordered_map>
+
+namespace ingot {
+
+struct GpuBackend::State {
+    std::shared_ptr<driver::Driver> driver;
+    std::uint32_t id = 0;
+    std::string name;
+    std::vector<AdapterInfo> adapters;
+
+    mutable std::shared_mutex mutex;
+    std::unordered_map<std::uint32_t, std::shared_ptr<DeviceCore>> devices;
+    std::uint32_t devices_made = 0;
+
+    template <class Tag>
+    std::shared_ptr<DeviceCore> find(ObjectHandle<Tag> handle) const {
+        const std::shared_lock lock(mutex);
+        const auto entry = handle.backend == id ? devices.find(handle.device) : devices.end();
+        return entry != devices.end() ? entry->second : nullptr;
+    }
+
+    /// Runs `body` on the handle's device, and returns its result or its error.
+    template <class Tag, class Body>
+    auto on(ObjectHandle<Tag> handle, const char* noun, const Body& body) const {
+        return guarded([&] {
+            check_backend(handle, id, noun);
+            const std::shared_ptr<DeviceCore> device = find(handle);
+            if (!device) {
+                fail(ErrorCode::stale_handle, "the {}{} was destroyed", noun,
+                     std::is_same_v<Tag, DeviceTag> ? "" : "'s device");
+            }
+            return body(*device);
+        });
+    }
+
+    /// The same, under the device's lock.
+    template <class Tag, class Body>
+    auto read(ObjectHandle<Tag> handle, const char* noun, const Body& body) const {
+        return on(handle, noun, [&](DeviceCore& device) { return locked(device, [&] { return body(device); }); });
+    }
+
+    /// The same as `on`, for a call that has no error to give.
+    template <class Tag, class Body>
+    void destroy(ObjectHandle<Tag> handle, const Body& body) const {
+        if (const std::shared_ptr<DeviceCore> device = find(handle)) {
+            static_cast<void>(guarded([&] { body(*device); }));
+        }
+    }
+};
+
+GpuBackend::GpuBackend(std::unique_ptr<driver::Driver> driver) : state_(std::make_unique<State>()) {
+    static std::atomic<std::uint32_t> backends_made{0};
+    state_->id = ++backends_made;
+    state_->driver = std::move(driver);
+    if (state_->driver) {
+        state_->name = state_->driver->name();
+        state_->adapters = state_->driver->adapters();
+    }
+    for (std::uint32_t index = 0; AdapterInfo & adapter : state_->adapters) {
+        adapter.index = index++;
+        adapter.backend = state_->name;
+    }
+}
+
+GpuBackend::~GpuBackend() = default;
+
+const std::string& GpuBackend::name() const { return state_->name; }
+const std::vector<AdapterInfo>& GpuBackend::adapters() const { return state_->adapters; }
+
+// Devices
+
+Result<DeviceHandle> GpuBackend::create_device(const DeviceDesc& desc) {
+    return guarded([&] {
+        if (desc.adapter >= adapters().size()) {
+            fail(ErrorCode::unavailable, "there is no {} adapter {}; there are {}", name(), desc.adapter,
+                 adapters().size());
+        }
+        if (const std::uint32_t most = DeviceDesc{}.max_bindless_slots; desc.max_bindless_slots > most) {
+            fail(ErrorCode::limit_exceeded, "max_bindless_slots is {}, but a handle has room for {}",
+                 desc.max_bindless_slots, most);
+        }
+        if (desc.max_submissions_in_flight == 0) {
+            fail(ErrorCode::invalid_argument, "max_submissions_in_flight must be at least 1");
+        }
+        std::unique_lock lock(state_->mutex);
+        const DeviceHandle handle{state_->id, ++state_->devices_made};
+        lock.unlock();
+        auto device = std::make_shared<DeviceCore>(state_->driver, handle, adapters()[desc.adapter], desc);
+        lock.lock();
+        state_->devices[handle.device] = std::move(device);
+        return handle;
+    });
+}
+
+void GpuBackend::destroy_device(DeviceHandle device) {
+    state_->destroy(device, [&](DeviceCore&) {
+        const std::scoped_lock lock(state_->mutex);
+        state_->devices.erase(device.device);
+    });
+}
+
+bool GpuBackend::is_device_valid(DeviceHandle device) const {
+    return state_->read(device, "device", [](DeviceCore& core) { core.poll(); }).ok();
+}
+
+Result<AdapterInfo> GpuBackend::device_adapter(DeviceHandle device) const {
+    return state_->on(device, "device", [](DeviceCore& core) { return core.adapter; });
+}
+
+Result<SlotCounts> GpuBackend::bindless_slots(DeviceHandle device, SlotCategory category) {
+    return state_->read(device, "device", [&](DeviceCore& core) {
+        core.poll();
+        return category == SlotCategory::scattered || category == SlotCategory::broadcast ? core.slots.counts()
+                                                                                          : SlotCounts{};
+    });
+}
+
+Result<MemoryStats> GpuBackend::memory_stats(DeviceHandle device) {
+    return state_->on(device, "device", [](DeviceCore& core) {
+        locked(core, [&] { core.poll(); });
+        const MemoryUsage staging = core.staging_memory.usage();
+        return MemoryStats{core.device_memory.usage(), core.host_memory.usage(), staging.live + staging.pooled};
+    });
+}
+
+Result<void> GpuBackend::trim_memory(DeviceHandle device) {
+    return state_->on(device, "device", [](DeviceCore& core) { ingot::trim_memory(core); });
+}
+
+// Contexts and the timeline
+
+Result<ContextHandle> GpuBackend::create_context(DeviceHandle device) {
+    return state_->on(device, "device", [](DeviceCore& core) {
+        const std::shared_ptr<Lane> lane = core.make_lane(driver::QueueRole::general);
+        const DeviceLock lock(core);
+        if (core.contexts.size() >= core.adapter.limits.max_contexts) {
+            fail(ErrorCode::limit_exceeded, "the device already has its limit of {} contexts", core.contexts.size());
+        }
+        return core.contexts.insert(lane);
+    });
+}
+
+void GpuBackend::destroy_context(ContextHandle context) {
+    // Each submission holds its lane.
+    state_->destroy(context, [&](DeviceCore& core) {
+        locked(core, [&] { core.released.push_back(core.contexts.take(context)); });
+    });
+}
+
+Result<DeviceHandle> GpuBackend::context_device(ContextHandle context) const {
+    return state_->read(context, "context", [&](DeviceCore& core) {
+        core.contexts.get(context);
+        return core.handle;
+    });
+}
+
+Result<TimelineValue> GpuBackend::submit(ContextHandle context, const CommandList& commands, const SubmitSync& sync) {
+    return state_->on(context, "context", [&](DeviceCore& core) { return submit_list(core, context, commands, sync); });
+}
+
+Result<TimelineValue> GpuBackend::progress(ContextHandle context) {
+    return state_->read(context, "context", [&](DeviceCore& core) {
+        core.poll();
+        return core.contexts.get(context)->progress;
+    });
+}
+
+Result<TimelineValue> GpuBackend::retired(DeviceHandle device) {
+    return state_->read(device, "device", [](DeviceCore& core) {
+        core.poll();
+        return core.timeline.retired_value();
+    });
+}
+
+Result<void> GpuBackend::wait(DeviceHandle device, TimelineValue value, Timeout timeout) {
+    return state_->on(device, "device", [&](DeviceCore& core) {
+        core.wait(std::array{locked(core, [&] { return core.timeline.ticket_of(value); })}, timeout);
+        if (auto failure = locked(core, [&] { return core.timeline.take_failure(value); })) {
+            throw Failure(std::move(*failure));
+        }
+    });
+}
+
+Result<void> GpuBackend::wait_idle(DeviceHandle device, Timeout timeout) {
+    return state_->on(device, "device", [&](DeviceCore& core) {
+        flush_setup(core);
+        core.wait(locked(core, [&] { return core.last_tickets(); }), timeout);
+        const DeviceLock lock(core);
+        core.check_alive();
+        if (auto failure = core.timeline.take_unreported_failure()) {
+            throw Failure(std::move(*failure));
+        }
+    });
+}
+
+Result<std::vector<Signal>> GpuBackend::poll_signals(ContextHandle context) {
+    return state_->read(context, "context", [&](DeviceCore& core) {
+        core.poll();
+        return core.contexts.get(context)->signals.drain();
+    });
+}
+
+// Buffers
+
+Result<BufferHandle> GpuBackend::create_buffer(DeviceHandle device, const BufferDesc& desc) {
+    return state_->on(device, "device", [&](DeviceCore& core) { return ingot::create_buffer(core, desc); });
+}
+
+Result<BufferHandle> GpuBackend::create_view(BufferHandle parent, const ViewDesc& desc) {
+    return state_->on(parent, "buffer", [&](DeviceCore& core) { return ingot::create_view(core, parent, desc); });
+}
+
+void GpuBackend::destroy_buffer(BufferHandle buffer) {
+    state_->destroy(buffer, [&](DeviceCore& core) { ingot::destroy_buffer(core, buffer); });
+}
+
+Result<BufferDesc> GpuBackend::buffer_desc(BufferHandle buffer) const {
+    return state_->read(buffer, "buffer", [&](DeviceCore& core) {
+        const BufferRecord& record = *core.buffers.get(buffer);
+        return BufferDesc{record.size(),        record.capacity(),     record.stride,
+                          record.storage->kind, record.storage->flags, record.name};
+    });
+}
+
+Result<BindlessIndex> GpuBackend::bindless_index(BufferHandle buffer) {
+    return state_->on(buffer, "buffer", [&](DeviceCore& core) { return expose_buffer(core, buffer); });
+}
+
+Result<void> GpuBackend::set_buffer_size(BufferHandle buffer, std::uint64_t size) {
+    return state_->on(buffer, "buffer", [&](DeviceCore& core) { ingot::set_buffer_size(core, buffer, size); });
+}
+
+Result<void> GpuBackend::resize_buffer(BufferHandle buffer, std::uint64_t size, const ResizeOptions& options) {
+    return state_->on(buffer, "buffer", [&](DeviceCore& core) { ingot::resize_buffer(core, buffer, size, options); });
+}
+
+Result<void> GpuBackend::write_buffer(BufferHandle buffer, std::uint64_t offset, std::span<const std::byte> data) {
+    return state_->on(buffer, "buffer", [&](DeviceCore& core) { ingot::write_buffer(core, {buffer, offset, data}); });
+}
+
+Result<void> GpuBackend::read_buffer(BufferHandle buffer, std::uint64_t offset, std::span<std::byte> data) {
+    return state_->on(buffer, "buffer", [&](DeviceCore& core) { ingot::read_buffer(core, buffer, offset, data); });
+}
+
+Result<void> GpuBackend::clear_buffer(BufferHandle buffer, std::uint64_t offset, std::uint64_t size) {
+    return fill_buffer(buffer, 0, offset, size);
+}
+
+Result<void> GpuBackend::fill_buffer(BufferHandle buffer, std::uint32_t pattern, std::uint64_t offset,
+                                     std::uint64_t size) {
+    return state_->on(buffer, "buffer", [&](DeviceCore& core) {
+        const command::Fill fill{buffer, offset, size, pattern};
+        run_host_operation(core, {[&](Job& job) { resolve(core, fill, job); }});
+    });
+}
+
+Result<void> GpuBackend::copy_buffer(BufferHandle source, std::uint64_t source_offset, BufferHandle destination,
+                                     std::uint64_t destination_offset, std::uint64_t size) {
+    return state_->on(destination, "buffer", [&](DeviceCore& core) {
+        const command::Copy copy{source, source_offset, destination, destination_offset, size};
+        run_host_operation(core, {[&](Job& job) { resolve(core, copy, job); }});
+    });
+}
+
+Result<std::span<std::byte>> GpuBackend::map_buffer(BufferHandle buffer) {
+    return state_->on(buffer, "buffer", [&](DeviceCore& core) { return ingot::map_buffer(core, buffer); });
+}
+
+// Resource sets
+
+Result<ResourceSetHandle> GpuBackend::create_resource_set(DeviceHandle device) {
+    return state_->read(device, "device",
+                        [](DeviceCore& core) { return core.sets.insert(std::make_unique<SetRecord>()); });
+}
+
+void GpuBackend::destroy_resource_set(ResourceSetHandle set) {
+    state_->destroy(set, [&](DeviceCore& core) { ingot::destroy_resource_set(core, set); });
+}
+
+Result<void> GpuBackend::add_to_set(ResourceSetHandle set, std::span<const BufferHandle> buffers) {
+    return state_->on(set, "resource set", [&](DeviceCore& core) { change_set(core, set, buffers, true); });
+}
+
+Result<void> GpuBackend::remove_from_set(ResourceSetHandle set, std::span<const BufferHandle> buffers) {
+    return state_->on(set, "resource set", [&](DeviceCore& core) { change_set(core, set, buffers, false); });
+}
+
+Result<std::size_t> GpuBackend::resource_set_size(ResourceSetHandle set) const {
+    return state_->read(set, "resource set", [&](DeviceCore& core) { return core.sets.get(set)->members.size(); });
+}
+
+// Shaders and pipelines
+
+Result<ShaderHandle> GpuBackend::create_shader(DeviceHandle device, const ShaderDesc& desc) {
+    return state_->read(device, "device", [&](DeviceCore& core) {
+        return core.shaders.insert(std::make_shared<const ShaderDesc>(desc));
+    });
+}
+
+void GpuBackend::destroy_shader(ShaderHandle shader) {
+    state_->destroy(shader, [&](DeviceCore& core) { locked(core, [&] { core.shaders.take(shader); }); });
+}
+
+Result<PipelineHandle> GpuBackend::create_pipeline(ShaderHandle shader, const PipelineOptions& options) {
+    return state_->on(shader, "shader", [&](DeviceCore& core) {
+        const auto source = locked(core, [&] { return core.shaders.get(shader); });
+        CompiledShader compiled = compile(*source, core.native->target(), options);
+        check_group_size(compiled.reflection, core.adapter.limits);
+        if (compiled.reflection.uses_handles) {
+            ensure_slot_table(core);
+        }
+        std::string name = options.name.empty() ? compiled.reflection.entry : options.name;
+        auto native = explained([&] { return unwrap(core.native->create_pipeline(compiled, options)); },
+                                [&] { return fmt::format("pipeline \"{}\"", name); });
+        if (options.prepare_indirect) {
+            unwrap(native->prepare(driver::LaunchMode::indirect));
+        }
+        if (options.prepare_batch) {
+            unwrap(native->prepare(driver::LaunchMode::batch));
+        }
+        const auto record =
+            std::make_shared<const PipelineRecord>(std::move(compiled), std::move(name), std::move(native));
+        return locked(core, [&] { return core.pipelines.insert(record); });
+    });
+}
+
+void GpuBackend::destroy_pipeline(PipelineHandle pipeline) {
+    state_->destroy(pipeline, [&](DeviceCore& core) {
+        const DeviceLock lock(core);
+        ++core.epoch;
+        core.defer(core.pipelines.take(pipeline));
+    });
+}
+
+Result<std::shared_ptr<const Reflection>> GpuBackend::pipeline_reflection(PipelineHandle pipeline) const {
+    return state_->read(pipeline, "pipeline",
+                        [&](DeviceCore& core) { return core.pipelines.get(pipeline)->reflection; });
+}
+
+Result<std::string> GpuBackend::pipeline_name(PipelineHandle pipeline) const {
+    return state_->read(pipeline, "pipeline", [&](DeviceCore& core) { return core.pipelines.get(pipeline)->name; });
+}
+
+}  // namespace ingot

@@ -1,0 +1,157 @@
+#include "backend/memory_pool.hpp"
+
+#include "support/basics.hpp"
+#include "support/failure.hpp"
+
+#include <algorithm>
+#include <utility>
+
+namespace ingot {
+namespace {
+
+/// From this size up an allocation has a block to itself, which is what lets it grow in place.
+constexpr std::uint64_t dedicated_size = Limits{}.in_place_resize_bytes;
+constexpr std::uint64_t smallest_block = 2 * mib;
+constexpr std::uint64_t largest_shared_block = 64 * mib;
+
+}  // namespace
+
+Allocation::~Allocation() { pool_.release(block_, offset_, size_); }
+
+void Allocation::commit(std::uint64_t size) {
+    if (size > size_) {
+        pool_.check_budget(size - size_);
+    }
+    unwrap(memory_->commit(size));
+    size_ = memory_->size();
+    pool_.resize_block(block_, size_);
+}
+
+std::shared_ptr<Allocation> MemoryPool::allocate(std::uint64_t size) {
+    size = align_up(std::max<std::uint64_t>(size, 1), alignment);
+    const bool dedicated = size >= dedicated_size;
+    std::uint64_t block_size = size;
+    {
+        const std::scoped_lock lock(mutex_);
+        if (auto allocation = take_gap(size, dedicated)) {
+            return allocation;
+        }
+        if (!dedicated) {
+            block_size = align_up(std::max(size, std::min(held_, largest_shared_block)), smallest_block);
+        }
+    }
+    trim(options_.max_pooled);
+    try {
+        return add_block(size, block_size, dedicated);
+    } catch (const Failure& failure) {
+        if (failure.error().code != ErrorCode::out_of_memory) {
+            throw;
+        }
+    }
+    trim();
+    return add_block(size, size, dedicated);
+}
+
+std::shared_ptr<Allocation> MemoryPool::take_gap(std::uint64_t size, bool dedicated) {
+    std::set<Gap>& gaps = dedicated ? idle_dedicated_ : gaps_;
+    const auto best = gaps.lower_bound({size, 0, 0});
+    if (best == gaps.end() || (dedicated && std::get<0>(*best) > size + (size / 8))) {
+        return nullptr;
+    }
+    const auto [gap_size, id, offset] = *best;
+    Block& block = blocks_.at(id);
+    gaps.erase(best);
+    block.free.erase(offset);
+    if (dedicated) {
+        size = gap_size;
+    } else if (gap_size > size) {
+        add_gap(id, offset + size, gap_size - size);
+    }
+    live_ += size;
+    peak_ = std::max(peak_, live_);
+    return std::make_shared<Allocation>(*this, id, block.memory, offset, size);
+}
+
+std::shared_ptr<Allocation> MemoryPool::add_block(std::uint64_t size, std::uint64_t block_size, bool dedicated) {
+    check_budget(block_size);
+    const std::uint64_t reserve = dedicated ? std::max(8 * size, 4 * gib) : 0;
+    std::shared_ptr<driver::Memory> memory = unwrap(device_.allocate({options_.kind, block_size, reserve}));
+    const std::uint64_t got = memory->size();
+
+    const std::scoped_lock lock(mutex_);
+    const std::uint64_t id = next_block_++;
+    blocks_[id] = {memory, got, dedicated, {}};
+    if (dedicated) {
+        size = got;
+    } else if (got > size) {
+        add_gap(id, size, got - size);
+    }
+    held_ += got;
+    live_ += size;
+    peak_ = std::max(peak_, live_);
+    return std::make_shared<Allocation>(*this, id, std::move(memory), 0, size);
+}
+
+void MemoryPool::add_gap(std::uint64_t id, std::uint64_t offset, std::uint64_t size) {
+    Block& block = blocks_.at(id);
+    block.free[offset] = size;
+    gaps_of(block).emplace(size, id, offset);
+}
+
+void MemoryPool::release(std::uint64_t id, std::uint64_t offset, std::uint64_t size) {
+    const std::scoped_lock lock(mutex_);
+    live_ -= size;
+    auto& free = blocks_.at(id).free;
+    auto next = free.lower_bound(offset);
+    if (next != free.end() && next->first == offset + size) {
+        size += next->second;
+        gaps_.erase({next->second, id, next->first});
+        next = free.erase(next);
+    }
+    if (next != free.begin()) {
+        if (const auto [start, length] = *std::prev(next); start + length == offset) {
+            gaps_.erase({length, id, start});
+            offset = start;
+            size += length;
+        }
+    }
+    add_gap(id, offset, size);
+}
+
+void MemoryPool::resize_block(std::uint64_t id, std::uint64_t size) {
+    const std::scoped_lock lock(mutex_);
+    const std::uint64_t old_size = std::exchange(blocks_.at(id).size, size);
+    held_ = held_ - old_size + size;
+    live_ = live_ - old_size + size;
+    peak_ = std::max(peak_, live_);
+}
+
+void MemoryPool::check_budget(std::uint64_t more) const {
+    const std::scoped_lock lock(mutex_);
+    if (options_.budget != 0 && held_ + more > options_.budget) {
+        fail(ErrorCode::out_of_memory, "the device's memory budget is {} bytes", options_.budget);
+    }
+}
+
+void MemoryPool::trim(std::uint64_t keep) {
+    std::vector<std::shared_ptr<driver::Memory>> unused;  // Destroyed after the lock is gone.
+    const std::scoped_lock lock(mutex_);
+    for (auto entry = blocks_.begin(); entry != blocks_.end() && held_ - live_ > keep;) {
+        auto& [id, block] = *entry;
+        if (block.free.size() != 1 || block.free.begin()->second != block.size) {
+            ++entry;
+            continue;
+        }
+        gaps_of(block).erase({block.size, id, 0});
+        held_ -= block.size;
+        unused.push_back(std::move(block.memory));
+        entry = blocks_.erase(entry);
+    }
+}
+
+MemoryUsage MemoryPool::usage() const {
+    const std::scoped_lock lock(mutex_);
+    return {live_, held_ - live_, peak_};
+}
+
+}  // namespace ingot

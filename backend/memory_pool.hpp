@@ -1,0 +1,112 @@
+#pragma once
+
+/// Suballocates driver memory of one kind, and keeps what is freed. Thread-safe, and it holds no lock across a
+/// driver call. Freed bytes are reused at once, so an allocation must be held until the GPU is done with it.
+
+#include <ingot/driver.hpp>
+
+#include <cstdint>
+#include <map>
+#include <memory>
+#include <mutex>
+#include <set>
+#include <tuple>
+#include <vector>
+
+namespace ingot {
+
+class MemoryPool;
+
+/// Bytes from a pool, which go back to it with this object.
+class Allocation {
+public:
+    Allocation(MemoryPool& pool, std::uint64_t block, std::shared_ptr<driver::Memory> memory, std::uint64_t offset,
+               std::uint64_t size)
+        : pool_(pool),
+          block_(block),
+          memory_(std::move(memory)),
+          offset_(offset),
+          size_(size),
+          address_(memory_->address() + offset) {}
+    Allocation(const Allocation&) = delete;
+    Allocation(Allocation&&) = delete;
+    Allocation& operator=(const Allocation&) = delete;
+    Allocation& operator=(Allocation&&) = delete;
+    ~Allocation();
+
+    driver::Location location() const { return {memory_.get(), offset_}; }
+    std::uint64_t address() const { return address_; }
+    /// Null for device memory.
+    std::byte* host() const { return memory_->host() != nullptr ? memory_->host() + offset_ : nullptr; }
+    std::uint64_t size() const { return size_; }
+    /// Holding this keeps the native memory from going back to the driver, but not from being reused.
+    const std::shared_ptr<driver::Memory>& memory() const { return memory_; }
+
+    /// The size that `commit` can reach; zero if it cannot change size.
+    std::uint64_t reserved() const { return memory_->reserved(); }
+    /// Grows or shrinks in place. One thread at a time.
+    void commit(std::uint64_t size);
+
+private:
+    MemoryPool& pool_;
+    std::uint64_t block_;
+    std::shared_ptr<driver::Memory> memory_;
+    std::uint64_t offset_;
+    std::uint64_t size_;
+    std::uint64_t address_;
+};
+
+class MemoryPool {
+public:
+    struct Options {
+        driver::MemoryKind kind = driver::MemoryKind::device;
+        /// The most to hold from the driver, or zero.
+        std::uint64_t budget = 0;
+        std::uint64_t max_pooled = 0;
+    };
+
+    static constexpr std::uint64_t alignment = 256;
+
+    MemoryPool(driver::Device& device, const Options& options) : device_(device), options_(options) {}
+
+    /// Throws `out_of_memory` only after giving back all that is pooled.
+    std::shared_ptr<Allocation> allocate(std::uint64_t size);
+    /// Gives back unused blocks until at most `keep` bytes are pooled, or none is left.
+    void trim(std::uint64_t keep = 0);
+    MemoryUsage usage() const;
+
+private:
+    friend class Allocation;
+
+    /// A dedicated block holds one allocation; any other is shared.
+    struct Block {
+        std::shared_ptr<driver::Memory> memory;
+        std::uint64_t size = 0;
+        bool dedicated = false;
+        /// Sizes by offset. No two are adjacent.
+        std::map<std::uint64_t, std::uint64_t> free;
+    };
+    /// A size, a block and an offset, so that the best fit sorts first.
+    using Gap = std::tuple<std::uint64_t, std::uint64_t, std::uint64_t>;
+
+    std::set<Gap>& gaps_of(const Block& block) { return block.dedicated ? idle_dedicated_ : gaps_; }
+    std::shared_ptr<Allocation> take_gap(std::uint64_t size, bool dedicated);
+    std::shared_ptr<Allocation> add_block(std::uint64_t size, std::uint64_t block_size, bool dedicated);
+    void add_gap(std::uint64_t id, std::uint64_t offset, std::uint64_t size);
+    void release(std::uint64_t id, std::uint64_t offset, std::uint64_t size);
+    void resize_block(std::uint64_t id, std::uint64_t size);
+    void check_budget(std::uint64_t more) const;
+
+    driver::Device& device_;
+    Options options_;
+    mutable std::mutex mutex_;
+    std::map<std::uint64_t, Block> blocks_;
+    std::uint64_t next_block_ = 0;
+    std::set<Gap> gaps_;
+    std::set<Gap> idle_dedicated_;
+    std::uint64_t held_ = 0;
+    std::uint64_t live_ = 0;
+    std::uint64_t peak_ = 0;
+};
+
+}  // namespace ingot

@@ -1,0 +1,72 @@
+#include "backend/pipeline_record.hpp"
+
+#include "support/failure.hpp"
+
+namespace ingot {
+namespace {
+
+BufferRule rule_for(const Reflection& reflection, const Parameter& parameter, TypeId id, Access access) {
+    const DataType& type = reflection.types[id];
+    const bool is_array = parameter.kind == ParameterKind::buffer || parameter.kind == ParameterKind::value;
+    return {.parameter = &parameter,
+            .type = &type,
+            .stride = is_array ? type.stride.in(reflection.layout) : 0,
+            .alignment = reflection.view_alignment(id),
+            .least_size = parameter.kind == ParameterKind::broadcast ? type.size.in(reflection.layout) : 0,
+            .writes = access != Access::read};
+}
+
+}  // namespace
+
+void BufferRule::refuse(const BufferRecord& buffer) const {
+    buffer.check_fits();
+    if (buffer.storage->kind == BufferKind::readback) {
+        fail(ErrorCode::type_mismatch, "{} is for readback, so only copies can reach it", buffer.describe());
+    }
+    if (buffer.storage->kind == BufferKind::broadcast && writes) {
+        fail(ErrorCode::type_mismatch, "it can write, but {} was created as read-only (BufferKind::broadcast)",
+             buffer.describe());
+    }
+    if (stride != 0 && buffer.stride != 0 && stride != buffer.stride) {
+        fail(ErrorCode::stride_mismatch, "it takes {}-byte elements ({}), but {} was created with stride {}", stride,
+             type->name, buffer.describe(), buffer.stride);
+    }
+    if (buffer.offset % alignment != 0) {
+        fail(ErrorCode::misaligned, "{} needs an offset that is a multiple of {}, but {} starts at byte {}", type->name,
+             alignment, buffer.describe(), buffer.offset);
+    }
+    fail(ErrorCode::out_of_range, "it reads {} bytes ({}), but {} has only {}", least_size, type->name,
+         buffer.describe(), buffer.size());
+}
+
+PipelineRecord::PipelineRecord(CompiledShader shader, std::string pipeline_name,
+                               std::unique_ptr<driver::Pipeline> pipeline)
+    : name(std::move(pipeline_name)),
+      reflection(std::make_shared<const Reflection>(std::move(shader.reflection))),
+      arguments(std::move(shader.arguments)),
+      native(std::move(pipeline)) {
+    for (const Parameter& parameter : reflection->parameters) {
+        if (parameter.kind != ParameterKind::value) {
+            bindings.push_back(rule_for(*reflection, parameter, parameter.type, parameter.access));
+            continue;
+        }
+        reflection->for_each_leaf(parameter.type, [&](const DataType& leaf, LayoutBytes offset) {
+            if (leaf.kind == TypeKind::handle) {
+                handles.push_back(rule_for(*reflection, parameter, leaf.element, leaf.access));
+                handles.back().word = parameter.index + (offset.scalar / 4);
+            }
+        });
+    }
+}
+
+void check_group_size(const Reflection& reflection, const Limits& limits) {
+    const auto [x, y, z] = reflection.group_size;
+    const auto [max_x, max_y, max_z] = limits.max_group_size;
+    if (x > max_x || y > max_y || z > max_z || std::uint64_t{x} * y * z > limits.max_group_threads) {
+        fail(ErrorCode::limit_exceeded,
+             "\"{}\" has groups of {} x {} x {} threads; the device's limits are {} x {} x {}, and {} in all",
+             reflection.entry, x, y, z, max_x, max_y, max_z, limits.max_group_threads);
+    }
+}
+
+}  // namespace ingot

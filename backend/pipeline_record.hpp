@@ -1,0 +1,55 @@
+#pragma once
+
+#include "backend/records.hpp"
+
+#include <ingot/driver.hpp>
+
+#include <memory>
+#include <string>
+#include <vector>
+
+namespace ingot {
+
+/// What a buffer must be like to reach a shader through one binding or one handle in the user words.
+struct BufferRule {
+    const Parameter* parameter = nullptr;
+    const DataType* type = nullptr;
+    /// Zero if any will do.
+    std::uint32_t stride = 0;
+    std::uint32_t alignment = 1;
+    std::uint32_t least_size = 0;
+    bool writes = false;
+    /// For a handle, which word holds it.
+    std::uint32_t word = 0;
+
+    void check(const BufferRecord& buffer) const {
+        const BufferKind kind = buffer.storage->kind;
+        const bool allowed = kind == BufferKind::scattered || (kind == BufferKind::broadcast && !writes);
+        const bool strides_agree = stride == 0 || buffer.stride == 0 || stride == buffer.stride;
+        if (!allowed || !strides_agree || (buffer.offset & (alignment - 1)) != 0 || buffer.size() < least_size ||
+            !buffer.fits()) [[unlikely]] {
+            refuse(buffer);
+        }
+    }
+
+private:
+    [[noreturn]] void refuse(const BufferRecord& buffer) const;
+};
+
+/// A compiled pipeline, with its parameters in the form that dispatches are checked against. It never changes.
+struct PipelineRecord {
+    PipelineRecord(CompiledShader shader, std::string pipeline_name, std::unique_ptr<driver::Pipeline> pipeline);
+
+    std::string name;
+    std::shared_ptr<const Reflection> reflection;
+    ArgumentLayout arguments;
+    std::unique_ptr<driver::Pipeline> native;
+    /// One for each binding.
+    std::vector<BufferRule> bindings;
+    std::vector<BufferRule> handles;
+};
+
+/// Throws if the device cannot run groups of this shader's size.
+void check_group_size(const Reflection& reflection, const Limits& limits);
+
+}  // namespace ingot

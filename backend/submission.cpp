@@ -1,0 +1,359 @@
+#include "backend/submission.hpp"
+
+#include "backend/resolver.hpp"
+#include "support/basics.hpp"
+
+#include <algorithm>
+#include <cstring>
+
+namespace ingot {
+namespace {
+
+/// A submission's own memory.
+struct OwnMemory {
+    std::shared_ptr<Allocation> staging;
+    std::shared_ptr<Allocation> scratch;
+
+    bool holds(const Work& work) const {
+        return holds(staging, work.staging_size()) && holds(scratch, work.scratch_size());
+    }
+
+    void allocate_for(DeviceCore& device, const Work& work) {
+        if (!holds(staging, work.staging_size())) {
+            staging = allocate(device, device.staging_memory, work.staging_size(), "staging a submission");
+        }
+        if (!holds(scratch, work.scratch_size())) {
+            scratch = allocate(device, device.scratch_memory, work.scratch_size(), "a submission's scratch memory");
+        }
+    }
+
+private:
+    static bool holds(const std::shared_ptr<Allocation>& allocation, std::uint64_t size) {
+        return size == 0 || (allocation && allocation->size() >= size);
+    }
+};
+
+/// A submission that has its ticket, and has yet to reach its queue.
+struct Committed {
+    Ticket ticket = 0;
+    TimelineValue value = 0;
+    std::vector<driver::Wait> waits;
+    std::vector<std::shared_ptr<Track>> waited_tracks;
+};
+
+/// Finds the first indirect dispatch whose counts the GPU refused.
+std::function<std::optional<Error>()> indirect_verdict(const Work& work, std::vector<std::string> names,
+                                                       const Limits& limits) {
+    std::vector<const std::byte*> reports;
+    for (const driver::Operation& operation : work.operations()) {
+        if (const auto* launch = std::get_if<driver::IndirectLaunch>(&operation)) {
+            reports.push_back(launch->refused.memory->host() + launch->refused.offset);
+        }
+    }
+    return
+        [reports = std::move(reports), names = std::move(names), most = limits.max_groups]() -> std::optional<Error> {
+            for (std::size_t i = 0; i < reports.size(); ++i) {
+                std::array<std::uint32_t, 3> groups{};
+                std::memcpy(groups.data(), reports[i], sizeof groups);
+                if (groups != decltype(groups){}) {
+                    return Error{
+                        ErrorCode::limit_exceeded,
+                        fmt::format(
+                            "indirect {} was skipped: {} x {} x {} groups are past the device's limit of {} x {} x {}",
+                            names[i], groups[0], groups[1], groups[2], most[0], most[1], most[2])};
+                }
+            }
+            return std::nullopt;
+        };
+}
+
+/// Gives the lane's placed work a ticket, after `lane.conflicts`. Needs the device's lock.
+Committed commit(DeviceCore& device, const std::shared_ptr<Lane>& lane, const OwnMemory& memory, bool numbered) {
+    Committed committed;
+    for (const Ticket ticket : lane->conflicts) {
+        const std::shared_ptr<Track>& track = device.timeline.track_of(ticket);
+        if (!track || track == lane) {
+            continue;
+        }
+        const auto wait = std::ranges::find(committed.waits, track->queue.get(), &driver::Wait::queue);
+        if (wait != committed.waits.end()) {
+            wait->value = std::max(wait->value, ticket);
+        } else {
+            committed.waits.push_back({track->queue.get(), ticket});
+            committed.waited_tracks.push_back(track);
+        }
+    }
+    Job& job = lane->job;
+    Timeline::Submission submission{.track = lane, .held = std::exchange(job.held, {})};
+    // A queue must outlive the submissions that wait for it.
+    submission.held.insert(submission.held.end(), committed.waited_tracks.begin(), committed.waited_tracks.end());
+    for (const auto& allocation : {memory.staging, memory.scratch}) {
+        if (allocation) {
+            submission.held.push_back(allocation);
+        }
+    }
+    if (!job.indirect_names.empty()) {
+        submission.verdict = indirect_verdict(lane->work, std::exchange(job.indirect_names, {}), device.adapter.limits);
+    }
+    committed.ticket = device.timeline.add(std::move(submission), numbered);
+    committed.value = device.timeline.last_value();
+    return committed;
+}
+
+void issue(DeviceCore& device, Lane& lane, const Committed& committed) {
+    const Result<void> issued = guarded([&] {
+        for (std::size_t i = 0; i < committed.waits.size(); ++i) {
+            device.wait_issued(*committed.waited_tracks[i], committed.waits[i].value, forever);
+        }
+        unwrap(lane.queue->submit({committed.waits, lane.work.operations(), lane.work.arguments(), committed.ticket}));
+    });
+    if (!issued) {
+        const DeviceLock lock(device);
+        device.lose(issued.error());
+    }
+    lane.issued = committed.ticket;
+}
+
+/// Holds back a producer that outruns the GPU, in submissions or in staged bytes.
+void throttle(DeviceCore& device, const Lane& lane) {
+    constexpr std::uint64_t most_staging = 256 * mib;
+    const auto oldest_if_full = [&]() -> Ticket {
+        if (device.timeline.last_ticket() >= device.next_poll || !device.garbage.empty()) {
+            device.poll();
+        }
+        const bool full = lane.in_flight.size() >= device.desc.max_submissions_in_flight ||
+                          (!lane.in_flight.empty() && device.staging_memory.usage().live > most_staging);
+        return full ? lane.in_flight.front() : 0;
+    };
+    while (const Ticket oldest = locked(device, oldest_if_full)) {
+        device.wait({&oldest, 1});
+    }
+}
+
+/// Builds, orders and issues one submission. `gpu_waits` is null for a host operation, which takes no timeline value.
+TimelineValue run(DeviceCore& device, const std::shared_ptr<Lane>& lane, const Plan& plan,
+                  const std::vector<TimelineValue>* gpu_waits) {
+    throttle(device, *lane);
+    const std::scoped_lock turn(lane->mutex);
+    flush_setup(device);
+    Job& job = lane->job;
+    const auto build = [&] {
+        lane->work.reset(device.needs_barriers);
+        job.work = &lane->work;
+        job.footprint.reset(gpu_waits == nullptr);
+        job.indirect_names.clear();
+        job.held.clear();
+        plan.build(job);
+    };
+
+    // Memory cannot be allocated under the lock. If the work needs some, it is built again only if it went stale.
+    OwnMemory memory;
+    std::optional<std::uint64_t> built_at;
+    const auto try_commit = [&]() -> std::optional<Committed> {
+        device.check_alive();
+        if (built_at != device.epoch) {
+            build();
+            built_at = device.epoch;
+        }
+        if (!memory.holds(lane->work)) {
+            return std::nullopt;
+        }
+        lane->conflicts.clear();
+        for (const TimelineValue value :
+             gpu_waits != nullptr ? std::span(*gpu_waits) : std::span<const TimelineValue>()) {
+            lane->conflicts.push_back(device.timeline.ticket_of(value));
+        }
+        job.footprint.find_conflicts(device.hazards, lane->conflicts);
+        if (std::exchange(lane->seen_setup, device.setup.ticket) != device.setup.ticket) {
+            lane->conflicts.push_back(device.setup.ticket);
+        }
+        lane->work.place(memory.staging.get(), memory.scratch.get());
+        Committed committed = commit(device, lane, memory, gpu_waits != nullptr);
+        job.footprint.record(device.hazards, committed.ticket, *lane, device.timeline);
+        if (plan.commit) {
+            plan.commit();
+        }
+        return committed;
+    };
+    for (;;) {
+        if (const std::optional<Committed> committed = locked(device, try_commit)) {
+            issue(device, *lane, *committed);
+            return committed->value;
+        }
+        memory.allocate_for(device, lane->work);
+    }
+}
+
+/// A lane where a host operation waits only for `conflicts`, if one can be had.
+std::shared_ptr<Lane> side_lane(DeviceCore& device, std::span<const Ticket> conflicts) {
+    constexpr std::size_t most_side_lanes = 8;
+    std::shared_ptr<Lane> lane = locked(device, [&]() -> std::shared_ptr<Lane> {
+        const auto last = [](const auto& each) { return each->in_flight.empty() ? 0 : each->in_flight.back(); };
+        for (const auto& each : device.side_lanes) {
+            if (std::ranges::find(conflicts, last(each)) != conflicts.end()) {
+                return each;
+            }
+        }
+        const auto oldest = std::ranges::min_element(device.side_lanes, {}, last);
+        const bool will_do =
+            oldest != device.side_lanes.end() && (last(*oldest) == 0 || device.side_lanes.size() >= most_side_lanes);
+        return will_do ? *oldest : nullptr;
+    });
+    if (!lane) {
+        lane = device.make_lane(driver::QueueRole::general);
+        locked(device, [&] { device.side_lanes.push_back(lane); });
+    }
+    return lane;
+}
+
+void prepare_pipelines(DeviceCore& device, const std::vector<PipelineHandle>& handles, driver::LaunchMode mode) {
+    for (const PipelineHandle handle : handles) {
+        // A bad handle is reported with its command, later.
+        const auto pipeline =
+            locked(device, [&] { return device.pipelines.contains(handle) ? device.pipelines.get(handle) : nullptr; });
+        if (pipeline) {
+            unwrap(pipeline->native->prepare(mode));
+        }
+    }
+}
+
+void trim_pools(DeviceCore& device) {
+    for (MemoryPool* pool :
+         {&device.device_memory, &device.host_memory, &device.staging_memory, &device.scratch_memory}) {
+        pool->trim();
+    }
+}
+
+}  // namespace
+
+TimelineValue submit_list(DeviceCore& device, ContextHandle context, const CommandList& commands,
+                          const SubmitSync& sync) {
+    const Recording& recording = Recording::of(commands);
+    std::vector<Ticket> host_waits;
+    const std::shared_ptr<Lane> lane = locked(device, [&] {
+        for (const TimelineValue value : sync.host_waits) {
+            host_waits.push_back(device.timeline.ticket_of(value));
+        }
+        return device.contexts.get(context);
+    });
+    if (recording.error) {
+        throw Failure(*recording.error);
+    }
+    prepare_pipelines(device, recording.indirect_pipelines, driver::LaunchMode::indirect);
+    prepare_pipelines(device, recording.batch_pipelines, driver::LaunchMode::batch);
+    device.wait(host_waits);
+    const auto build = [&](Job& job) { resolve_list(device, recording, sync.host_writes, job); };
+    return run(device, lane, {std::ref(build)}, &sync.gpu_waits);
+}
+
+void run_host_operation(DeviceCore& device, const Plan& plan) {
+    std::vector<Ticket> conflicts;
+    locked(device, [&] {
+        device.check_alive();
+        Job& job = device.setup.job;
+        job.work = nullptr;
+        job.footprint.reset(true);
+        plan.build(job);
+        job.footprint.find_conflicts(device.hazards, conflicts);
+        const auto is_complete = [&](Ticket ticket) { return device.timeline.is_complete(ticket); };
+        if (!std::ranges::all_of(conflicts, is_complete)) {
+            device.poll();
+        }
+        std::erase_if(conflicts, is_complete);
+        if (conflicts.empty()) {
+            job.work = &device.setup.work;
+            plan.build(job);
+            job.footprint.hold_memory(job.held);
+            ++device.setup.added;
+            if (plan.commit) {
+                plan.commit();
+            }
+        }
+    });
+    if (conflicts.empty()) {
+        flush_large_setup(device);
+    } else {
+        run(device, side_lane(device, conflicts), plan, nullptr);
+    }
+}
+
+void flush_setup(DeviceCore& device) {
+    Setup& setup = device.setup;
+    const std::uint64_t goal = locked(device, [&] { return setup.submitted != setup.added ? setup.added : 0; });
+    if (goal == 0) {
+        return;
+    }
+    Lane& lane = *setup.lane;
+    throttle(device, lane);
+    const std::scoped_lock turn(lane.mutex);
+    const auto take = [&] {
+        device.check_alive();
+        if (setup.submitted < goal && setup.taken == setup.submitted) {
+            device.slots.write_staged(setup.work);
+            std::swap(lane.work, setup.work);
+            std::swap(lane.job.held, setup.job.held);
+            setup.work.reset(device.needs_barriers);
+            setup.taken = setup.added;
+        }
+        return setup.submitted < goal;
+    };
+    while (locked(device, take)) {
+        OwnMemory memory;
+        memory.allocate_for(device, lane.work);
+        lane.work.place(memory.staging.get(), memory.scratch.get());
+        issue(device, lane, locked(device, [&] {
+                  Committed committed = commit(device, setup.lane, memory, false);
+                  setup.ticket = committed.ticket;
+                  setup.submitted = setup.taken;
+                  return committed;
+              }));
+    }
+}
+
+void flush_large_setup(DeviceCore& device) {
+    const bool is_large = locked(device, [&] {
+        const Work& work = device.setup.work;
+        return work.operations().size() >= 256 || work.staging_size() >= 4 * mib || device.slots.staged() >= 16384;
+    });
+    // The operations stay collected if this fails, and the call that needs them reports it.
+    if (is_large) {
+        static_cast<void>(guarded([&] { flush_setup(device); }));
+    }
+}
+
+void with_memory(DeviceCore& device, std::uint64_t size, std::string_view purpose,
+                 const std::function<void()>& attempt) {
+    Result<void> done = guarded(attempt);
+    if (!done && done.error().code == ErrorCode::out_of_memory) {
+        device.wait(locked(
+            device, [&] { return device.garbage.empty() ? std::vector{device.setup.ticket} : device.last_tickets(); }));
+        trim_pools(device);
+        done = guarded(attempt);
+    }
+    if (!done && done.error().code == ErrorCode::out_of_memory) {
+        const DeviceLock lock(device);
+        device.signal(SignalKind::out_of_memory,
+                      {ErrorCode::out_of_memory,
+                       fmt::format("no memory for {}: {} bytes are needed and {} are in use; {}", purpose, size,
+                                   device.device_memory.usage().live, done.error().message)});
+    }
+    unwrap(done);
+}
+
+std::shared_ptr<Allocation> allocate(DeviceCore& device, MemoryPool& pool, std::uint64_t size,
+                                     std::string_view purpose) {
+    std::shared_ptr<Allocation> allocation;
+    const auto attempt = [&] { allocation = pool.allocate(size); };
+    with_memory(device, size, purpose, std::ref(attempt));
+    return allocation;
+}
+
+void trim_memory(DeviceCore& device) {
+    flush_setup(device);
+    device.wait(std::array{locked(device, [&] { return device.setup.ticket; })});
+    locked(device, [&] { device.poll(); });
+    device.transfers.trim();
+    trim_pools(device);
+}
+
+}  // namespace ingot

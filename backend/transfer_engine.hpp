@@ -1,0 +1,45 @@
+#pragma once
+
+/// Moves bytes between ordinary host memory and the device, on queues of its own, so that compute goes on meanwhile.
+/// Each worker has two pinned buffers: the host copies one while the GPU copies the other. A large transfer takes
+/// several workers, each on its own thread. Thread-safe.
+
+#include "backend/memory_pool.hpp"
+
+#include <condition_variable>
+#include <memory>
+#include <mutex>
+#include <span>
+#include <vector>
+
+namespace ingot {
+
+class TransferEngine {
+public:
+    TransferEngine(driver::Device& device, MemoryPool& staging);
+    TransferEngine(const TransferEngine&) = delete;
+    TransferEngine(TransferEngine&&) = delete;
+    TransferEngine& operator=(const TransferEngine&) = delete;
+    TransferEngine& operator=(TransferEngine&&) = delete;
+    ~TransferEngine();
+
+    /// Both return once the bytes have arrived. Nothing else may be using the device's side.
+    void upload(std::span<const std::byte> source, driver::Location destination);
+    void download(driver::Location source, std::span<std::byte> destination);
+
+    /// Frees the workers that are idle.
+    void trim();
+
+private:
+    class Worker;
+    class Crew;
+
+    driver::Device& device_;
+    MemoryPool& staging_;
+    std::mutex mutex_;
+    std::condition_variable returned_;
+    std::vector<std::unique_ptr<Worker>> idle_;
+    std::size_t hired_ = 0;
+};
+
+}  // namespace ingot

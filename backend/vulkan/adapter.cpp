@@ -1,0 +1,236 @@
+#include "backend/vulkan/adapter.hpp"
+
+#include "slang/spirv_module.hpp"
+
+#include <algorithm>
+#include <array>
+#include <string_view>
+
+namespace ingot::vulkan {
+namespace {
+
+AdapterType type_of(VkPhysicalDeviceType type) {
+    switch (type) {
+        case VK_PHYSICAL_DEVICE_TYPE_DISCRETE_GPU: return AdapterType::discrete_gpu;
+        case VK_PHYSICAL_DEVICE_TYPE_INTEGRATED_GPU: return AdapterType::integrated_gpu;
+        case VK_PHYSICAL_DEVICE_TYPE_VIRTUAL_GPU: return AdapterType::virtual_gpu;
+        case VK_PHYSICAL_DEVICE_TYPE_CPU: return AdapterType::cpu;
+        default: return AdapterType::other;
+    }
+}
+
+std::string vendor_of(std::uint32_t id) {
+    switch (id) {
+        case 0x1002: return "AMD";
+        case 0x10de: return "NVIDIA";
+        case 0x13b5: return "Arm";
+        case 0x5143: return "Qualcomm";
+        case 0x8086: return "Intel";
+        case VK_VENDOR_ID_MESA: return "Mesa";
+        default: return fmt::format("{:#06x}", id);
+    }
+}
+
+Features query_features(const InstanceApi& api, VkPhysicalDevice physical) {
+    const auto offered = enumerate<VkExtensionProperties>([&](auto* count, auto* items) {
+        check(api.vkEnumerateDeviceExtensionProperties(physical, nullptr, count, items),
+              "vkEnumerateDeviceExtensionProperties");
+    });
+    Features all;
+    for (const char* name : {VK_EXT_SHADER_ATOMIC_FLOAT_EXTENSION_NAME, VK_EXT_SHADER_ATOMIC_FLOAT_2_EXTENSION_NAME}) {
+        if (std::ranges::none_of(offered,
+                                 [&](const auto& each) { return std::string_view(each.extensionName) == name; })) {
+            break;
+        }
+        all.extensions.push_back(name);
+    }
+    api.vkGetPhysicalDeviceFeatures2(physical, all.chain());
+
+    // Others, such as robust access and capture replay, have a price.
+    Features used{.atomic_float = all.atomic_float, .atomic_float2 = all.atomic_float2, .extensions = all.extensions};
+    using Core = VkPhysicalDeviceFeatures;
+    using V11 = VkPhysicalDeviceVulkan11Features;
+    using V12 = VkPhysicalDeviceVulkan12Features;
+    for (const auto feature : {&Core::shaderInt16, &Core::shaderInt64, &Core::shaderFloat64}) {
+        used.core.features.*feature = all.core.features.*feature;
+    }
+    for (const auto feature :
+         {&V11::storageBuffer16BitAccess, &V11::uniformAndStorageBuffer16BitAccess, &V11::storagePushConstant16,
+          &V11::variablePointers, &V11::variablePointersStorageBuffer}) {
+        used.v11.*feature = all.v11.*feature;
+    }
+    for (const auto feature :
+         {&V12::bufferDeviceAddress, &V12::timelineSemaphore, &V12::scalarBlockLayout, &V12::shaderFloat16,
+          &V12::shaderInt8, &V12::storageBuffer8BitAccess, &V12::uniformAndStorageBuffer8BitAccess,
+          &V12::storagePushConstant8, &V12::shaderBufferInt64Atomics, &V12::shaderSharedInt64Atomics,
+          &V12::shaderSubgroupExtendedTypes, &V12::vulkanMemoryModel, &V12::vulkanMemoryModelDeviceScope}) {
+        used.v12.*feature = all.v12.*feature;
+    }
+    return used;
+}
+
+/// A family without graphics is the engine's asynchronous compute queue, where there is one.
+void choose_queues(const InstanceApi& api, Adapter& adapter) {
+    const auto families = enumerate<VkQueueFamilyProperties>([&](auto* count, auto* items) {
+        api.vkGetPhysicalDeviceQueueFamilyProperties(adapter.physical, count, items);
+    });
+    for (std::uint32_t i = 0; i < families.size(); ++i) {
+        const VkQueueFlags flags = families[i].queueFlags;
+        if ((flags & VK_QUEUE_COMPUTE_BIT) != 0 && (adapter.queue_count == 0 || (flags & VK_QUEUE_GRAPHICS_BIT) == 0)) {
+            adapter.queue_family = i;
+            adapter.queue_count = std::min(families[i].queueCount, 8U);
+        }
+    }
+}
+
+void describe_properties(const InstanceApi& api, Adapter& adapter, std::uint32_t version) {
+    VkPhysicalDeviceMaintenance4Properties maintenance{
+        .sType = VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_MAINTENANCE_4_PROPERTIES, .maxBufferSize = UINT64_MAX};
+    VkPhysicalDeviceVulkan12Properties v12{.sType = VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_VULKAN_1_2_PROPERTIES,
+                                           .pNext = version >= VK_API_VERSION_1_3 ? &maintenance : nullptr};
+    VkPhysicalDeviceVulkan11Properties v11{.sType = VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_VULKAN_1_1_PROPERTIES,
+                                           .pNext = &v12};
+    VkPhysicalDeviceProperties2 core{.sType = VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_PROPERTIES_2, .pNext = &v11};
+    api.vkGetPhysicalDeviceProperties2(adapter.physical, &core);
+    api.vkGetPhysicalDeviceMemoryProperties(adapter.physical, &adapter.memory);
+    adapter.wave_features = v11.subgroupSupportedOperations;
+
+    AdapterInfo& info = adapter.info;
+    info.vendor = vendor_of(core.properties.vendorID);
+    info.driver = fmt::format("{} {}", v12.driverName, v12.driverInfo);
+    info.type = type_of(core.properties.deviceType);
+    std::ranges::copy(v11.deviceUUID, info.uuid.begin());
+    for (const VkMemoryHeap& heap : std::span(adapter.memory.memoryHeaps).first(adapter.memory.memoryHeapCount)) {
+        if ((heap.flags & VK_MEMORY_HEAP_DEVICE_LOCAL_BIT) != 0) {
+            info.memory_bytes = std::max(info.memory_bytes, heap.size);
+        }
+    }
+    const Features& features = adapter.features;
+    constexpr VkSubgroupFeatureFlags waves = VK_SUBGROUP_FEATURE_VOTE_BIT | VK_SUBGROUP_FEATURE_ARITHMETIC_BIT |
+                                             VK_SUBGROUP_FEATURE_BALLOT_BIT | VK_SUBGROUP_FEATURE_SHUFFLE_BIT;
+    info.capabilities = {.float16 = features.v12.shaderFloat16 != 0,
+                         .float64 = features.core.features.shaderFloat64 != 0,
+                         .int8 = features.v12.shaderInt8 != 0,
+                         .int16 = features.core.features.shaderInt16 != 0,
+                         .int64 = true,
+                         .int64_atomics = features.v12.shaderBufferInt64Atomics != 0,
+                         .float32_atomic_add = features.atomic_float.shaderBufferFloat32AtomicAdd != 0,
+                         .wave_operations = (adapter.wave_features & waves) == waves};
+    const VkPhysicalDeviceLimits& limits = core.properties.limits;
+    // Shaders get 32-bit lengths, so a buffer stays under 4 GiB even where a driver allows more.
+    const std::uint64_t largest =
+        std::min<std::uint64_t>({v11.maxMemoryAllocationSize, maintenance.maxBufferSize, UINT32_MAX});
+    info.limits = {.max_groups = std::to_array(limits.maxComputeWorkGroupCount),
+                   .max_group_size = std::to_array(limits.maxComputeWorkGroupSize),
+                   .max_group_threads = limits.maxComputeWorkGroupInvocations,
+                   .max_groupshared_bytes = limits.maxComputeSharedMemorySize,
+                   .wave_size = v11.subgroupSize,
+                   .max_buffer_bytes = largest / 65536 * 65536};
+}
+
+/// The name of the feature that a capability needs, if the adapter lacks it.
+const char* missing_feature(const Adapter& adapter, std::uint32_t capability) {
+    const Features& has = adapter.features;
+    const auto unless = [](std::uint32_t present, const char* name) { return present != 0 ? nullptr : name; };
+    const auto wave = [&](VkSubgroupFeatureFlags flag, const char* name) {
+        return unless(adapter.wave_features & flag, name);
+    };
+    switch (capability) {
+        case spv::CapabilityFloat16: return unless(has.v12.shaderFloat16, "shaderFloat16");
+        case spv::CapabilityFloat64: return unless(has.core.features.shaderFloat64, "shaderFloat64");
+        case spv::CapabilityInt8: return unless(has.v12.shaderInt8, "shaderInt8");
+        case spv::CapabilityInt16: return unless(has.core.features.shaderInt16, "shaderInt16");
+        case spv::CapabilityInt64Atomics: return unless(has.v12.shaderBufferInt64Atomics, "shaderBufferInt64Atomics");
+        case spv::CapabilityStoragePushConstant8: return unless(has.v12.storagePushConstant8, "storagePushConstant8");
+        case spv::CapabilityStoragePushConstant16:
+            return unless(has.v11.storagePushConstant16, "storagePushConstant16");
+        case spv::CapabilityAtomicFloat16AddEXT:
+            return unless(has.atomic_float2.shaderBufferFloat16AtomicAdd, "shaderBufferFloat16AtomicAdd");
+        case spv::CapabilityAtomicFloat32AddEXT:
+            return unless(has.atomic_float.shaderBufferFloat32AtomicAdd, "shaderBufferFloat32AtomicAdd");
+        case spv::CapabilityAtomicFloat64AddEXT:
+            return unless(has.atomic_float.shaderBufferFloat64AtomicAdd, "shaderBufferFloat64AtomicAdd");
+        case spv::CapabilityAtomicFloat32MinMaxEXT:
+            return unless(has.atomic_float2.shaderBufferFloat32AtomicMinMax, "shaderBufferFloat32AtomicMinMax");
+        case spv::CapabilityGroupNonUniformVote: return wave(VK_SUBGROUP_FEATURE_VOTE_BIT, "subgroup votes");
+        case spv::CapabilityGroupNonUniformArithmetic:
+            return wave(VK_SUBGROUP_FEATURE_ARITHMETIC_BIT, "subgroup arithmetic");
+        case spv::CapabilityGroupNonUniformBallot: return wave(VK_SUBGROUP_FEATURE_BALLOT_BIT, "subgroup ballots");
+        case spv::CapabilityGroupNonUniformShuffle: return wave(VK_SUBGROUP_FEATURE_SHUFFLE_BIT, "subgroup shuffles");
+        case spv::CapabilityGroupNonUniformClustered:
+            return wave(VK_SUBGROUP_FEATURE_CLUSTERED_BIT, "clustered subgroups");
+        default: return nullptr;
+    }
+}
+
+/// The least that a type can take in groupshared memory.
+std::uint64_t packed_size(const spirv::Module& module, spirv::Id id) {
+    const spirv::Instruction& type = module.get(id);
+    std::uint64_t size = 0;
+    switch (type.op) {
+        case spv::OpTypeInt:
+        case spv::OpTypeFloat: return type.words[1] / 8;
+        case spv::OpTypeVector:
+        case spv::OpTypeMatrix: return type.words[2] * packed_size(module, type.words[1]);
+        case spv::OpTypeArray: return module.get(type.words[2]).words[2] * packed_size(module, type.words[1]);
+        case spv::OpTypeStruct:
+            for (const spirv::Id member : std::span(type.words).subspan(1)) {
+                size += packed_size(module, member);
+            }
+            return size;
+        default: return 4;
+    }
+}
+
+}  // namespace
+
+VkPhysicalDeviceFeatures2* Features::chain() {
+    core.pNext = &v11;
+    v11.pNext = &v12;
+    v12.pNext = !extensions.empty() ? &atomic_float : nullptr;
+    atomic_float.pNext = extensions.size() > 1 ? &atomic_float2 : nullptr;
+    return &core;
+}
+
+Adapter describe_adapter(const InstanceApi& api, VkPhysicalDevice physical) {
+    VkPhysicalDeviceProperties properties{};
+    api.vkGetPhysicalDeviceProperties(physical, &properties);
+    Adapter adapter{.physical = physical, .info = {.name = properties.deviceName}};
+    const auto require = [&](bool present, const char* what) {
+        if (!present) {
+            fail(ErrorCode::unsupported, "{} lacks {}", adapter.info.name, what);
+        }
+    };
+    require(properties.apiVersion >= VK_API_VERSION_1_2, "Vulkan 1.2");
+    adapter.features = query_features(api, physical);
+    choose_queues(api, adapter);
+    require(adapter.queue_count != 0, "a compute queue");
+    require(adapter.features.v12.bufferDeviceAddress != 0, "bufferDeviceAddress");
+    require(adapter.features.v12.timelineSemaphore != 0, "timelineSemaphore");
+    require(adapter.features.v12.scalarBlockLayout != 0, "scalarBlockLayout");
+    require(adapter.features.core.features.shaderInt64 != 0, "shaderInt64");
+    describe_properties(api, adapter, properties.apiVersion);
+    return adapter;
+}
+
+void check_support(const Adapter& adapter, std::span<const std::byte> spirv) {
+    const spirv::Module module(spirv);
+    for (const spirv::Instruction& instruction : module.preamble) {
+        if (const char* missing =
+                instruction.op == spv::OpCapability ? missing_feature(adapter, instruction.words[0]) : nullptr) {
+            fail(ErrorCode::unsupported, "the shader needs {}, which {} lacks", missing, adapter.info.name);
+        }
+    }
+    std::uint64_t shared = 0;
+    for (const spirv::Instruction& instruction : module.globals) {
+        if (instruction.op == spv::OpVariable && instruction.words[2] == spv::StorageClassWorkgroup) {
+            shared += packed_size(module, module.get(instruction.words[0]).words[2]);
+        }
+    }
+    if (shared > adapter.info.limits.max_groupshared_bytes) {
+        fail(ErrorCode::limit_exceeded, "the shader has {} bytes of groupshared memory; the device's limit is {}",
+             shared, adapter.info.limits.max_groupshared_bytes);
+    }
+}
+
+}  // namespace ingot::vulkan

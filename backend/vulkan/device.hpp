@@ -1,0 +1,64 @@
+#pragma once
+
+#include "backend/vulkan/adapter.hpp"
+
+#include <ingot/driver.hpp>
+
+#include <atomic>
+#include <deque>
+#include <mutex>
+
+namespace ingot::vulkan {
+
+class Pipeline;
+
+/// A `VkQueue`. There are few, so Ingot's queues share them.
+struct SharedQueue {
+    VkQueue queue = VK_NULL_HANDLE;
+    std::mutex mutex;
+    std::atomic<std::uint32_t> users{0};
+};
+
+class Device final : public driver::Device {
+public:
+    Device(const InstanceApi& instance, const Adapter& adapter);
+    Device(const Device&) = delete;
+    Device(Device&&) = delete;
+    Device& operator=(const Device&) = delete;
+    Device& operator=(Device&&) = delete;
+    ~Device() override;
+
+    CompileTarget target() const override { return {Target::spirv}; }
+    bool needs_barriers() const override { return true; }
+    Result<std::unique_ptr<driver::Memory>> allocate(const driver::MemoryDesc& desc) override;
+    Result<std::unique_ptr<driver::Queue>> create_queue(driver::QueueRole role) override;
+    Result<std::unique_ptr<driver::Pipeline>> create_pipeline(const CompiledShader& shader,
+                                                              const PipelineOptions& options) override;
+
+    const InstanceApi& instance() const { return instance_; }
+    const DeviceApi& api() const { return api_; }
+    const Adapter& adapter() const { return adapter_; }
+    /// Every pipeline's: push constants, and no descriptors.
+    VkPipelineLayout layout() const { return layout_.get(); }
+
+    /// Builds the kernel that checks indirect counts, the first time.
+    void prepare_guard();
+    const Pipeline& guard() const { return *guard_; }
+
+private:
+    struct DestroyDevice {
+        PFN_vkDestroyDevice destroy;
+        void operator()(VkDevice device) const { destroy(device, nullptr); }
+    };
+
+    const InstanceApi& instance_;
+    const Adapter& adapter_;
+    std::unique_ptr<std::remove_pointer_t<VkDevice>, DestroyDevice> device_;
+    DeviceApi api_;
+    Unique<VkPipelineLayout> layout_;
+    std::deque<SharedQueue> queues_;
+    std::mutex guard_mutex_;
+    std::unique_ptr<Pipeline> guard_;
+};
+
+}  // namespace ingot::vulkan

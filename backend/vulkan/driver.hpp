@@ -1,0 +1,10 @@
+#pragma once
+
+#include <ingot/driver.hpp>
+#include <ingot/registry.hpp>
+
+namespace ingot::vulkan {
+
+Result<std::unique_ptr<driver::Driver>> open_driver(const BackendOptions& options);
+
+}  // namespace ingot::vulkan

@@ -1,0 +1,43 @@
+#pragma once
+
+#include "backend/vulkan/device.hpp"
+
+#include <deque>
+
+namespace ingot::vulkan {
+
+/// A timeline semaphore and command buffers, on a `VkQueue` that others may use too.
+class Queue final : public driver::Queue {
+public:
+    Queue(const Device& device, SharedQueue& shared);
+    Queue(const Queue&) = delete;
+    Queue(Queue&&) = delete;
+    Queue& operator=(const Queue&) = delete;
+    Queue& operator=(Queue&&) = delete;
+    ~Queue() override;
+
+    Result<void> submit(const driver::Submission& submission) override;
+    Result<std::uint64_t> completed() override;
+    Result<bool> wait(std::uint64_t value, Timeout timeout) override;
+
+private:
+    struct Commands {
+        VkCommandBuffer buffer = VK_NULL_HANDLE;
+        /// Its last submission.
+        std::uint64_t value = 0;
+    };
+
+    VkCommandBuffer take_commands(std::uint64_t value);
+
+    const Device& device_;
+    const DeviceApi& api_;
+    SharedQueue& shared_;
+    Unique<VkSemaphore> semaphore_;
+    Unique<VkCommandPool> pool_;
+    /// The least recently submitted first.
+    std::deque<Commands> commands_;
+    /// A value that a wait has seen complete.
+    std::atomic<std::uint64_t> completed_{0};
+};
+
+}  // namespace ingot::vulkan

@@ -1,0 +1,94 @@
+#pragma once
+
+/// One submission's driver operations, while they are put together. It turns any fill, write or copy into what drivers
+/// take, and derives the barriers. Operations may refer to the submission's own staging and scratch memory before that
+/// exists; `place` fills it in.
+
+#include "backend/memory_pool.hpp"
+#include "backend/wave.hpp"
+
+#include <ingot/driver.hpp>
+
+#include <cstddef>
+#include <span>
+#include <vector>
+
+namespace ingot {
+
+class Work {
+public:
+    /// A position in the launches' arguments, or in the blocks that are uploaded for shaders to read.
+    struct Bytes {
+        bool is_block = false;
+        std::size_t offset = 0;
+
+        Bytes operator+(std::size_t more) const { return {is_block, offset + more}; }
+    };
+
+    /// Empties it, and keeps its memory.
+    void reset(bool derive_barriers);
+    bool empty() const { return operations_.empty(); }
+
+    void fill(driver::Location destination, std::uint64_t size, std::uint32_t pattern);
+    void write(driver::Location destination, std::span<const std::byte> data);
+    /// The ranges may overlap.
+    void copy(driver::Location source, driver::Location destination, std::uint64_t size);
+    void barrier();
+
+    /// Says what the next `add` reads or writes. The default range is everything.
+    void access(ByteRange addresses, bool writes) {
+        if (derive_barriers_ && addresses.begin != addresses.end) {
+            accesses_.emplace_back(addresses, writes);
+        }
+    }
+    void add(const driver::Operation& operation);
+
+    /// These reserve zeroed bytes, aligned to 16.
+    Bytes add_arguments(std::size_t size) { return {false, grow(arguments_, size)}; }
+    Bytes add_block(std::size_t size) { return {true, grow(blocks_, size)}; }
+    /// Valid until more is reserved.
+    std::byte* data(Bytes at) { return (at.is_block ? blocks_ : arguments_).data() + at.offset; }
+    /// Stores the device address of `block` at `at`.
+    void link(Bytes at, Bytes block) { links_.emplace_back(at, block); }
+    /// Uploads finished arguments too, and says where they will be.
+    driver::Location upload_arguments(Bytes arguments, std::size_t size);
+    /// Zeroed host memory that the GPU can write.
+    driver::Location add_host_scratch(std::size_t size);
+    driver::Location add_device_scratch(std::uint64_t size);
+
+    std::uint64_t staging_size() const { return blocks_.size() + payload_.size(); }
+    std::uint64_t scratch_size() const { return blocks_.size() + device_scratch_; }
+    /// Fills the staging memory and makes the operations final. An allocation whose size is zero may be null.
+    void place(const Allocation* staging, const Allocation* scratch);
+
+    std::span<const driver::Operation> operations() const { return operations_; }
+    std::span<const std::byte> arguments() const { return arguments_; }
+
+private:
+    struct Upload {
+        std::size_t arguments;
+        std::size_t block;
+        std::size_t size;
+    };
+
+    static std::size_t grow(std::vector<std::byte>& bytes, std::size_t size);
+    void copy_apart(driver::Location source, driver::Location destination, std::uint64_t size);
+    void copy_through_scratch(driver::Location source, driver::Location destination, std::uint64_t size);
+
+    bool derive_barriers_ = false;
+    std::vector<driver::Operation> operations_;
+    std::vector<std::byte> arguments_;
+    /// Staging holds the blocks and then the payload; scratch holds the blocks and then `device_scratch_` bytes.
+    std::vector<std::byte> blocks_;
+    std::vector<std::byte> payload_;
+    std::uint64_t device_scratch_ = 0;
+    /// The part of scratch that copies pass through.
+    driver::Location bounce_;
+    std::uint64_t bounce_size_ = 0;
+    std::vector<std::pair<Bytes, Bytes>> links_;
+    std::vector<Upload> uploads_;
+    std::vector<std::pair<ByteRange, bool>> accesses_;
+    Wave wave_;
+};
+
+}  // namespace ingot

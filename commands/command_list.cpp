@@ -1,0 +1,149 @@
+#include "commands/recording.hpp"
+#include "support/basics.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+namespace ingot {
+namespace {
+
+template <class T, class Source>
+Slice append(std::vector<T>& array, const Source& source) {
+    const Slice slice{array.size(), source.size()};
+    array.insert(array.end(), source.begin(), source.end());
+    return slice;
+}
+
+command::Arguments store(Recording& recording, std::span<const Binding> bindings,
+                         std::span<const std::uint32_t> words) {
+    const Slice slice{recording.bindings.size(), bindings.size()};
+    for (const Binding& binding : bindings) {
+        std::visit(Overloaded{[&](std::span<const std::byte> value) {
+                                  recording.bindings.emplace_back(append(recording.bytes, value));
+                              },
+                              [&](auto buffer) { recording.bindings.emplace_back(buffer); }},
+                   binding);
+    }
+    return {slice, append(recording.words, words)};
+}
+
+command::Kernel store(Recording& recording, const DispatchOptions& options) {
+    return {recording.pipeline, append(recording.labels, options.label), append(recording.sets, options.sets)};
+}
+
+void note(std::vector<PipelineHandle>& pipelines, PipelineHandle pipeline) {
+    if (std::ranges::find(pipelines, pipeline) == pipelines.end()) {
+        pipelines.push_back(pipeline);
+    }
+}
+
+}  // namespace
+
+const Recording& Recording::of(const CommandList& list) {
+    static const Recording empty;
+    return list.recording_ ? *list.recording_ : empty;
+}
+
+void Recording::refuse(const Error& mistake) {
+    if (!error) {
+        error = {mistake.code, fmt::format("command {}, {}", commands.size(), mistake.message)};
+    }
+}
+
+std::string describe_dispatch(std::string_view label, std::string_view pipeline) {
+    return fmt::format("dispatch{}{}", label.empty() ? "" : fmt::format(" \"{}\"", label),
+                       pipeline.empty() ? "" : fmt::format(" of \"{}\"", pipeline));
+}
+
+CommandList::CommandList() = default;
+CommandList::CommandList(const CommandList& other) : recording_(std::make_unique<Recording>(Recording::of(other))) {}
+CommandList::CommandList(CommandList&& other) noexcept = default;
+CommandList& CommandList::operator=(CommandList&& other) noexcept = default;
+CommandList::~CommandList() = default;
+
+CommandList& CommandList::operator=(const CommandList& other) {
+    *this = CommandList(other);
+    return *this;
+}
+
+Recording& CommandList::recording() {
+    if (!recording_) {
+        recording_ = std::make_unique<Recording>();
+    }
+    return *recording_;
+}
+
+CommandList& CommandList::set_pipeline(PipelineHandle pipeline) {
+    recording().pipeline = pipeline;
+    return *this;
+}
+
+CommandList& CommandList::bind(std::span<const Binding> bindings, std::span<const std::uint32_t> words) {
+    recording().arguments = store(recording(), bindings, words);
+    return *this;
+}
+
+CommandList& CommandList::dispatch(Groups groups, const DispatchOptions& options) {
+    Recording& into = recording();
+    into.commands.emplace_back(command::Direct{store(into, options), {into.arguments, groups}});
+    return *this;
+}
+
+CommandList& CommandList::dispatch_indirect(BufferHandle counts, std::uint64_t offset, const DispatchOptions& options) {
+    Recording& into = recording();
+    into.commands.emplace_back(command::Indirect{store(into, options), into.arguments, counts, offset});
+    note(into.indirect_pipelines, into.pipeline);
+    return *this;
+}
+
+CommandList& CommandList::dispatch_batch(std::span<const BatchItem> items, const DispatchOptions& options) {
+    Recording& into = recording();
+    const Slice slice{into.items.size(), items.size()};
+    for (const BatchItem& item : items) {
+        into.items.push_back({store(into, item.bindings, item.words), item.groups});
+    }
+    into.commands.emplace_back(command::Batch{store(into, options), slice});
+    note(into.batch_pipelines, into.pipeline);
+    return *this;
+}
+
+CommandList& CommandList::clear(BufferHandle buffer, std::uint64_t offset, std::uint64_t size) {
+    return fill(buffer, 0, offset, size);
+}
+
+CommandList& CommandList::fill(BufferHandle buffer, std::uint32_t pattern, std::uint64_t offset, std::uint64_t size) {
+    recording().commands.emplace_back(command::Fill{buffer, offset, size, pattern});
+    return *this;
+}
+
+CommandList& CommandList::write(BufferHandle buffer, std::uint64_t offset, std::span<const std::byte> data) {
+    Recording& into = recording();
+    into.commands.emplace_back(command::Write{buffer, offset, append(into.bytes, data)});
+    return *this;
+}
+
+CommandList& CommandList::copy(BufferHandle source, std::uint64_t source_offset, BufferHandle destination,
+                               std::uint64_t destination_offset, std::uint64_t size) {
+    recording().commands.emplace_back(command::Copy{source, source_offset, destination, destination_offset, size});
+    return *this;
+}
+
+CommandList& CommandList::barrier() {
+    recording().commands.emplace_back(command::Barrier{});
+    return *this;
+}
+
+void CommandList::reset() {
+    Recording& all = recording();
+    const auto clear_all = [](auto&... arrays) { (arrays.clear(), ...); };
+    clear_all(all.commands, all.items, all.bindings, all.words, all.sets, all.bytes, all.labels, all.indirect_pipelines,
+              all.batch_pipelines);
+    all.error.reset();
+    all.pipeline = {};
+    all.arguments = {};
+}
+
+bool CommandList::empty() const { return Recording::of(*this).commands.empty(); }
+
+}  // namespace ingot

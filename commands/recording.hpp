@@ -1,0 +1,125 @@
+#pragma once
+
+/// What a `CommandList` holds. Each dispatch carries its own pipeline and arguments, so commands can be read alone.
+
+#include <ingot/command_list.hpp>
+#include <ingot/result.hpp>
+
+#include <optional>
+#include <span>
+#include <string>
+#include <variant>
+#include <vector>
+
+namespace ingot {
+
+/// A run of elements in one of a recording's arrays.
+struct Slice {
+    std::size_t begin = 0;
+    std::size_t count = 0;
+
+    template <class Array>
+    auto of(const Array& array) const {
+        return std::span(array).subspan(begin, count);
+    }
+};
+
+namespace command {
+
+/// A `Slice` is a broadcast's value, in `Recording::bytes`.
+using Binding = std::variant<Unbound, BufferHandle, BindlessIndex, Slice>;
+
+struct Arguments {
+    Slice bindings;
+    Slice words;
+};
+
+struct Item {
+    Arguments arguments;
+    Groups groups;
+};
+
+struct Kernel {
+    PipelineHandle pipeline;
+    Slice label;
+    Slice sets;
+};
+
+struct Direct {
+    Kernel kernel;
+    Item item;
+};
+
+struct Indirect {
+    Kernel kernel;
+    Arguments arguments;
+    BufferHandle counts;
+    std::uint64_t offset = 0;
+};
+
+struct Batch {
+    Kernel kernel;
+    Slice items;
+};
+
+struct Fill {
+    BufferHandle buffer;
+    std::uint64_t offset = 0;
+    std::uint64_t size = 0;
+    std::uint32_t pattern = 0;
+};
+
+struct Write {
+    BufferHandle buffer;
+    std::uint64_t offset = 0;
+    Slice bytes;
+};
+
+struct Copy {
+    BufferHandle source;
+    std::uint64_t source_offset = 0;
+    BufferHandle destination;
+    std::uint64_t destination_offset = 0;
+    std::uint64_t size = 0;
+};
+
+struct Barrier {};
+
+}  // namespace command
+
+using Command = std::variant<command::Direct, command::Indirect, command::Batch, command::Fill, command::Write,
+                             command::Copy, command::Barrier>;
+
+struct Recording {
+    std::vector<Command> commands;
+    std::vector<command::Item> items;
+    std::vector<command::Binding> bindings;
+    std::vector<std::uint32_t> words;
+    std::vector<SetUse> sets;
+    std::vector<std::byte> bytes;
+    std::vector<char> labels;
+    /// The pipelines of indirect dispatches and of batches, each once.
+    std::vector<PipelineHandle> indirect_pipelines;
+    std::vector<PipelineHandle> batch_pipelines;
+    /// The first mistake found while recording.
+    std::optional<Error> error;
+
+    /// What the next dispatch gets.
+    PipelineHandle pipeline;
+    command::Arguments arguments;
+
+    static const Recording& of(const CommandList& list);
+
+    /// Keeps the first mistake, as one of the command that would have been next.
+    void refuse(const Error& mistake);
+
+    std::string_view label(const command::Kernel& kernel) const {
+        const auto text = kernel.label.of(labels);
+        return {text.data(), text.size()};
+    }
+};
+
+/// `dispatch "label" of "pipeline"`, with whichever of the two there is.
+std::string describe_dispatch(std::string_view label, std::string_view pipeline);
+
+}  // namespace ingot

@@ -1,0 +1,90 @@
+#pragma once
+
+/// The books on a device's submissions. It makes no blocking call, and the device's lock guards it.
+///
+/// Every submission, Ingot's own transfers included, takes a ticket; those that the user made also take a timeline
+/// value. Tickets are what queues signal.
+
+#include "commands/signal_queue.hpp"
+
+#include <ingot/driver.hpp>
+
+#include <atomic>
+#include <deque>
+#include <functional>
+#include <map>
+#include <memory>
+#include <optional>
+#include <vector>
+
+namespace ingot {
+
+using Ticket = std::uint64_t;
+
+/// Something to let go of later.
+using Held = std::shared_ptr<const void>;
+
+/// A driver queue and its progress.
+struct Track {
+    std::unique_ptr<driver::Queue> queue;
+    /// Tells tracks apart, also after one is gone.
+    std::uint64_t id = 0;
+    /// The last ticket that the queue has been given. A ticket is taken under the lock, and given to the queue after.
+    std::atomic<Ticket> issued{0};
+    std::deque<Ticket> in_flight;
+    TimelineValue progress = 0;
+    SignalQueue signals;
+};
+
+class Timeline {
+public:
+    struct Submission {
+        std::shared_ptr<Track> track;
+        std::vector<Held> held;
+        /// Runs at completion, and returns what the GPU found wrong.
+        std::function<std::optional<Error>()> verdict;
+        TimelineValue value = 0;
+    };
+
+    /// Returns its ticket. `numbered` gives it the next timeline value too.
+    Ticket add(Submission submission, bool numbered);
+
+    Ticket last_ticket() const { return first_ticket_ + pending_.size() - 1; }
+    TimelineValue last_value() const { return retired_value_ + value_tickets_.size(); }
+    /// The ends of the completed prefixes.
+    Ticket retired_ticket() const { return first_ticket_ - 1; }
+    TimelineValue retired_value() const { return retired_value_; }
+
+    /// Zero if the value is retired. Throws if it was never submitted.
+    Ticket ticket_of(TimelineValue value) const;
+    /// Null if the ticket is known to be complete.
+    const std::shared_ptr<Track>& track_of(Ticket ticket) const;
+    bool is_complete(Ticket ticket) const { return !track_of(ticket); }
+    const std::vector<std::shared_ptr<Track>>& busy_tracks() const { return busy_; }
+
+    /// Notes that `track` has reached `ticket`. What its submissions held moves to `released`.
+    void complete(Track& track, Ticket ticket, std::vector<Held>& released);
+
+    /// The GPU's error in a completed submission, which then counts as reported.
+    std::optional<Error> take_failure(TimelineValue value);
+    std::optional<Error> take_unreported_failure();
+
+private:
+    struct Failed {
+        Error error;
+        bool reported = false;
+    };
+
+    void finish(Submission& submission, std::vector<Held>& released);
+
+    /// From `first_ticket_` on; a completed one has no track.
+    std::deque<Submission> pending_;
+    Ticket first_ticket_ = 1;
+    /// The ticket of each value after `retired_value_`.
+    std::deque<Ticket> value_tickets_;
+    TimelineValue retired_value_ = 0;
+    std::vector<std::shared_ptr<Track>> busy_;
+    std::map<TimelineValue, Failed> failures_;
+};
+
+}  // namespace ingot

@@ -1,0 +1,262 @@
+#include <ingot/dispatch.hpp>
+
+#include "commands/recording.hpp"
+#include "support/basics.hpp"
+#include "support/failure.hpp"
+
+#include <algorithm>
+#include <cstring>
+
+namespace ingot {
+namespace {
+
+ParameterPart find(const Reflection& reflection, std::string_view name) {
+    if (const auto part = reflection.find(name)) {
+        return *part;
+    }
+    std::string names;
+    for (const Parameter& parameter : reflection.parameters) {
+        names += (names.empty() ? "" : ", ") + parameter.name;
+    }
+    fail(ErrorCode::extra_binding, "there is no parameter \"{}\"; the shader has {}", name,
+         names.empty() ? "none" : names);
+}
+
+Layout layout_of(const Reflection& reflection, const Parameter& parameter) {
+    return parameter.kind == ParameterKind::value ? Layout::scalar : reflection.layout;
+}
+
+/// The path to the first scalar inside the type that was not set.
+std::optional<std::string> first_unset(const Reflection& reflection, Layout layout, TypeId id,
+                                       const std::vector<bool>& set, std::size_t offset) {
+    const DataType& type = reflection.types[id];
+    if (type.kind == TypeKind::scalar || type.kind == TypeKind::handle) {
+        return set[offset] ? std::nullopt : std::optional<std::string>("");
+    }
+    for (const Field& field : type.fields) {
+        if (const auto rest = first_unset(reflection, layout, field.type, set, offset + field.offset.in(layout))) {
+            return "." + field.name + *rest;
+        }
+    }
+    for (std::size_t i = 0; i < type.count; ++i) {
+        if (const auto rest =
+                first_unset(reflection, layout, type.element, set, offset + (i * type.element_stride.in(layout)))) {
+            return i == 0 && rest->empty() ? "" : fmt::format("[{}]{}", i, *rest);
+        }
+    }
+    return std::nullopt;
+}
+
+}  // namespace
+
+Dispatch::Dispatch(const ComputePipeline& pipeline)
+    : pipeline_(pipeline), bindings_(pipeline.reflection().binding_count) {
+    const std::size_t size = std::size_t{4} * pipeline.reflection().word_count;
+    words_ = {std::vector<std::byte>(size), std::vector<bool>(size)};
+}
+
+template <class Step>
+Dispatch& Dispatch::attempt(const Step& step) {
+    if (const Result<void> done = guarded(step); !done && !error_) {
+        error_ = done.error();
+    }
+    return *this;
+}
+
+void Dispatch::store(std::string_view name, const ParameterPart& part, std::span<const std::byte> bytes) {
+    const Reflection& reflection = pipeline_.reflection();
+    const Parameter& parameter = *part.parameter;
+    if (parameter.kind != ParameterKind::value && parameter.kind != ParameterKind::broadcast) {
+        fail(ErrorCode::type_mismatch, "parameter \"{}\" takes a buffer; bind one", name);
+    }
+    const DataType& type = reflection.types[part.type];
+    const Layout layout = layout_of(reflection, parameter);
+    if (bytes.size() != type.size.in(layout) && bytes.size() != type.stride.in(layout)) {
+        fail(ErrorCode::type_mismatch, "parameter \"{}\" takes {} bytes ({}), but got {}", name, type.size.in(layout),
+             type.name, bytes.size());
+    }
+    Bytes* target = &words_;
+    std::size_t offset = part.offset.in(layout);
+    if (parameter.kind == ParameterKind::value) {
+        offset += std::size_t{4} * parameter.index;
+    } else if (target = std::get_if<Bytes>(&bindings_[parameter.index]); target == nullptr) {
+        const std::size_t size = reflection.types[parameter.type].size.in(layout);
+        target =
+            &bindings_[parameter.index].emplace<Bytes>(Bytes{std::vector<std::byte>(size), std::vector<bool>(size)});
+    }
+    std::copy_n(bytes.begin(), type.size.in(layout), target->data.begin() + static_cast<std::ptrdiff_t>(offset));
+    std::fill_n(target->set.begin() + static_cast<std::ptrdiff_t>(offset), type.size.in(layout), true);
+}
+
+Dispatch& Dispatch::bind(std::string_view name, BufferHandle buffer) {
+    return attempt([&] {
+        const ParameterPart part = find(pipeline_.reflection(), name);
+        const DataType& type = pipeline_.reflection().types[part.type];
+        if (part.parameter->kind != ParameterKind::value && name == part.parameter->name) {
+            bindings_[part.parameter->index] = buffer;
+            return;
+        }
+        if (type.kind != TypeKind::handle) {
+            fail(ErrorCode::type_mismatch, "parameter \"{}\" takes a value ({}), not a buffer; set it", name,
+                 type.name);
+        }
+        // An index does not say whose it is, so this is the last chance to notice.
+        if (const PipelineHandle own = pipeline_; buffer.backend == own.backend && buffer.device != own.device) {
+            fail(ErrorCode::wrong_device, "parameter \"{}\": the buffer belongs to device {}, not to device {}", name,
+                 buffer.device, own.device);
+        }
+        const BindlessIndex index = explained([&] { return unwrap(pipeline_.backend().bindless_index(buffer)); },
+                                              [&] { return fmt::format("parameter \"{}\"", name); });
+        store(name, part, std::as_bytes(std::span(&index, 1)));
+    });
+}
+
+Dispatch& Dispatch::set_bytes(std::string_view name, std::span<const std::byte> bytes) {
+    return attempt([&] { store(name, find(pipeline_.reflection(), name), bytes); });
+}
+
+Dispatch& Dispatch::set_number(std::string_view name, Number number) {
+    return attempt([&] {
+        const Reflection& reflection = pipeline_.reflection();
+        const ParameterPart part = find(reflection, name);
+        const DataType& type = reflection.types[part.type];
+        if (type.kind != TypeKind::scalar) {
+            fail(ErrorCode::type_mismatch, "parameter \"{}\" takes a {}, not a number", name, type.name);
+        }
+        const std::optional<std::uint64_t> bits = encode_number(number, type.scalar);
+        if (!bits) {
+            fail(ErrorCode::type_mismatch, "parameter \"{}\" is a {}, which cannot hold {}", name, type.name,
+                 std::visit([](auto value) { return fmt::format("{}", value); }, number));
+        }
+        store(name, part,
+              std::as_bytes(std::span(&*bits, 1)).first(type.size.in(layout_of(reflection, *part.parameter))));
+    });
+}
+
+Dispatch& Dispatch::uses(ResourceSetHandle set, Access access) {
+    sets_.push_back({set, access});
+    return *this;
+}
+
+Dispatch& Dispatch::label(std::string_view label) {
+    label_ = label;
+    return *this;
+}
+
+Dispatch& Dispatch::groups(std::uint32_t x, std::uint32_t y, std::uint32_t z) {
+    size_ = Groups{x, y, z};
+    return *this;
+}
+
+Dispatch& Dispatch::threads(std::uint64_t x, std::uint64_t y, std::uint64_t z) {
+    return attempt([&] {
+        const auto along = [&](std::size_t axis, std::uint64_t threads) {
+            const std::uint64_t count = divide_up(threads, pipeline_.reflection().group_size.at(axis));
+            if (count > UINT32_MAX) {
+                fail(ErrorCode::limit_exceeded, "{} threads make {} groups, which is past any device's limit", threads,
+                     count);
+            }
+            return static_cast<std::uint32_t>(count);
+        };
+        size_ = Groups{along(0, x), along(1, y), along(2, z)};
+    });
+}
+
+Dispatch& Dispatch::indirect(BufferHandle counts, std::uint64_t offset) {
+    size_ = Indirect{counts, offset};
+    return *this;
+}
+
+Result<void> Dispatch::check() const {
+    const Reflection& reflection = pipeline_.reflection();
+    const auto unset_part = [&](const Parameter& parameter) -> std::optional<std::string> {
+        if (parameter.kind == ParameterKind::value) {
+            return first_unset(reflection, Layout::scalar, parameter.type, words_.set,
+                               std::size_t{4} * parameter.index);
+        }
+        if (const auto* value = std::get_if<Bytes>(&bindings_[parameter.index])) {
+            return first_unset(reflection, reflection.layout, parameter.type, value->set, 0);
+        }
+        return std::holds_alternative<Unbound>(bindings_[parameter.index]) ? std::optional<std::string>("")
+                                                                           : std::nullopt;
+    };
+    const auto body = [&] {
+        if (error_) {
+            throw Failure(*error_);
+        }
+        for (const Parameter& parameter : reflection.parameters) {
+            if (const auto part = parameter.used ? unset_part(parameter) : std::nullopt) {
+                fail(ErrorCode::missing_binding, "parameter \"{}{}\" was given nothing", parameter.name, *part);
+            }
+        }
+        if (std::holds_alternative<std::monostate>(size_)) {
+            fail(ErrorCode::invalid_argument, "it has no size; call groups, threads or indirect");
+        }
+    };
+    return guarded([&] { explained(body, [&] { return describe_dispatch(label_, pipeline_.name()); }); });
+}
+
+std::vector<Binding> Dispatch::bindings() const {
+    std::vector<Binding> bindings;
+    bindings.reserve(bindings_.size());
+    for (const auto& binding : bindings_) {
+        bindings.push_back(std::visit(Overloaded{[](const Bytes& value) { return Binding(std::span(value.data)); },
+                                                 [](const auto& other) { return Binding(other); }},
+                                      binding));
+    }
+    return bindings;
+}
+
+std::vector<std::uint32_t> Dispatch::words() const {
+    std::vector<std::uint32_t> words(words_.data.size() / 4);
+    std::ranges::copy(words_.data, std::as_writable_bytes(std::span(words)).begin());
+    return words;
+}
+
+CommandList& CommandList::add(const Dispatch& dispatch) {
+    if (const Result<void> checked = dispatch.check(); !checked) {
+        recording().refuse(checked.error());
+        return *this;
+    }
+    set_pipeline(dispatch.pipeline_).bind(dispatch.bindings(), dispatch.words());
+    const DispatchOptions options{dispatch.label_, dispatch.sets_};
+    if (const auto* indirect = std::get_if<Dispatch::Indirect>(&dispatch.size_)) {
+        return dispatch_indirect(indirect->counts, indirect->offset, options);
+    }
+    return this->dispatch(std::get<Groups>(dispatch.size_), options);
+}
+
+CommandList& CommandList::add_batch(std::span<const Dispatch> dispatches) {
+    if (dispatches.empty()) {
+        return *this;
+    }
+    std::vector<std::pair<std::vector<Binding>, std::vector<std::uint32_t>>> arguments;
+    arguments.reserve(dispatches.size());
+    std::vector<BatchItem> items;
+    std::vector<SetUse> sets;
+    const Dispatch& first = dispatches.front();
+    const auto collect = [&](const Dispatch& dispatch) {
+        unwrap(dispatch.check());
+        if (dispatch.pipeline_.handle() != first.pipeline_.handle() ||
+            !std::holds_alternative<Groups>(dispatch.size_)) {
+            fail(ErrorCode::invalid_argument, "a batch takes only direct dispatches of one pipeline");
+        }
+        if (dispatch.sets_.empty() != first.sets_.empty()) {
+            fail(ErrorCode::invalid_argument, "either every dispatch of a batch declares its sets, or none does");
+        }
+        const auto& [bindings, words] = arguments.emplace_back(dispatch.bindings(), dispatch.words());
+        items.push_back({bindings, words, std::get<Groups>(dispatch.size_)});
+        sets.insert(sets.end(), dispatch.sets_.begin(), dispatch.sets_.end());
+    };
+    for (const Dispatch& dispatch : dispatches) {
+        const Result<void> added = guarded(
+            [&] { explained([&] { collect(dispatch); }, [&] { return fmt::format("item {}", items.size()); }); });
+        if (!added) {
+            recording().refuse(added.error());
+            return *this;
+        }
+    }
+    return set_pipeline(first.pipeline_).dispatch_batch(items, {first.label_, sets});
+}
+
+}  // namespace ingot
