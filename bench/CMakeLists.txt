@@ -1,0 +1,20 @@
+set(commit_source ${CMAKE_CURRENT_BINARY_DIR}/commit.cpp)
+add_custom_target(ingot_bench_commit
+    COMMAND ${CMAKE_COMMAND} -DROOT=${PROJECT_SOURCE_DIR} -DOUTPUT=${commit_source}
+            -P ${CMAKE_CURRENT_SOURCE_DIR}/commit.cmake
+    BYPRODUCTS ${commit_source}
+    COMMENT "Reading the commit"
+    VERBATIM)
+
+# The library exports neither of the two support files, and the baselines must find the same compilers as it does.
+file(GLOB sources CONFIGURE_DEPENDS *.cpp)
+ingot_add_program(ingot-bench ${sources} ${commit_source}
+    ${PROJECT_SOURCE_DIR}/support/failure.cpp ${PROJECT_SOURCE_DIR}/support/os_linux.cpp)
+add_dependencies(ingot-bench ingot_bench_commit)
+target_compile_definitions(ingot-bench PRIVATE
+    INGOT_LIBRARY_ARCHITECTURE="${CMAKE_LIBRARY_ARCHITECTURE}"
+    INGOT_LIBRARY_FOLDER="${CMAKE_INSTALL_LIBDIR}"
+    INGOT_SLANG_FILE_NAME="${INGOT_SLANG_FILE_NAME}"
+    INGOT_SLANG_FOLDER="${INGOT_SLANG_FOLDER}"
+    INGOT_NVRTC_FOLDER="${INGOT_NVRTC_FOLDER}")
+target_link_libraries(ingot-bench PRIVATE ingot_cli11 ingot_cuda_headers ingot_json ingot_slang_headers ${CMAKE_DL_LIBS})

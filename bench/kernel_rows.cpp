@@ -1,0 +1,47 @@
+/// How fast compiled Slang runs.
+
+#include "bench/row.hpp"
+#include "bench/saxpy.hpp"
+
+namespace ingot::bench {
+namespace {
+
+constexpr const char* saxpy_shader = R"(
+import ingot;
+
+[ingot_compute]
+[numthreads(256, 1, 1)]
+void saxpy(BufRO<float> x, Scattered<float> y, float a, uint count, ThreadId id) {
+    if (id.x < count) {
+        y[id.x] = a * x[id.x] + y[id.x];
+    }
+}
+)";
+
+constexpr const char* saxpy_kernel = R"(
+extern "C" __global__ void saxpy(const float* __restrict__ x, float* __restrict__ y, float a, unsigned count) {
+    const unsigned i = blockIdx.x * blockDim.x + threadIdx.x;
+    if (i < count) {
+        y[i] = a * x[i] + y[i];
+    }
+}
+)";
+
+class IngotSaxpy final : public saxpy::IngotSide {
+public:
+    explicit IngotSaxpy(const Device& device) : IngotSide(device, saxpy_shader, sizeof(float)) {}
+
+private:
+    std::vector<Binding> bindings() const override { return {x().handle(), y().handle()}; }
+};
+
+class CudaSaxpy final : public saxpy::CudaSide {
+public:
+    explicit CudaSaxpy(const Cuda& cuda) : CudaSide(cuda, saxpy_kernel, sizeof(float)) {}
+};
+
+}  // namespace
+
+std::vector<Row> kernel_rows() { return {make_row<IngotSaxpy, CudaSaxpy>("kernel.saxpy", 0.97, saxpy::sampling)}; }
+
+}  // namespace ingot::bench
