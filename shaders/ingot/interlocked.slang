@@ -1,0 +1,61 @@
+// Cells that are only reached atomically. The operations are relaxed: they order no other memory.
+implementing ingot;
+
+/// A `uint` or an `int` in a buffer, behind a handle or in groupshared memory. The host sees a plain 4-byte integer.
+public struct Interlocked<T : IBitAtomicable> {
+    Atomic<T> cell;
+}
+
+// Slang's `load` and `store` are plain accesses on CUDA, which the compiler may hoist out of a loop or drop. So are
+// they, and `exchange`, on a bound buffer in SPIR-V 1.3.
+[ForceInline]
+T atomic_load<T : IBitAtomicable>(__ref Atomic<T> cell) {
+    __target_switch {
+    case cuda: __intrinsic_asm "(*(volatile $TR*)($0))";
+    case spirv: return spirv_asm { result:$$T = OpAtomicLoad &cell Device None };
+    default: return cell.load();
+    }
+}
+
+[ForceInline]
+void atomic_store<T : IBitAtomicable>(__ref Atomic<T> cell, T value) {
+    __target_switch {
+    case cuda: __intrinsic_asm "(*(volatile $T1*)($0) = ($1))";
+    case spirv: spirv_asm { OpAtomicStore &cell Device None $value }; return;
+    default: cell.store(value);
+    }
+}
+
+[ForceInline]
+T atomic_exchange<T : IBitAtomicable>(__ref Atomic<T> cell, T value) {
+    __target_switch {
+    case spirv: return spirv_asm { result:$$T = OpAtomicExchange &cell Device None $value };
+    default: return cell.exchange(value);
+    }
+}
+
+[ForceInline]
+public T InterlockedLoad<T : IBitAtomicable>(__ref Interlocked<T> target) { return atomic_load(target.cell); }
+
+[ForceInline]
+public void InterlockedStore<T : IBitAtomicable>(__ref Interlocked<T> target, T value) {
+    atomic_store(target.cell, value);
+}
+
+/// Returns what the cell held before.
+[ForceInline]
+public T InterlockedExchange<T : IBitAtomicable>(__ref Interlocked<T> target, T value) {
+    return atomic_exchange(target.cell, value);
+}
+
+/// Defines an operation that combines `value` into the cell and returns what the cell held before.
+#define INGOT_INTERLOCKED(Name, method) \
+    [ForceInline] \
+    public T Name<T : IBitAtomicable>(__ref Interlocked<T> target, T value) { return target.cell.method(value); }
+
+INGOT_INTERLOCKED(InterlockedAdd, add)
+INGOT_INTERLOCKED(InterlockedMin, min)
+INGOT_INTERLOCKED(InterlockedMax, max)
+INGOT_INTERLOCKED(InterlockedAnd, and)
+INGOT_INTERLOCKED(InterlockedOr, or)
+INGOT_INTERLOCKED(InterlockedXor, xor)
