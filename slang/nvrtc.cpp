@@ -130,12 +130,16 @@ std::vector<std::byte> run_nvrtc(const std::string& source, const CompileTarget&
     if (api.headers) {
         options.push_back("-I" + api.headers->string());
     }
-    // A precompiled header goes by the program's name, and NVRTC does not notice a change to a header in memory.
     const std::string prelude = cuda_prelude_for(source);
-    const std::string name =
-        fmt::format("{}-{}-{}.cu", hash_of(prelude), options[0].substr(6), static_cast<int>(float_mode));
     if (api.precompiled) {
-        options.insert(options.end(), {"-pch", "--pch-messages=false", "--pch-dir=" + api.precompiled->string()});
+        // NVRTC takes any precompiled header in the folder that has the right name, whatever its text was.
+        const fs::path folder = *api.precompiled / fmt::format("{}-{}-{}-{}", hash_of(prelude), architecture, cubin,
+                                                               static_cast<int>(float_mode));
+        std::error_code failed;
+        fs::create_directory(folder, failed);
+        if (!failed) {
+            options.insert(options.end(), {"-pch", "--pch-messages=false", "--pch-dir=" + folder.string()});
+        }
     }
     std::vector<const char*> arguments(options.size());
     std::ranges::transform(options, arguments.begin(), &std::string::c_str);
@@ -145,7 +149,7 @@ std::vector<std::byte> run_nvrtc(const std::string& source, const CompileTarget&
     const std::array header_texts{prelude.c_str()};
     const std::array header_names{header_name.c_str()};
     api.check(
-        api.nvrtcCreateProgram(&program, source.c_str(), name.c_str(), 1, header_texts.data(), header_names.data()));
+        api.nvrtcCreateProgram(&program, source.c_str(), "shader.cu", 1, header_texts.data(), header_names.data()));
     const std::unique_ptr<nvrtcProgram, decltype(api.nvrtcDestroyProgram)> owner(&program, api.nvrtcDestroyProgram);
 
     std::size_t size = 0;

@@ -273,6 +273,8 @@ Resource describe(const Module& module, const Instruction& variable) {
         fail(ErrorCode::unsupported, "on Vulkan, the array of buffers \"{}\" can have only one dimension",
              resource.name);
     }
+    resource.stride =
+        module.decoration(module.get(resource.block).words.back(), spv::DecorationArrayStride).value_or(0);
     return resource;
 }
 

@@ -24,6 +24,8 @@ struct Resource {
     /// Zero unless it is an array of blocks.
     std::uint32_t array_length = 0;
     bool asks_length = false;
+    /// Of a buffer's elements.
+    std::uint32_t stride = 0;
     /// The offsets of the members that the code reaches, unless it uses the block whole.
     std::set<std::uint32_t> member_offsets;
     bool used_whole = false;

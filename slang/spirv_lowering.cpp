@@ -18,7 +18,7 @@ class Planner {
 public:
     Planner(const spirv::Module& module, Interface& interface)
         : interface_(interface), resources_(spirv::find_resources(module)) {
-        name_resources();
+        name_resources(module);
         mark_used();
         plan_table();
         place_groups();
@@ -31,7 +31,8 @@ public:
 
 private:
     /// Slang names a variable by its path, which may start with namespaces that reflection leaves out.
-    void name_resources() {
+    /// A byte-addressed buffer is one variable for each type that is loaded from it, all with one binding.
+    void name_resources(const spirv::Module& module) {
         std::set<std::string_view> known;
         for (const Group& group : interface_.groups) {
             known.insert(group.variable);
@@ -50,10 +51,16 @@ private:
             while (!known.contains(name) && name.find('.') != std::string_view::npos) {
                 name.remove_prefix(name.find('.') + 1);
             }
-            if (!known.contains(name) || !by_name_.emplace(name, id).second) {
+            const auto twin = by_name_.find(name);
+            const auto binding = [&](Id variable) {
+                return std::pair(module.decoration(variable, spv::DecorationDescriptorSet),
+                                 module.decoration(variable, spv::DecorationBinding));
+            };
+            if (!known.contains(name) || (twin != by_name_.end() && binding(twin->second) != binding(id))) {
                 fail(ErrorCode::unsupported,
                      "cannot tell which parameter \"{}\" is; give each global a name of its own", resource.name);
             }
+            by_name_.emplace(name, id);
         }
     }
 
@@ -95,7 +102,7 @@ private:
             std::ranges::count_if(resources_, [](const auto& each) { return each.second.is_push_constant; });
         if (values != nullptr && values->is_push_constant && pushed == 1 && !values->used_whole &&
             entry.size + 8 <= push_constant_bytes) {
-            table_.kept_variable = by_name_.at(entry.variable);
+            table_.kept_variable = by_name_.find(entry.variable)->second;
             table_.offset = align_up(entry.size, 8);
             resources_.erase(table_.kept_variable);
         }
@@ -141,10 +148,13 @@ private:
                 if (const auto block = group_blocks_[placement.group]) {
                     interface_.place_value(parameter, {*block, placement.offset}, layout_);
                 }
-            } else if (Resource* resource = find(placement.variable)) {
-                resource->alignment = reflection.view_alignment(parameter.type);
-                const std::uint32_t unit = resource->asks_length ? reflection.types[parameter.type].stride.scalar : 0;
-                layout_.buffers.push_back({i, entry_of(*resource, placement.element), unit});
+                continue;
+            }
+            for (auto [variable, end] = by_name_.equal_range(placement.variable); variable != end; ++variable) {
+                Resource& resource = resources_.at(variable->second);
+                resource.alignment = reflection.view_alignment(parameter.type);
+                layout_.buffers.push_back(
+                    {i, entry_of(resource, placement.element), resource.asks_length ? resource.stride : 0});
             }
         }
         if (Resource* resource = interface_.slot_table ? find(interface_.slot_table->variable) : nullptr) {
@@ -155,7 +165,7 @@ private:
 
     Interface& interface_;
     std::map<Id, Resource> resources_;
-    std::map<std::string, Id, std::less<>> by_name_;
+    std::multimap<std::string, Id, std::less<>> by_name_;
     spirv::AddressTable table_;
     std::vector<std::optional<std::uint32_t>> group_blocks_;
     ArgumentLayout layout_;

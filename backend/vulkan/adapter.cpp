@@ -37,17 +37,20 @@ Features query_features(const InstanceApi& api, VkPhysicalDevice physical) {
               "vkEnumerateDeviceExtensionProperties");
     });
     Features all;
-    for (const char* name : {VK_EXT_SHADER_ATOMIC_FLOAT_EXTENSION_NAME, VK_EXT_SHADER_ATOMIC_FLOAT_2_EXTENSION_NAME}) {
-        if (std::ranges::none_of(offered,
-                                 [&](const auto& each) { return std::string_view(each.extensionName) == name; })) {
-            break;
+    for (const char* name : {VK_EXT_SHADER_ATOMIC_FLOAT_EXTENSION_NAME, VK_EXT_SHADER_ATOMIC_FLOAT_2_EXTENSION_NAME,
+                             VK_KHR_SHADER_INTEGER_DOT_PRODUCT_EXTENSION_NAME}) {
+        if (std::ranges::any_of(offered,
+                                [&](const auto& each) { return std::string_view(each.extensionName) == name; })) {
+            all.extensions.push_back(name);
         }
-        all.extensions.push_back(name);
     }
     api.vkGetPhysicalDeviceFeatures2(physical, all.chain());
 
     // Others, such as robust access and capture replay, have a price.
-    Features used{.atomic_float = all.atomic_float, .atomic_float2 = all.atomic_float2, .extensions = all.extensions};
+    Features used{.atomic_float = all.atomic_float,
+                  .atomic_float2 = all.atomic_float2,
+                  .dot_product = all.dot_product,
+                  .extensions = all.extensions};
     using Core = VkPhysicalDeviceFeatures;
     using V11 = VkPhysicalDeviceVulkan11Features;
     using V12 = VkPhysicalDeviceVulkan12Features;
@@ -152,6 +155,8 @@ const char* missing_feature(const Adapter& adapter, std::uint32_t capability) {
             return unless(has.atomic_float.shaderBufferFloat64AtomicAdd, "shaderBufferFloat64AtomicAdd");
         case spv::CapabilityAtomicFloat32MinMaxEXT:
             return unless(has.atomic_float2.shaderBufferFloat32AtomicMinMax, "shaderBufferFloat32AtomicMinMax");
+        case spv::CapabilityDotProductKHR:
+            return unless(has.dot_product.shaderIntegerDotProduct, "shaderIntegerDotProduct");
         case spv::CapabilityGroupNonUniformVote: return wave(VK_SUBGROUP_FEATURE_VOTE_BIT, "subgroup votes");
         case spv::CapabilityGroupNonUniformArithmetic:
             return wave(VK_SUBGROUP_FEATURE_ARITHMETIC_BIT, "subgroup arithmetic");
@@ -187,8 +192,17 @@ std::uint64_t packed_size(const spirv::Module& module, spirv::Id id) {
 VkPhysicalDeviceFeatures2* Features::chain() {
     core.pNext = &v11;
     v11.pNext = &v12;
-    v12.pNext = !extensions.empty() ? &atomic_float : nullptr;
-    atomic_float.pNext = extensions.size() > 1 ? &atomic_float2 : nullptr;
+    void** last = &v12.pNext;
+    const auto link = [&](auto& features, std::string_view extension) {
+        if (std::ranges::find(extensions, extension) != extensions.end()) {
+            *last = &features;
+            last = &features.pNext;
+        }
+    };
+    link(atomic_float, VK_EXT_SHADER_ATOMIC_FLOAT_EXTENSION_NAME);
+    link(atomic_float2, VK_EXT_SHADER_ATOMIC_FLOAT_2_EXTENSION_NAME);
+    link(dot_product, VK_KHR_SHADER_INTEGER_DOT_PRODUCT_EXTENSION_NAME);
+    *last = nullptr;
     return &core;
 }
 

@@ -18,7 +18,9 @@ struct Features {
         .sType = VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_SHADER_ATOMIC_FLOAT_FEATURES_EXT};
     VkPhysicalDeviceShaderAtomicFloat2FeaturesEXT atomic_float2{
         .sType = VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_SHADER_ATOMIC_FLOAT_2_FEATURES_EXT};
-    /// Those of the two above that the device has, in order.
+    VkPhysicalDeviceShaderIntegerDotProductFeatures dot_product{
+        .sType = VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_SHADER_INTEGER_DOT_PRODUCT_FEATURES};
+    /// The extensions of the three above, as far as the device has them.
     std::vector<const char*> extensions;
 
     /// Links the structs of this copy, for a query or for creating the device.
