@@ -1,0 +1,226 @@
+#include "tests/support/harness.hpp"
+
+#include <ingot/number.hpp>
+
+#include <cstdlib>
+#include <fstream>
+#include <regex>
+
+namespace ingot::test {
+namespace {
+
+namespace fs = std::filesystem;
+
+constexpr CompileTarget spirv{Target::spirv};
+constexpr CompileTarget cubin{Target::cubin, 90};
+
+std::string text_of(const CompiledShader& shader) {
+    return {reinterpret_cast<const char*>(shader.code.data()), shader.code.size()};
+}
+
+std::string plain(const std::string& before, const std::string& body = "data[0] = data[1];") {
+    return before + "\n[shader(\"compute\")] [numthreads(1, 1, 1)] void run(uniform RWStructuredBuffer<T> data) { " +
+           body + " }";
+}
+
+/// Gives the test an empty cache.
+class FreshCache : public TemporaryFolder {
+public:
+    FreshCache() { setenv("INGOT_CACHE_DIR", path().c_str(), 1); }
+    FreshCache(const FreshCache&) = delete;
+    FreshCache(FreshCache&&) = delete;
+    FreshCache& operator=(const FreshCache&) = delete;
+    FreshCache& operator=(FreshCache&&) = delete;
+    ~FreshCache() { setenv("INGOT_CACHE_DIR", previous_.c_str(), 1); }
+
+private:
+    std::string previous_ = std::getenv("INGOT_CACHE_DIR");
+};
+
+TEST_CASE("every entry point of every test shader compiles to a cubin and to SPIR-V") {
+    const std::regex entry(R"(_compute\][^;{]*?void (\w+)\(|"compute"\)\][^;{]*?void (\w+)\()");
+    int compiled = 0;
+    for (const auto& file : fs::directory_iterator(shader_path(""))) {
+        if (file.path().extension() != ".slang") {
+            continue;
+        }
+        const ShaderDesc shader = ok(read_shader(file.path()));
+        for (std::sregex_iterator match(shader.source.begin(), shader.source.end(), entry), end; match != end;
+             ++match, ++compiled) {
+            const PipelineOptions options{.entry = match->str(1) + match->str(2)};
+            INFO(file.path().string(), " ", options.entry);
+            const CompiledShader for_cuda = ok(compile_shader(shader, cubin, options));
+            const CompiledShader for_vulkan = ok(compile_shader(shader, spirv, options));
+            CHECK(text_of(for_cuda).starts_with("\177ELF"));
+            CHECK(text_of(for_vulkan).starts_with("\x03\x02\x23\x07"));
+            CHECK(for_cuda.reflection.word_count == for_vulkan.reflection.word_count);
+            CHECK(for_cuda.reflection.binding_access() == for_vulkan.reflection.binding_access());
+            CHECK(for_cuda.reflection.uses_handles == for_vulkan.reflection.uses_handles);
+        }
+    }
+    CHECK(compiled >= 35);
+}
+
+TEST_CASE("the text targets") {
+    const ShaderDesc shader = ok(read_shader(shader_path("double_goldy_two.slang")));
+    const std::string ptx = text_of(ok(compile_shader(shader, {Target::ptx, 80})));
+    CHECK(contains(ptx, ".target sm_80"));
+    CHECK(contains(ptx, ".entry ingot_cs_main"));
+    CHECK(contains(ptx, "ld.global.nc"));
+    CHECK(contains(ptx, "st.global"));
+    CHECK(contains(text_of(ok(compile_shader(shader, {Target::cuda}))), "INGOT_DIRECT_KERNEL(ingot_cs_main, 1)"));
+    CHECK(contains(text_of(ok(compile_shader(shader, {Target::wgsl}))), "@compute"));
+    // The driver compiles for a GPU that NVRTC has not heard of.
+    CHECK(contains(text_of(ok(compile_shader(shader, {Target::cubin, 990}))), ".entry"));
+    refused(compile_shader(shader, {Target::cubin, 20}), ErrorCode::unsupported, {"sm_20"});
+}
+
+TEST_CASE("CUDA code keeps its globals out of constant and local memory") {
+    const std::string ptx = text_of(
+        ok(compile_shader(ok(read_shader(shader_path("plain.slang"))), {Target::ptx, 90}, {.entry = "accumulate"})));
+    CHECK(!contains(ptx, ".const"));
+    CHECK(!contains(ptx, ".local"));
+    CHECK(!contains(ptx, "isspacep"));
+}
+
+TEST_CASE("a compile error has the user's file and line") {
+    for (const CompileTarget& target : {spirv, cubin}) {
+        refused(compile_shader({plain("typedef uint T;\n\n", "data[0] = missing;"), "folder/mine.slang"}, target),
+                ErrorCode::compile_failed, {"folder/mine.slang:4:", "missing"});
+        refused(compile_shader(
+                    {"import ingot;\n[ingot_compute]\nvoid run(Scattered<uint> data) {\n data[0] = float3(1);\n}",
+                     "typed.slang"},
+                    target),
+                ErrorCode::compile_failed, {"typed.slang:4:"});
+        refused(compile_shader({plain("import nowhere;"), "mine.slang"}, target), ErrorCode::compile_failed,
+                {"mine.slang:1:", "nowhere"});
+    }
+    refused(read_shader("no/such.slang"), ErrorCode::io_failed, {"no/such.slang", "No such file"});
+    refused(read_shader(program_folder()), ErrorCode::io_failed, {"directory"});
+}
+
+TEST_CASE("a warning in a typed entry point has its line, once, and comes again from the cache") {
+    const FreshCache cache;
+    const ShaderDesc shader{
+        "import ingot;\n[ingot_compute] [numthreads(1, 1, 1)]\nvoid run(Scattered<uint> data, float x) {\n data[0] = "
+        "x;\n}",
+        "warn.slang"};
+    for (const bool from_cache : {false, true}) {
+        CHECK(ok(compile_shader(shader, spirv)).from_cache == from_cache);
+        const std::vector<std::string> log = take_log();
+        REQUIRE(log.size() == 1);
+        CHECK(contains(log[0], "warn.slang:4:"));
+    }
+}
+
+TEST_CASE("choosing an entry point") {
+    const ShaderDesc several = ok(read_shader(shader_path("typed.slang")));
+    refused(compile_shader(several, spirv), ErrorCode::invalid_argument, {"several", "ids, broadcast, values, no_ids"});
+    refused(compile_shader(several, spirv, {.entry = "other"}), ErrorCode::invalid_argument, {"\"other\"", "no_ids"});
+    refused(compile_shader({""}, spirv), ErrorCode::compile_failed, {"no compute entry point"});
+    const std::string fragment = "typedef uint T; [shader(\"fragment\")] float4 paint() : SV_Target { return 1; }";
+    CHECK(ok(compile_shader({"\xEF\xBB\xBF" + plain(fragment)}, spirv)).reflection.entry == "run");
+}
+
+TEST_CASE("parameters that Ingot cannot bind are refused by name") {
+    for (const char* global :
+         {"AppendStructuredBuffer<uint> odd;", "Buffer<uint> odd;", "[SpecializationConstant] const int odd = 1;"}) {
+        refused(compile_shader({plain(std::string("typedef uint T;") + global)}, spirv), ErrorCode::unsupported,
+                {"\"odd\""});
+    }
+    refused(compile_shader({plain("typedef uint T; StructuredBuffer<uint> odd[];")}, spirv), ErrorCode::limit_exceeded,
+            {"\"odd\"", "Handle"});
+}
+
+TEST_CASE("a layout that differs between the backends warns, or fails on request") {
+    const auto check = [](const std::string& source, const char* expected) {
+        for (const CompileTarget& target : {spirv, cubin}) {
+            ok(compile_shader({source}, target));
+            const std::vector<std::string> log = take_log();
+            REQUIRE(log.size() == 1);
+            CHECK_MESSAGE(contains(log[0], expected), log[0]);
+            refused(compile_shader({source}, target, {.strict_layout = true}), ErrorCode::layout_mismatch, {expected});
+        }
+    };
+    check(plain("struct T { float a; float4 b; }"), "T.b is at offset 4 on Vulkan and 16 on CUDA");
+    check(plain("struct T { float4 b; float a; }"), "T has stride 20 on Vulkan and 32 on CUDA");
+    check(plain("struct T { bool on; uint count; }"), "T.on has size 4 on Vulkan and 1 on CUDA");
+    check(plain("import ingot; struct Far { uint a; float2 b; }; typedef Handle<Far> T;", "data[0][0].b = 1;"),
+          "Far.b is at offset 4 on Vulkan and 8 on CUDA");
+    ok(compile_shader({plain("struct T { float3 a; float b; float4 c; }")}, spirv, {.strict_layout = true}));
+}
+
+TEST_CASE("the cache misses on any change that could alter the code") {
+    const FreshCache cache;
+    const TemporaryFolder folder;
+    folder.write("far/inner.slang", "public static const uint inner = 1;");
+    folder.write("far/outer.slang", "__exported import inner;");
+    ShaderDesc shader{plain("import outer; typedef uint T;", "data[0] = inner + K;"),
+                      folder.path() / "main.slang",
+                      {.search_paths = {folder.path() / "near", folder.path() / "far"}, .defines = {{"K", "1"}}}};
+    CompileTarget target = cubin;
+    PipelineOptions options;
+    const auto misses_once = [&] {
+        const CompiledShader first = ok(compile_shader(shader, target, options));
+        const CompiledShader second = ok(compile_shader(shader, target, options));
+        return !first.from_cache && second.from_cache && first.code == second.code &&
+               first.cuda_source == second.cuda_source && second.reflection.parameters.at(0).name == "data";
+    };
+    CHECK(misses_once());
+    shader.source += " ";
+    CHECK(misses_once());
+    folder.write("far/inner.slang", "public static const uint inner = 2;");
+    CHECK(misses_once());
+    folder.write("near/outer.slang", "public static const uint inner = 3;");
+    CHECK(misses_once());
+    shader.options.defines[0].value = "2";
+    CHECK(misses_once());
+    shader.options.optimization = OptimizationLevel::high;
+    CHECK(misses_once());
+    options.float_mode = FloatMode::fast;
+    CHECK(misses_once());
+    target.architecture = 80;
+    CHECK(misses_once());
+    target.format = Target::spirv;
+    CHECK(misses_once());
+    options.name = "only a label";
+    CHECK(ok(compile_shader(shader, target, options)).from_cache);
+}
+
+TEST_CASE("a damaged cache entry is rebuilt") {
+    const FreshCache cache;
+    const ShaderDesc shader{plain("typedef uint T;")};
+    const CompiledShader original = ok(compile_shader(shader, spirv));
+    const fs::path entry = fs::directory_iterator(cache.path())->path();
+    CHECK(fs::status(entry).permissions() == (fs::perms::owner_read | fs::perms::owner_write));
+    const std::uintmax_t size = fs::file_size(entry);
+    for (const std::uintmax_t place : {std::uintmax_t{0}, std::uintmax_t{20}, size / 2, size - 1}) {
+        fs::resize_file(entry, place);
+        CHECK(!ok(compile_shader(shader, spirv)).from_cache);
+        std::fstream(entry, std::ios::in | std::ios::out | std::ios::binary)
+            .seekp(static_cast<std::streamoff>(place))
+            .put('\xee');
+        const CompiledShader rebuilt = ok(compile_shader(shader, spirv));
+        CHECK(!rebuilt.from_cache);
+        CHECK(rebuilt.code == original.code);
+    }
+}
+
+TEST_CASE("numbers convert to a scalar type only if they fit") {
+    using Bits = std::optional<std::uint64_t>;
+    CHECK(encode_number(65504.0, ScalarType::f16) == Bits(0x7bff));
+    CHECK(encode_number(65520.0, ScalarType::f16) == Bits());
+    CHECK(encode_number(-0x1p-24, ScalarType::f16) == Bits(0x8001));
+    CHECK(encode_number(1 + 0x1p-11, ScalarType::f16) == Bits(0x3c00));
+    CHECK(encode_number(2 - 0x1p-12, ScalarType::f16) == Bits(0x4000));
+    CHECK(encode_number(1e39, ScalarType::f32) == Bits());
+    CHECK(encode_number(std::int64_t{2}, ScalarType::f32) == Bits(0x40000000));
+    CHECK(encode_number(255.0, ScalarType::u8) == Bits(255));
+    CHECK(encode_number(std::uint64_t{256}, ScalarType::u8) == Bits());
+    CHECK(encode_number(std::int64_t{-1}, ScalarType::u64) == Bits());
+    CHECK(encode_number(0.5, ScalarType::i32) == Bits());
+    CHECK(encode_number(std::uint64_t{2}, ScalarType::boolean) == Bits());
+}
+
+}  // namespace
+}  // namespace ingot::test
