@@ -1,0 +1,311 @@
+#include "cli/arguments.hpp"
+
+#include "cli/failure.hpp"
+#include "cli/text.hpp"
+
+#include <ingot/registry.hpp>
+
+#include <CLI/CLI.hpp>
+
+#include <algorithm>
+#include <map>
+#include <sstream>
+
+namespace ingot::cli {
+namespace {
+
+template <class T>
+using Choices = std::vector<std::pair<std::string, T>>;
+
+/// The options as they were typed. Subcommands share the ones that they have in common.
+struct Typed {
+    std::string backend;
+    bool json = false;
+
+    std::string shader;
+    std::vector<std::string> search_paths;
+    std::vector<std::string> defines;
+    OptimizationLevel optimization = OptimizationLevel::standard;
+    PipelineOptions pipeline;
+
+    Target target = Target::spirv;
+    std::string architecture;
+    std::string output;
+    bool reflect = false;
+
+    std::string groups;
+    std::string threads;
+    std::vector<std::string> binds;
+    std::vector<std::string> saves;
+    std::vector<std::string> prints;
+};
+
+constexpr const char* run_footer = R"(VALUE is one of:
+  1,2,3        a list, typed by the parameter; vectors, matrices and structs are flattened
+  zeros:COUNT  COUNT zeroed elements of the parameter's type
+  FILE.npy     a NumPy array of the parameter's scalar type
+  FILE.bin     raw bytes, in the backend's layout
+
+Example:
+  ingot run saxpy.slang --threads 3 --bind a=2 --bind x=1,2,3 --bind y=zeros:3 --print y)";
+
+template <class T>
+CLI::Option* add_choice(CLI::App& app, const std::string& option, T& value, const Choices<T>& choices,
+                        const std::string& help) {
+    std::string names;
+    for (const auto& choice : choices) {
+        names += (names.empty() ? "" : "|") + choice.first;
+    }
+    const auto choose = [&value, choices, option, names](const std::string& name) {
+        const auto choice = std::ranges::find(choices, name, &std::pair<std::string, T>::first);
+        if (choice == choices.end()) {
+            fail<UsageError>("{} takes {}, not \"{}\"", option.substr(option.find("--")), names, name);
+        }
+        value = choice->second;
+    };
+    return app.add_option_function<std::string>(option, choose, help)->type_name(names);
+}
+
+/// Each use takes one word, so that SHADER can follow it.
+void add_repeated(CLI::App& app, const std::string& option, std::vector<std::string>& values, const std::string& form,
+                  const std::string& help) {
+    app.add_option(option, values, help)->type_name(form)->allow_extra_args(false);
+}
+
+void add_backend(CLI::App& app, Typed& typed, const std::string& help) {
+    Choices<std::string> choices;
+    for (const std::string& name : backend_names()) {
+        choices.emplace_back(name, name);
+    }
+    add_choice(app, "--backend", typed.backend, choices, help);
+}
+
+void add_shader_options(CLI::App& app, Typed& typed) {
+    app.add_option("SHADER", typed.shader, "A Slang source file")->type_name("")->required();
+    app.add_option("--entry", typed.pipeline.entry, "The entry point (default: the only compute entry point)")
+        ->type_name("NAME");
+    add_repeated(app, "-I,--include", typed.search_paths, "DIR", "Also look here for imports and includes");
+    add_repeated(app, "-D,--define", typed.defines, "K[=V]", "Define a macro (V defaults to 1)");
+    add_choice(app, "-O,--optimization", typed.optimization,
+               {{"none", OptimizationLevel::none},
+                {"standard", OptimizationLevel::standard},
+                {"high", OptimizationLevel::high},
+                {"maximal", OptimizationLevel::maximal}},
+               "Slang's optimization level (default: standard)");
+    add_choice(app, "--float-mode", typed.pipeline.float_mode,
+               {{"standard", FloatMode::standard}, {"unfused", FloatMode::unfused}, {"fast", FloatMode::fast}},
+               "Let multiply-adds fuse (the default), forbid that, or allow fast math");
+    app.add_flag("--strict-layout", typed.pipeline.strict_layout, "Fail if CUDA and Vulkan lay out a type differently");
+}
+
+CLI::App& add_devices(CLI::App& app, Typed& typed) {
+    CLI::App& devices = *app.add_subcommand("devices", "List each backend's GPUs, with capabilities and limits");
+    devices.add_flag("--json", typed.json, "Print JSON");
+    add_backend(devices, typed, "List only this backend (default: INGOT_BACKEND, else all)");
+    return devices;
+}
+
+CLI::App& add_compile(CLI::App& app, Typed& typed) {
+    CLI::App& compile = *app.add_subcommand("compile", "Compile a shader; needs no GPU");
+    add_choice(compile, "--target", typed.target,
+               {{"ptx", Target::ptx},
+                {"cubin", Target::cubin},
+                {"cuda", Target::cuda},
+                {"spirv", Target::spirv},
+                {"wgsl", Target::wgsl}},
+               "The kind of code to produce")
+        ->required();
+    compile.add_option("-o,--output", typed.output, "Write the code here (default: standard output)")
+        ->type_name("FILE");
+    compile.add_flag("--reflect", typed.reflect, "Print parameters and layouts as JSON; the code then goes only to -o");
+    compile.add_option("--arch", typed.architecture, "The CUDA architecture (default: sm_75 for ptx, sm_90 for cubin)")
+        ->type_name("sm_NN");
+    add_shader_options(compile, typed);
+    add_backend(compile, typed, "Has no effect here: --target decides");
+    return compile;
+}
+
+void add_run(CLI::App& app, Typed& typed) {
+    CLI::App& run = *app.add_subcommand("run", "Dispatch a shader once, and print or save its buffers");
+    CLI::Option* groups = run.add_option("--groups", typed.groups, "How many groups to run")->type_name("X[,Y,Z]");
+    run.add_option("--threads", typed.threads, "How many threads to run, rounded up to whole groups")
+        ->type_name("X[,Y,Z]")
+        ->excludes(groups);
+    add_repeated(run, "--bind", typed.binds, "NAME=VALUE", "Set a parameter, or a field such as params.scale");
+    add_repeated(run, "--save", typed.saves, "NAME=FILE", "Afterwards, write a bound name to a .npy or .bin file");
+    add_repeated(run, "--print", typed.prints, "NAME", "Afterwards, print a bound name on one line");
+    add_shader_options(run, typed);
+    add_backend(run, typed, "Where to run (default: INGOT_BACKEND, else the first that opens)");
+    run.footer(run_footer);
+}
+
+ShaderArguments shader_arguments(const Typed& typed) {
+    ShaderArguments shader{.path = typed.shader, .pipeline = typed.pipeline};
+    shader.options.optimization = typed.optimization;
+    shader.options.search_paths.assign(typed.search_paths.begin(), typed.search_paths.end());
+    for (const std::string& define : typed.defines) {
+        const std::size_t equals = define.find('=');
+        if (define.empty() || equals == 0) {
+            fail<UsageError>("-D takes K or K=V, not \"{}\"", define);
+        }
+        shader.options.defines.push_back(
+            {define.substr(0, equals), equals == std::string::npos ? "1" : define.substr(equals + 1)});
+    }
+    return shader;
+}
+
+std::uint32_t parse_architecture(std::string_view text, Target target) {
+    if (text.empty()) {
+        return target == Target::cubin ? 90 : 75;
+    }
+    const auto number = parse_exactly<std::uint32_t>(text.substr(text.starts_with("sm_") ? 3 : 0));
+    if (!number) {
+        fail<UsageError>("--arch takes an architecture such as sm_90, not \"{}\"", text);
+    }
+    return *number;
+}
+
+CompileArguments compile_arguments(const Typed& typed) {
+    if (typed.reflect && typed.output == "-") {
+        fail<UsageError>("--reflect takes standard output, so -o needs a file");
+    }
+    return {.shader = shader_arguments(typed),
+            .target = {typed.target, parse_architecture(typed.architecture, typed.target)},
+            .output = typed.output == "-" ? "" : typed.output,
+            .reflect = typed.reflect};
+}
+
+std::array<std::uint64_t, 3> parse_size(std::string_view option, std::string_view text, std::uint64_t most) {
+    std::array<std::uint64_t, 3> size{1, 1, 1};
+    const std::vector<std::string_view> pieces = split_list(text);
+    for (std::size_t axis = 0; axis < pieces.size(); ++axis) {
+        const auto count = parse_exactly<std::uint64_t>(pieces[axis]);
+        if (axis >= size.size() || !count || *count > most) {
+            fail<UsageError>("{} takes X[,Y,Z], whole numbers from 0 to {}, not \"{}\"", option, most, text);
+        }
+        size.at(axis) = *count;
+    }
+    return size;
+}
+
+std::pair<std::string, std::string> split_assignment(std::string_view usage, const std::string& text) {
+    const std::size_t equals = text.find('=');
+    if (equals == std::string::npos || equals == 0 || equals + 1 == text.size()) {
+        fail<UsageError>("expected {}, but got \"{}\"", usage, text);
+    }
+    return {text.substr(0, equals), text.substr(equals + 1)};
+}
+
+std::optional<ValueForm> file_form(std::string_view name, std::string_view path) {
+    const std::string lower = lower_case(path);
+    if (lower.ends_with(".png")) {
+        fail<UsageError>("parameter \"{}\": {} is an image, and textures are not supported; use .npy or .bin", name,
+                         path);
+    }
+    if (lower.ends_with(".npy")) {
+        return ValueForm::npy;
+    }
+    return lower.ends_with(".bin") ? std::optional(ValueForm::bin) : std::nullopt;
+}
+
+BindArgument parse_bind(const std::string& text) {
+    const auto [name, value] = split_assignment("--bind NAME=VALUE", text);
+    if (const auto form = file_form(name, value)) {
+        return {name, *form, value};
+    }
+    constexpr std::string_view zeros = "zeros:";
+    if (!value.starts_with(zeros)) {
+        return {name, ValueForm::list, value};
+    }
+    const auto count = parse_exactly<std::uint64_t>(std::string_view(value).substr(zeros.size()));
+    if (!count) {
+        fail<UsageError>(R"(parameter "{}": zeros:COUNT takes a whole number of elements, not "{}")", name, value);
+    }
+    return {name, ValueForm::zeros, value, *count};
+}
+
+SaveArgument parse_save(const std::string& text) {
+    const auto [name, path] = split_assignment("--save NAME=FILE", text);
+    const auto form = file_form(name, path);
+    if (!form) {
+        fail<UsageError>("--save {}: the file's name must end in .npy or .bin", text);
+    }
+    return {name, *form, std::filesystem::path(path)};
+}
+
+void check_names(const RunArguments& run) {
+    std::vector<std::string> bound;
+    for (const BindArgument& bind : run.binds) {
+        if (std::ranges::find(bound, bind.name) != bound.end()) {
+            fail<UsageError>("parameter \"{}\" is bound twice", bind.name);
+        }
+        bound.push_back(bind.name);
+    }
+    const auto require_bound = [&](std::string_view option, const std::string& name) {
+        if (std::ranges::find(bound, name) == bound.end()) {
+            fail<UsageError>("{} needs a name that --bind gave, and \"{}\" is not one; bound: {}", option, name,
+                             bound.empty() ? "nothing" : comma_separated(bound));
+        }
+    };
+    for (const std::string& name : run.prints) {
+        require_bound("--print", name);
+    }
+    std::map<std::filesystem::path, std::string> saved;
+    for (const SaveArgument& save : run.saves) {
+        require_bound("--save", save.name);
+        if (const auto [first, is_new] = saved.emplace(save.path.lexically_normal(), save.name); !is_new) {
+            fail<UsageError>(R"("{}" and "{}" are both saved to {})", first->second, save.name, save.path.string());
+        }
+    }
+}
+
+RunArguments run_arguments(const Typed& typed) {
+    if (typed.groups.empty() && typed.threads.empty()) {
+        fail<UsageError>("run needs --groups or --threads");
+    }
+    RunArguments run{.backend = typed.backend,
+                     .shader = shader_arguments(typed),
+                     .size = typed.threads.empty() ? parse_size("--groups", typed.groups, UINT32_MAX)
+                                                   : parse_size("--threads", typed.threads, UINT64_MAX),
+                     .size_in_threads = !typed.threads.empty(),
+                     .prints = typed.prints};
+    std::ranges::transform(typed.binds, std::back_inserter(run.binds), parse_bind);
+    std::ranges::transform(typed.saves, std::back_inserter(run.saves), parse_save);
+    check_names(run);
+    return run;
+}
+
+}  // namespace
+
+Arguments parse_arguments(std::span<const char* const> words) {
+    Typed typed;
+    CLI::App app("Ingot runs Slang compute shaders on CUDA or Vulkan.", "ingot");
+    app.set_version_flag("--version", "ingot " INGOT_VERSION, "Print the version and exit");
+    app.require_subcommand(0, 1);
+    add_backend(app, typed, "The backend to use (default: INGOT_BACKEND)");
+    const CLI::App& devices = add_devices(app, typed);
+    const CLI::App& compile = add_compile(app, typed);
+    add_run(app, typed);
+    app.footer(
+        "`ingot SUBCOMMAND --help` lists a subcommand's options. INGOT_CACHE_DIR moves the shader cache.\n"
+        "The exit status is 0, 1 for a failure, or 2 for bad usage.");
+
+    try {
+        app.parse(static_cast<int>(words.size()), words.data());
+    } catch (const CLI::Success& request) {
+        std::ostringstream text;
+        app.exit(request, text);
+        return HelpText{text.str()};
+    } catch (const CLI::ParseError& error) {
+        throw UsageError(error.what());
+    }
+    if (app.get_subcommands().empty()) {
+        fail<UsageError>("expected a subcommand: devices, compile or run");
+    }
+    if (devices.parsed()) {
+        return DevicesArguments{typed.backend, typed.json};
+    }
+    return compile.parsed() ? Arguments(compile_arguments(typed)) : Arguments(run_arguments(typed));
+}
+
+}  // namespace ingot::cli

@@ -1,0 +1,78 @@
+#pragma once
+
+/// The command line, checked as far as it can be without reading a file.
+
+#include <ingot/compiler.hpp>
+#include <ingot/shader_desc.hpp>
+
+#include <array>
+#include <cstdint>
+#include <filesystem>
+#include <span>
+#include <string>
+#include <variant>
+#include <vector>
+
+namespace ingot::cli {
+
+/// What `--help` or `--version` asked for.
+struct HelpText {
+    std::string text{};
+};
+
+struct DevicesArguments {
+    std::string backend{};
+    bool json = false;
+};
+
+struct ShaderArguments {
+    std::filesystem::path path{};
+    ShaderOptions options{};
+    PipelineOptions pipeline{};
+};
+
+struct CompileArguments {
+    ShaderArguments shader{};
+    CompileTarget target{};
+    /// Empty for standard output.
+    std::filesystem::path output{};
+    bool reflect = false;
+};
+
+enum class ValueForm { npy, bin, zeros, list };
+
+struct BindArgument {
+    std::string name{};
+    ValueForm form = ValueForm::list;
+    /// The path or the list.
+    std::string text{};
+    /// Of `zeros`.
+    std::uint64_t count = 0;
+};
+
+struct SaveArgument {
+    std::string name{};
+    /// `npy` or `bin`.
+    ValueForm form = ValueForm::npy;
+    std::filesystem::path path{};
+};
+
+struct RunArguments {
+    std::string backend{};
+    ShaderArguments shader{};
+    std::array<std::uint64_t, 3> size{1, 1, 1};
+    /// Otherwise `size` counts groups, and fits 32 bits.
+    bool size_in_threads = false;
+    /// No name comes twice.
+    std::vector<BindArgument> binds{};
+    /// Each name in these two is also in `binds`.
+    std::vector<SaveArgument> saves{};
+    std::vector<std::string> prints{};
+};
+
+using Arguments = std::variant<HelpText, DevicesArguments, CompileArguments, RunArguments>;
+
+/// Takes `main`'s arguments. Throws `UsageError`.
+Arguments parse_arguments(std::span<const char* const> words);
+
+}  // namespace ingot::cli

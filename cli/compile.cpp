@@ -1,0 +1,123 @@
+#include "cli/failure.hpp"
+#include "cli/files.hpp"
+#include "cli/json.hpp"
+#include "cli/subcommands.hpp"
+
+#include <ingot/compiler.hpp>
+
+namespace ingot::cli {
+namespace {
+
+std::string name_of(ParameterKind kind) {
+    switch (kind) {
+        case ParameterKind::buffer: return "buffer";
+        case ParameterKind::byte_buffer: return "byte_buffer";
+        case ParameterKind::broadcast: return "broadcast";
+        case ParameterKind::value: break;
+    }
+    return "value";
+}
+
+Json describe(LayoutBytes bytes) { return {{"vulkan", bytes.scalar}, {"cuda", bytes.cuda}}; }
+
+/// Whether any scalar inside the type has another place or size on CUDA than on Vulkan.
+bool contents_differ(const Reflection& reflection, TypeId type) {
+    bool differ = false;
+    reflection.for_each_leaf(type, [&](const DataType& leaf, LayoutBytes offset) {
+        differ = differ || offset.differ() || leaf.size.differ();
+    });
+    return differ;
+}
+
+Json describe(const Reflection& reflection, const Parameter& parameter) {
+    const DataType& type = reflection.types[parameter.type];
+    const Access access =
+        type.kind == TypeKind::handle && parameter.kind == ParameterKind::value ? type.access : parameter.access;
+    Json json{{"name", parameter.name},
+              {"kind", name_of(parameter.kind)},
+              {"type", type.name},
+              {"access", access == Access::read ? "read" : "read_write"}};
+    if (parameter.kind == ParameterKind::value) {
+        json["first_word"] = parameter.index;
+        json["words"] = parameter.words;
+    } else {
+        json["binding"] = parameter.index;
+    }
+    if (parameter.kind == ParameterKind::buffer) {
+        json["stride"] = describe(type.stride);
+    }
+    json["used"] = parameter.used;
+    return json;
+}
+
+Json describe_struct(const Reflection& reflection, TypeId id) {
+    const DataType& type = reflection.types[id];
+    Json fields = Json::array();
+    for (const Field& field : type.fields) {
+        fields.push_back({{"name", field.name},
+                          {"type", reflection.types[field.type].name},
+                          {"offset", describe(field.offset)},
+                          {"size", describe(reflection.types[field.type].size)},
+                          {"differs", field.offset.differ() || contents_differ(reflection, field.type)}});
+    }
+    return {{"name", type.name},
+            {"size", describe(type.size)},
+            {"alignment", describe(type.alignment)},
+            {"stride", describe(type.stride)},
+            {"differs", type.stride.differ() || contents_differ(reflection, id)},
+            {"fields", fields}};
+}
+
+Json describe(const CompiledShader& shader) {
+    const Reflection& reflection = shader.reflection;
+    Json parameters = Json::array();
+    for (const Parameter& parameter : reflection.parameters) {
+        parameters.push_back(describe(reflection, parameter));
+    }
+    Json structs = Json::array();
+    for (TypeId id = 0; id < reflection.types.size(); ++id) {
+        if (reflection.types[id].kind == TypeKind::structure) {
+            structs.push_back(describe_struct(reflection, id));
+        }
+    }
+    return {{"entry", reflection.entry},
+            {"symbol", shader.symbol},
+            {"group_size", reflection.group_size},
+            {"binding_count", reflection.binding_count},
+            {"word_count", reflection.word_count},
+            {"uses_handles", reflection.uses_handles},
+            {"parameters", parameters},
+            {"structs", structs}};
+}
+
+void check_destination(const CompileArguments& arguments) {
+    if (!arguments.output.empty()) {
+        if (std::error_code ignored; std::filesystem::equivalent(arguments.output, arguments.shader.path, ignored)) {
+            fail<UsageError>("-o {} would overwrite the shader", arguments.output.string());
+        }
+        check_writable(arguments.output);
+        return;
+    }
+    const bool binary = arguments.target.format == Target::cubin || arguments.target.format == Target::spirv;
+    if (binary && !arguments.reflect && output_is_terminal()) {
+        fail<UsageError>("this target is binary and standard output is a terminal; give -o FILE, or redirect it");
+    }
+}
+
+}  // namespace
+
+void execute(const CompileArguments& arguments) {
+    check_destination(arguments);
+    const ShaderDesc source = unwrap(read_shader(arguments.shader.path, arguments.shader.options));
+    const CompiledShader shader = unwrap(compile_shader(source, arguments.target, arguments.shader.pipeline));
+    if (!arguments.output.empty()) {
+        PendingFile(arguments.output, shader.code).commit();
+    }
+    if (arguments.reflect) {
+        write_json(describe(shader));
+    } else if (arguments.output.empty()) {
+        write_output(shader.code);
+    }
+}
+
+}  // namespace ingot::cli

@@ -1,0 +1,284 @@
+#include "cli/npy.hpp"
+
+#include "cli/element.hpp"
+#include "cli/failure.hpp"
+#include "cli/python_literal.hpp"
+#include "cli/text.hpp"
+
+#include <algorithm>
+
+namespace ingot::cli {
+namespace {
+
+using Kind = Literal::Kind;
+
+constexpr std::string_view magic = "\x93NUMPY";
+/// The magic string and two bytes of version come before the header's length.
+constexpr std::size_t length_offset = 8;
+/// Bounds the memory that a header can ask for.
+constexpr std::size_t max_scalars = std::size_t{1} << 20U;
+/// NumPy's own limit.
+constexpr std::size_t max_item_size = INT32_MAX;
+
+/// A dtype as a file has it.
+struct StoredType {
+    DType dtype;
+    /// For each scalar, the width of the pieces to reverse; zero if it is in native order.
+    std::vector<std::size_t> swaps;
+};
+
+std::uint64_t product(const Shape& shape, std::uint64_t factor) {
+    if (std::ranges::find(shape, 0U) != shape.end()) {
+        return 0;
+    }
+    for (const std::uint64_t extent : shape) {
+        if (factor > UINT64_MAX / extent) {
+            fail("its shape {} is too large", format_shape(shape));
+        }
+        factor *= extent;
+    }
+    return factor;
+}
+
+Shape parse_shape(const Literal& literal) {
+    Shape shape;
+    for (const Literal& item : literal.items) {
+        // Python 2 wrote long integers with a suffix.
+        const std::string_view digits =
+            item.source.substr(0, item.source.size() - (item.source.ends_with('L') ? 1 : 0));
+        if (const auto extent = parse_exactly<std::uint64_t>(digits)) {
+            shape.push_back(*extent);
+        }
+    }
+    if (literal.kind != Kind::tuple || shape.size() != literal.items.size()) {
+        fail("its shape {} is not a tuple of sizes", literal.source);
+    }
+    return shape;
+}
+
+/// Such as "<f4", "|S12" or "<M8[ns]".
+StoredType parse_scalar_type(std::string_view text) {
+    const bool big_endian = text.starts_with('>');
+    const std::string_view code = text.substr(text.find_first_of("<>|=") == 0 ? 1 : 0);
+    if (code.starts_with('O')) {
+        fail("it holds pickled Python objects; save an array of numbers");
+    }
+    const auto count = code.find_first_of("biufcmMSUV") == 0
+                           ? parse_exactly<std::uint32_t>(code.substr(1, code.find('[') - 1))
+                           : std::nullopt;
+    if (!count) {
+        fail("its dtype '{}' is unknown", text);
+    }
+    const char kind = code.front();
+    const std::size_t size = std::size_t{*count} * (kind == 'U' ? 4 : 1);
+    std::size_t piece = size;
+    if (kind == 'c') {
+        piece = size / 2;
+    } else if (kind == 'U') {
+        piece = 4;
+    } else if (kind == 'S' || kind == 'V') {
+        piece = 1;
+    }
+    if (piece == 0 || size % piece != 0) {
+        fail("its dtype '{}' is unknown", text);
+    }
+    const std::string descr = fmt::format("'{}{}'", piece == 1 ? '|' : '<', code);
+    if (kind == 'V') {
+        return {{descr, size, true}, {}};
+    }
+    return {{descr, size, false, {{kind, size}}}, {big_endian ? piece : 0}};
+}
+
+StoredType parse_type(const Literal& descr);
+
+/// Adds a `(name, dtype)` or a `(name, dtype, shape)`, and returns its literal in native byte order.
+std::string add_field(StoredType& record, const Literal& field) {
+    if (field.kind != Kind::tuple || field.items.size() < 2 || field.items.size() > 3) {
+        fail("its dtype has the malformed field {}", field.source);
+    }
+    // A field with a title has `(title, name)` for its name.
+    const Literal& label = field.items[0];
+    const Literal& name = label.items.empty() ? label : label.items.back();
+    const StoredType inner = parse_type(field.items[1]);
+    const Shape shape = field.items.size() == 3 ? parse_shape(field.items[2]) : Shape{};
+    const std::uint64_t scalars = product(shape, inner.swaps.size());
+    const std::uint64_t size = product(shape, inner.dtype.item_size);
+    DType& dtype = record.dtype;
+    if (name.kind != Kind::string || scalars > max_scalars - dtype.scalars.size() ||
+        size > max_item_size - dtype.item_size) {
+        fail("its dtype has the malformed or oversized field {}", field.source);
+    }
+    for (std::size_t i = 0; i < scalars; ++i) {
+        NpyScalar scalar = inner.dtype.scalars[i % inner.swaps.size()];
+        scalar.offset += dtype.item_size + (i / inner.swaps.size() * inner.dtype.item_size);
+        scalar.field = name.text();
+        dtype.scalars.push_back(std::move(scalar));
+        record.swaps.push_back(inner.swaps[i % inner.swaps.size()]);
+    }
+    dtype.item_size += size;
+    return fmt::format("({}, {}{})", label.source, inner.dtype.descr, shape.empty() ? "" : ", " + format_shape(shape));
+}
+
+StoredType parse_type(const Literal& descr) {
+    if (descr.kind == Kind::string) {
+        return parse_scalar_type(descr.text());
+    }
+    if (descr.kind != Kind::list) {
+        fail("its dtype {} is unknown", descr.source);
+    }
+    StoredType record{{.is_record = true}, {}};
+    std::vector<std::string> fields;
+    fields.reserve(descr.items.size());
+    for (const Literal& field : descr.items) {
+        fields.push_back(add_field(record, field));
+    }
+    record.dtype.descr = fmt::format("[{}]", comma_separated(fields));
+    return record;
+}
+
+const Literal& entry(const Literal& header, std::string_view key) {
+    for (std::size_t i = 0; header.kind == Kind::dict && i < header.items.size(); i += 2) {
+        if (header.items[i].kind == Kind::string && header.items[i].text() == key) {
+            return header.items[i + 1];
+        }
+    }
+    fail("its header lacks '{}'", key);
+}
+
+/// Removes the header from the front of the file, and returns it as UTF-8.
+std::string take_header(Bytes& file) {
+    const auto start = std::as_bytes(std::span(magic));
+    if (file.size() < length_offset || !std::ranges::equal(start, std::span(file).first(start.size()))) {
+        fail("it is not a .npy file, which starts with \\x93NUMPY and a version");
+    }
+    const auto version = std::to_integer<int>(file[magic.size()]);
+    if (version < 1 || version > 3) {
+        fail("it has format version {}, and only 1 to 3 are known", version);
+    }
+    const std::size_t first = length_offset + (version == 1 ? 2 : 4);
+    const std::size_t length = file.size() < first ? 0 : load_bits(file, length_offset, first - length_offset);
+    if (file.size() < first + length) {
+        fail("it is truncated inside its header");
+    }
+    std::string header;
+    for (const std::byte byte : std::span(file).subspan(first, length)) {
+        // Before version 3 the header is Latin-1.
+        const bool widen = version < 3 && byte >= std::byte{0x80};
+        if (widen) {
+            header += std::to_integer<char>(std::byte{0xc0} | byte >> 6U);
+        }
+        header += std::to_integer<char>(widen ? byte & std::byte{0xbf} : byte);
+    }
+    file.erase(file.begin(), file.begin() + static_cast<std::ptrdiff_t>(first + length));
+    return header;
+}
+
+void to_native_order(const StoredType& type, std::span<std::byte> data) {
+    for (std::size_t i = 0; i < type.swaps.size(); ++i) {
+        const NpyScalar& scalar = type.dtype.scalars[i];
+        const std::size_t piece = type.swaps[i];
+        for (std::size_t item = 0; piece > 1 && item < data.size(); item += type.dtype.item_size) {
+            for (std::size_t at = 0; at < scalar.size; at += piece) {
+                std::ranges::reverse(data.subspan(item + scalar.offset + at, piece));
+            }
+        }
+    }
+}
+
+Bytes from_fortran_order(const NpyArray& array) {
+    const Shape& shape = array.shape;
+    const std::size_t item_size = array.dtype.item_size;
+    Shape strides(shape.size(), item_size);
+    for (std::size_t axis = 1; axis < shape.size(); ++axis) {
+        strides[axis] = strides[axis - 1] * shape[axis - 1];
+    }
+    Bytes data(array.data.size());
+    Shape index(shape.size());
+    std::size_t from = 0;
+    for (std::size_t to = 0; to < data.size(); to += item_size) {
+        std::memcpy(&data[to], &array.data[from], item_size);
+        for (std::size_t axis = shape.size(); axis-- > 0;) {
+            from += strides[axis];
+            if (++index[axis] < shape[axis]) {
+                break;
+            }
+            from -= strides[axis] * shape[axis];
+            index[axis] = 0;
+        }
+    }
+    return data;
+}
+
+NpyArray decode(Bytes file) {
+    const std::string text = take_header(file);
+    const Literal header = parse_literal(text);
+    const StoredType type = parse_type(entry(header, "descr"));
+    const std::string_view fortran = entry(header, "fortran_order").source;
+    if (fortran != "True" && fortran != "False") {
+        fail("its fortran_order is {}, not True or False", fortran);
+    }
+    NpyArray array{type.dtype, parse_shape(entry(header, "shape")), std::move(file)};
+    if (const std::uint64_t size = product(array.shape, type.dtype.item_size); size != array.data.size()) {
+        fail("it is {}: shape {} of {} takes {} bytes, but {} follow the header",
+             size > array.data.size() ? "truncated" : "too long", format_shape(array.shape), type.dtype.descr, size,
+             array.data.size());
+    }
+    to_native_order(type, array.data);
+    if (fortran == "True") {
+        array.data = from_fortran_order(array);
+    }
+    return array;
+}
+
+}  // namespace
+
+std::string NpyScalar::name() const {
+    switch (kind) {
+        case 'b': return size == 1 ? "bool" : fmt::format("b{}", size);
+        case 'i': return fmt::format("int{}", size * 8);
+        case 'u': return fmt::format("uint{}", size * 8);
+        case 'f': return fmt::format("float{}", size * 8);
+        case 'c': return fmt::format("complex{}", size * 8);
+        case 'm': return "timedelta64";
+        case 'M': return "datetime64";
+        default: return "string";
+    }
+}
+
+NpyArray read_npy(const std::filesystem::path& path) {
+    Bytes file = read_file(path);
+    return about(path.string(), [&] { return decode(std::move(file)); });
+}
+
+Bytes encode_npy(const NpyArray& array) {
+    constexpr std::size_t alignment = 64;
+    std::string header = fmt::format("{{'descr': {}, 'fortran_order': False, 'shape': {}, }}", array.dtype.descr,
+                                     format_shape(array.shape));
+    std::uint64_t version = header.size() + alignment <= UINT16_MAX ? 1 : 2;
+    if (std::ranges::any_of(header, [](char letter) { return static_cast<unsigned char>(letter) >= 0x80; })) {
+        version = 3;
+    }
+    const std::size_t first = length_offset + (version == 1 ? 2 : 4);
+    header.append(alignment - 1 - ((first + header.size()) % alignment), ' ').push_back('\n');
+
+    Bytes file(first + header.size() + array.data.size());
+    std::ranges::copy(std::as_bytes(std::span(magic)), file.begin());
+    store_bits(file, magic.size(), 2, version);
+    store_bits(file, length_offset, first - length_offset, header.size());
+    std::ranges::copy(array.data,
+                      std::ranges::copy(std::as_bytes(std::span(header)), std::span(file).subspan(first).begin()).out);
+    return file;
+}
+
+DType parse_dtype(std::string_view descr) { return parse_type(parse_literal(descr)).dtype; }
+
+std::string format_shape(const Shape& shape) {
+    std::vector<std::string> extents;
+    extents.reserve(shape.size());
+    for (const std::uint64_t extent : shape) {
+        extents.push_back(std::to_string(extent));
+    }
+    return fmt::format("({}{})", comma_separated(extents), shape.size() == 1 ? "," : "");
+}
+
+}  // namespace ingot::cli

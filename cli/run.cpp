@@ -1,0 +1,167 @@
+#include "cli/arrays.hpp"
+#include "cli/failure.hpp"
+#include "cli/files.hpp"
+#include "cli/subcommands.hpp"
+#include "cli/text.hpp"
+#include "cli/values.hpp"
+
+#include <ingot/device.hpp>
+#include <ingot/dispatch.hpp>
+
+#include <algorithm>
+#include <list>
+
+namespace ingot::cli {
+namespace {
+
+/// One `--bind`.
+struct Bound {
+    std::string name;
+    ParameterPart part;
+    Contents contents;
+    /// None for a value or a broadcast.
+    std::optional<Buffer> buffer;
+};
+
+ParameterPart find_parameter(const Reflection& reflection, const std::string& name) {
+    if (const auto part = reflection.find(name)) {
+        return *part;
+    }
+    std::vector<std::string> names;
+    for (const Parameter& parameter : reflection.parameters) {
+        names.push_back(parameter.name);
+        if (parameter.kind == ParameterKind::value || parameter.kind == ParameterKind::broadcast) {
+            for (const Field& field : reflection.types[parameter.type].fields) {
+                names.push_back(parameter.name + "." + field.name);
+            }
+        }
+    }
+    fail("there is no parameter \"{}\"; {} has {}", name, reflection.entry,
+         names.empty() ? "none" : comma_separated(names));
+}
+
+bool is_buffer(const ParameterPart& part) {
+    return part.parameter->kind == ParameterKind::buffer || part.parameter->kind == ParameterKind::byte_buffer;
+}
+
+Destination destination_of(const Reflection& reflection, const ParameterPart& part) {
+    const ParameterKind kind = part.parameter->kind;
+    if (is_buffer(part)) {
+        return {&reflection, part.type, reflection.layout,
+                kind == ParameterKind::buffer ? Extent::many : Extent::bytes};
+    }
+    if (const DataType& type = reflection.types[part.type]; type.kind == TypeKind::handle) {
+        return {&reflection, type.element, reflection.layout, Extent::many};
+    }
+    return {&reflection, part.type, kind == ParameterKind::value ? Layout::scalar : reflection.layout, Extent::one};
+}
+
+bool overlap(const Reflection& reflection, const ParameterPart& a, const ParameterPart& b) {
+    const auto end = [&](const ParameterPart& part) {
+        return part.offset.scalar + reflection.types[part.type].size.scalar;
+    };
+    return a.parameter == b.parameter && a.offset.scalar < end(b) && b.offset.scalar < end(a);
+}
+
+Buffer upload(const Device& device, const std::string& name, Contents& contents) {
+    const std::size_t stride = contents.destination.extent == Extent::bytes ? 0 : contents.element.stride;
+    Buffer buffer = unwrap(
+        device.create_buffer({.size = contents.size(), .stride = static_cast<std::uint32_t>(stride), .name = name}));
+    if (const Bytes bytes = std::exchange(contents.bytes, {}); !bytes.empty()) {
+        unwrap(buffer.write(std::span(bytes)));
+    }
+    return buffer;
+}
+
+std::vector<Bound> load_binds(const Device& device, const Reflection& reflection,
+                              const std::vector<BindArgument>& binds) {
+    std::vector<Bound> all;
+    for (const BindArgument& bind : binds) {
+        Bound bound{.name = bind.name, .part = find_parameter(reflection, bind.name)};
+        for (const Bound& earlier : all) {
+            if (overlap(reflection, earlier.part, bound.part)) {
+                fail(R"(parameter "{}" is bound twice: it overlaps "{}")", bind.name, earlier.name);
+            }
+        }
+        about(fmt::format("parameter \"{}\"", bind.name), [&] {
+            bound.contents = load_value(bind, destination_of(reflection, bound.part));
+            if (bound.contents.destination.extent != Extent::one) {
+                bound.buffer = upload(device, bind.name, bound.contents);
+            }
+        });
+        all.push_back(std::move(bound));
+    }
+    return all;
+}
+
+Dispatch make_dispatch(const ComputePipeline& pipeline, const std::vector<Bound>& all, const RunArguments& arguments) {
+    Dispatch dispatch(pipeline);
+    for (const Bound& bound : all) {
+        if (!bound.buffer) {
+            dispatch.set_bytes(bound.name, bound.contents.bytes);
+        } else if (is_buffer(bound.part)) {
+            dispatch.bind(bound.name, *bound.buffer);
+        } else {
+            // `bind` would take the buffer for the contents of a constant buffer that holds only a handle.
+            const BindlessIndex index = unwrap(bound.buffer->bindless_index());
+            dispatch.set_bytes(bound.name, std::as_bytes(std::span(&index, 1)));
+        }
+    }
+    const auto [x, y, z] = arguments.size;
+    if (arguments.size_in_threads) {
+        dispatch.threads(x, y, z);
+    } else {
+        dispatch.groups(static_cast<std::uint32_t>(x), static_cast<std::uint32_t>(y), static_cast<std::uint32_t>(z));
+    }
+    if (const Result<void> checked = dispatch.check(); !checked) {
+        fail("{}{}", checked.error().message,
+             checked.error().code == ErrorCode::missing_binding ? "; add --bind NAME=VALUE for it" : "");
+    }
+    return dispatch;
+}
+
+/// Reads a buffer back the first time that it is asked for.
+const Contents& result_of(std::vector<Bound>& all, const std::string& name) {
+    Bound& bound = *std::ranges::find(all, name, &Bound::name);
+    if (bound.buffer && bound.contents.bytes.size() != bound.contents.size()) {
+        bound.contents.bytes = unwrap(bound.buffer->read<std::byte>());
+    }
+    return bound.contents;
+}
+
+/// No file is replaced until all are written.
+void save_results(std::vector<Bound>& all, const std::vector<SaveArgument>& saves) {
+    std::list<PendingFile> files;
+    for (const SaveArgument& save : saves) {
+        const Contents& contents = result_of(all, save.name);
+        if (save.form == ValueForm::npy) {
+            files.emplace_back(save.path, encode_npy(to_array(contents)));
+        } else {
+            files.emplace_back(save.path, contents.bytes);
+        }
+    }
+    for (PendingFile& file : files) {
+        file.commit();
+    }
+}
+
+}  // namespace
+
+void execute(const RunArguments& arguments) {
+    for (const SaveArgument& save : arguments.saves) {
+        check_writable(save.path);
+    }
+    const ShaderDesc shader = unwrap(read_shader(arguments.shader.path, arguments.shader.options));
+    const Device device = unwrap(Device::open({.backend = {.name = arguments.backend}}));
+    const ComputePipeline pipeline = unwrap(device.create_pipeline(shader, arguments.shader.pipeline));
+    std::vector<Bound> all = load_binds(device, pipeline.reflection(), arguments.binds);
+
+    unwrap(device.wait(unwrap(device.submit(CommandList().add(make_dispatch(pipeline, all, arguments))))));
+
+    save_results(all, arguments.saves);
+    for (const std::string& name : arguments.prints) {
+        print_value(name, result_of(all, name));
+    }
+}
+
+}  // namespace ingot::cli
