@@ -140,7 +140,8 @@ bool mirrors_layout(const DType& dtype, const Element& element) {
     const auto agrees = [&](const NpyScalar& scalar) {
         return std::ranges::all_of(element.leaves, [&](const Leaf& leaf) {
             const bool apart = scalar.offset + scalar.size <= leaf.offset || leaf.offset + leaf.size <= scalar.offset;
-            return apart || (scalar.offset == leaf.offset && stands_for(scalar, leaf, element));
+            const bool coincide = scalar.offset == leaf.offset && scalar.size == leaf.size;
+            return apart || (coincide && stands_for(scalar, leaf, element));
         });
     };
     return dtype.item_size == element.stride && std::ranges::all_of(dtype.scalars, agrees);
