@@ -35,7 +35,7 @@ std::optional<double> parse_real(std::string_view digits, ScalarType type) {
 /// Whether it has the form of a number, however large.
 bool is_numeral(std::string_view digits) {
     const bool hex = digits.starts_with("0x");
-    const std::string_view body = digits.substr(hex ? 2 : 0);
+    const std::string body(digits.substr(hex ? 2 : 0));
     const char* end = body.data() + body.size();
     std::uint64_t integer = 0;
     double real = 0;
