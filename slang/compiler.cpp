@@ -65,7 +65,7 @@ CompiledShader compile_afresh(const CacheKey& key, const ShaderDesc& shader, con
     SlangOutput output = run_slang(checked_text(shader), target.format, options);
     CompiledShader result{.target = target, .warnings = std::move(output.warnings)};
     if (target.format == Target::spirv) {
-        lower_spirv(output.code, output.interface, result);
+        lower_spirv(output.code, options.float_mode, output.interface, result);
     } else if (target.format == Target::wgsl) {
         result.code = bytes_of(output.code.c_str());
         result.symbol = output.symbol;

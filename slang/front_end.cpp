@@ -23,8 +23,7 @@ public:
         slang::IGlobalSession& global = *slang_compiler().session;
         std::array<slang::TargetDesc, 3> targets;
         targets[spirv_index].format = SLANG_SPIRV;
-        // Later profiles emit OpCopyLogical, which older drivers refuse.
-        targets[spirv_index].profile = global.findProfile("spirv_1_3");
+        targets[spirv_index].profile = global.findProfile("spirv_1_5");
         targets[spirv_index].forceGLSLScalarBufferLayout = true;
         targets[cuda_index].format = SLANG_CUDA_SOURCE;
         targets[wgsl_index].format = SLANG_WGSL;
@@ -112,6 +111,10 @@ private:
     void check(bool succeeded) {
         std::string said(text_of(said_));
         said_.out();
+        // After the real errors Slang says, three times over, that it is giving up.
+        if (const std::size_t noise = said.find("\nerror[E39999]: import failed"); noise != std::string::npos) {
+            said.erase(noise);
+        }
         said.erase(said.find_last_not_of(std::string_view("\n \0", 3)) + 1);
         if (!succeeded) {
             throw Failure({ErrorCode::compile_failed, said.empty() ? "Slang failed and gave no reason" : said});

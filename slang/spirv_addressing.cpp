@@ -54,8 +54,7 @@ public:
         for (Instruction& instruction : module_.preamble) {
             if (instruction.op == spv::OpMemoryModel) {
                 instruction.words[0] = spv::AddressingModelPhysicalStorageBuffer64;
-            } else if (instruction.op == spv::OpEntryPoint && module_.version() >= 0x10400 &&
-                       table_.kept_variable == 0) {
+            } else if (instruction.op == spv::OpEntryPoint && table_.kept_variable == 0) {
                 instruction.words.push_back(push_constants_);
             }
         }
@@ -116,8 +115,6 @@ private:
                 instruction = {spv::OpMemberDecorate, {resource->second.block, 0, words[1]}};
             } else if (removed.contains(words[0])) {
                 instruction.op = spv::OpNop;
-            } else if (instruction.op == spv::OpDecorate && words[1] == spv::DecorationBufferBlock) {
-                words[1] = spv::DecorationBlock;
             }
         }
     }

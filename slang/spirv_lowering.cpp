@@ -1,6 +1,7 @@
 #include "slang/spirv_lowering.hpp"
 
 #include "slang/spirv_addressing.hpp"
+#include "slang/spirv_portability.hpp"
 #include "support/basics.hpp"
 #include "support/failure.hpp"
 
@@ -173,8 +174,12 @@ private:
 
 }  // namespace
 
-void lower_spirv(std::string_view slang_code, Interface& interface, CompiledShader& result) {
+void lower_spirv(std::string_view slang_code, FloatMode float_mode, Interface& interface, CompiledShader& result) {
     spirv::Module module(std::as_bytes(std::span(slang_code)));
+    spirv::expand_logical_copies(module);
+    if (float_mode == FloatMode::unfused) {
+        spirv::forbid_contraction(module);
+    }
     const Planner plan(module, interface);
     spirv::address_resources(module, plan.resources(), plan.table());
     for (spirv::Instruction& instruction : module.preamble) {

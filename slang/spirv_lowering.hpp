@@ -14,6 +14,6 @@ inline constexpr std::uint32_t push_constant_bytes = 128;
 
 /// Turns Slang's SPIR-V into a module with no descriptors, whose only input is its push constants. Sets the result's
 /// `code`, `symbol` and `arguments`, and marks the interface's parameters as used or not.
-void lower_spirv(std::string_view slang_code, Interface& interface, CompiledShader& result);
+void lower_spirv(std::string_view slang_code, FloatMode float_mode, Interface& interface, CompiledShader& result);
 
 }  // namespace ingot

@@ -32,7 +32,6 @@ public:
     explicit Module(std::span<const std::byte> code);
     std::vector<std::byte> assemble() const;
 
-    std::uint32_t version() const { return header_[1]; }
     Id new_id() { return header_[3]++; }
 
     /// The type, constant or global variable with this ID, or null. Adding one invalidates the pointer.

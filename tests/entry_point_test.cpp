@@ -161,6 +161,24 @@ GPU_TEST("wave operations over the active lanes") {
     CHECK(read(result) == Words{127 * 128, 128, gpu.device.adapter().limits.wave_size});
 }
 
+GPU_TEST("an atomic exchange on a bound buffer loses no value") {
+    const Buffer cells = gpu.zeros(2);
+    gpu.run(Dispatch(gpu.load("features.slang", "exchange")).bind("cells", cells).threads(4096));
+    CHECK(read(cells)[0] + read(cells)[1] == 4096 * 4097 / 2);
+}
+
+GPU_TEST("nested structs are loaded and stored whole") {
+    const Buffer items = gpu.zeros<std::array<std::uint32_t, 10>>(2);
+    const Words first = sequence(10, 1);
+    ok(items.write(std::span(first)));
+    gpu.run(Dispatch(gpu.load("features.slang", "whole_structs"))
+                .bind("items", items)
+                .set("replacement", std::array{21, 22, 23, 24})
+                .set("which", 1)
+                .groups(1));
+    CHECK(read(items) == Words{1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 1, 2, 3, 4, 21, 22, 23, 24, 9, 10});
+}
+
 GPU_TEST("half") {
     const Buffer values = gpu.buffer(std::vector<std::uint16_t>{0x3c00, 0x4000, 0xc200, 0});  // 1, 2, -3, 0
     gpu.run(Dispatch(gpu.load("features.slang", "halves")).bind("values", values).set("factor", 1.5).groups(1));

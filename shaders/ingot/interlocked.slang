@@ -6,13 +6,11 @@ public struct Interlocked<T : IBitAtomicable> {
     Atomic<T> cell;
 }
 
-// Slang's `load` and `store` are plain accesses on CUDA, which the compiler may hoist out of a loop or drop. So are
-// they, and `exchange`, on a bound buffer in SPIR-V 1.3.
+// Slang's `load` and `store` are plain accesses on CUDA, which the compiler may hoist out of a loop or drop.
 [ForceInline]
 T atomic_load<T : IBitAtomicable>(__ref Atomic<T> cell) {
     __target_switch {
     case cuda: __intrinsic_asm "(*(volatile $TR*)($0))";
-    case spirv: return spirv_asm { result:$$T = OpAtomicLoad &cell Device None };
     default: return cell.load();
     }
 }
@@ -21,16 +19,7 @@ T atomic_load<T : IBitAtomicable>(__ref Atomic<T> cell) {
 void atomic_store<T : IBitAtomicable>(__ref Atomic<T> cell, T value) {
     __target_switch {
     case cuda: __intrinsic_asm "(*(volatile $T1*)($0) = ($1))";
-    case spirv: spirv_asm { OpAtomicStore &cell Device None $value }; return;
     default: cell.store(value);
-    }
-}
-
-[ForceInline]
-T atomic_exchange<T : IBitAtomicable>(__ref Atomic<T> cell, T value) {
-    __target_switch {
-    case spirv: return spirv_asm { result:$$T = OpAtomicExchange &cell Device None $value };
-    default: return cell.exchange(value);
     }
 }
 
@@ -45,7 +34,7 @@ public void InterlockedStore<T : IBitAtomicable>(__ref Interlocked<T> target, T 
 /// Returns what the cell held before.
 [ForceInline]
 public T InterlockedExchange<T : IBitAtomicable>(__ref Interlocked<T> target, T value) {
-    return atomic_exchange(target.cell, value);
+    return target.cell.exchange(value);
 }
 
 /// Defines an operation that combines `value` into the cell and returns what the cell held before.

@@ -80,3 +80,28 @@ void early_return(uniform RWStructuredBuffer<uint> values, uniform uint lanes, u
     GroupMemoryBarrierWithGroupSync();
     values[group.x * lanes + lane] = tile[(lane + 1) % lanes];
 }
+
+[shader("compute")]
+[numthreads(64, 1, 1)]
+void exchange(uniform RWStructuredBuffer<uint> cells, uint3 id : SV_DispatchThreadID) {
+    uint before;
+    InterlockedExchange(cells[0], id.x + 1, before);
+    InterlockedAdd(cells[1], before);
+}
+
+struct Inner {
+    float2 pair[2];
+}
+
+struct Outer {
+    Inner inner[2];
+    uint2 tags;
+}
+
+[shader("compute")]
+[numthreads(1, 1, 1)]
+void whole_structs(uniform RWStructuredBuffer<Outer> items, uniform Inner replacement, uniform uint which) {
+    var item = items[0];
+    item.inner[which] = replacement;
+    items[1] = item;
+}
