@@ -63,7 +63,7 @@ void read_directive(std::string_view& rest, CudaDeclaration& declaration) {
 }
 
 CudaDeclaration read_declaration(std::string_view& rest) {
-    const char* start = rest.data();
+    const std::string_view start = rest;
     CudaDeclaration declaration;
     std::vector<std::string_view>& tokens = declaration.tokens;
     int depth = 0;
@@ -81,7 +81,7 @@ CudaDeclaration read_declaration(std::string_view& rest) {
             break;
         }
     }
-    declaration.text = {start, rest.data()};
+    declaration.text = start.substr(0, start.size() - rest.size());
     return declaration;
 }
 
@@ -95,7 +95,7 @@ std::vector<CudaParameter> CudaDeclaration::parameters() const {
         depth += static_cast<int>(*token == "(" || *token == "<") - static_cast<int>(*token == ")" || *token == ">");
         if ((depth < 0 || (depth == 0 && *token == ",")) && token != first) {
             const std::string_view last = *(token - 1);
-            found.push_back({{first->data(), last.data() + last.size()}, last});
+            found.push_back({{first->begin(), last.end()}, last});
             first = token + 1;
         }
     }

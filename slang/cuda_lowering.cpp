@@ -6,6 +6,8 @@
 #include "support/failure.hpp"
 
 #include <algorithm>
+#include <array>
+#include <map>
 #include <set>
 
 namespace ingot {
@@ -40,7 +42,7 @@ Parts sort_declarations(const std::vector<CudaDeclaration>& declarations) {
             const std::string_view from_name = declaration.text.substr(
                 static_cast<std::size_t>(declaration.name.data() + declaration.name.size() - declaration.text.data()));
             parts.members += fmt::format("{}__device__ __forceinline__ void ingot_body{}",
-                                         std::string_view(declaration.text.data(), tokens.front().data()), from_name);
+                                         std::string_view(declaration.text.begin(), tokens.front().begin()), from_name);
         } else if (declaration.is_function() &&
                    std::ranges::any_of(tokens, [&](std::string_view token) { return needs_program.contains(token); })) {
             needs_program.insert(declaration.name);
@@ -121,12 +123,73 @@ ArgumentLayout lay_out(const Interface& interface, std::uint32_t globals_offset,
 
 bool mentions(std::string_view source, std::string_view word) { return source.find(word) != std::string_view::npos; }
 
+/// An atomic on a byte buffer that is a function's parameter makes Slang retype every byte buffer as a structured one
+/// of the atomic's type. Their other uses stay as they were, and their count is still in bytes; these members serve
+/// them.
+constexpr std::string_view byte_buffer_members = R"(
+    using StructuredBuffer<T>::Load;
+    using StructuredBuffer<T>::GetDimensions;
+    template <class Bytes> __device__ Bytes ingot_as() const { return {(uint32_t*)this->data, this->count}; }
+    template <class U, class Bytes = RWByteAddressBuffer>
+    __device__ U Load(size_t offset) const { return ingot_as<Bytes>().template Load<U>(offset); }
+    template <class U, class Bytes = RWByteAddressBuffer>
+    __device__ void Store(size_t offset, const U& value) const { ingot_as<Bytes>().Store(offset, value); }
+    template <class U, class Bytes = RWByteAddressBuffer>
+    __device__ U* _getPtrAt(size_t offset) const { return ingot_as<Bytes>().template _getPtrAt<U>(offset); }
+    template <class U, class Bytes = RWByteAddressBuffer>
+    __device__ auto asStructuredBuffer() const { return ingot_as<Bytes>().template asStructuredBuffer<U>(); }
+    __device__ void GetDimensions(uint32_t* bytes) const { *bytes = uint32_t(this->count); }
+)";
+
+std::string with_byte_buffer_members(std::string prelude) {
+    constexpr std::string_view opening = "struct RWStructuredBuffer : StructuredBuffer<T>";
+    if (const std::size_t at = prelude.find(opening); at != std::string::npos) {
+        prelude.insert(prelude.find('{', at) + 1, byte_buffer_members);
+    }
+    return "struct RWByteAddressBuffer;\n" + prelude;
+}
+
+/// After that retyping, an atomic of a second type would compile, and work on the wrong bytes or in the wrong type.
+void check_byte_atomics(const std::vector<CudaDeclaration>& declarations) {
+    constexpr std::array<std::string_view, 5> scalars{"uint", "float", "longlong", "ulonglong", "__half"};
+    std::map<std::string_view, std::string_view> elements;
+    for (const CudaDeclaration& declaration : declarations) {
+        const std::vector<std::string_view>& tokens = declaration.tokens;
+        std::string_view atomic_type;
+        for (std::size_t i = 3; i + 1 < tokens.size(); ++i) {
+            if (tokens[i - 3] == "RWStructuredBuffer" && std::ranges::find(scalars, tokens[i - 1]) != scalars.end()) {
+                elements[tokens[i + 1]] = tokens[i - 1];
+            } else if (tokens[i - 1] == "=" && tokens[i].starts_with("atomic") && tokens[i + 1] == "(") {
+                atomic_type = tokens[i - 3];
+            } else if (tokens[i] == "[" || tokens[i] == "," || tokens[i] == ";") {
+                const auto element = elements.find(tokens[i - 2]);
+                if (tokens[i] == "[" && !atomic_type.empty() && element != elements.end() &&
+                    element->second != atomic_type) {
+                    fail(ErrorCode::unsupported,
+                         "on CUDA, Slang miscompiles atomics of two types ({} and {}) on byte-addressed buffers that "
+                         "are "
+                         "parameters; use structured buffers",
+                         element->second, atomic_type);
+                }
+                atomic_type = {};
+            }
+        }
+    }
+}
+
+bool is_writable_byte_buffer(const Parameter& parameter) {
+    return parameter.kind == ParameterKind::byte_buffer && parameter.access != Access::read;
+}
+
 }  // namespace
 
 void lower_cuda(std::string_view slang_code, Interface& interface, CompiledShader& result) {
     const std::vector<CudaDeclaration> declarations = split_cuda_declarations(slang_code);
     const Parts parts = sort_declarations(declarations);
     interface.mark_used(used_globals(declarations, parts, interface.global_count));
+    if (std::ranges::any_of(interface.reflection.parameters, is_writable_byte_buffer)) {
+        check_byte_atomics(declarations);
+    }
 
     const Group& entry = interface.groups[Group::entry];
     const Group& globals = interface.groups[Group::globals];
@@ -197,7 +260,7 @@ std::string cuda_prelude_for(std::string_view source) {
     prelude += fp8 ? "#define SLANG_CUDA_ENABLE_FP8 1\n" : "";
     // Slang expands this in each buffer subscript, which is the place to say that buffers are in global memory.
     prelude += "#define SLANG_BOUND_CHECK(index, count) __builtin_assume(__isGlobal(this->data));\n";
-    prelude += slang_compiler().cuda_prelude;
+    prelude += with_byte_buffer_members(slang_compiler().cuda_prelude);
     prelude += "\n";
     prelude += embedded_shader("cuda_prelude.cuh").value_or("");
     return prelude;

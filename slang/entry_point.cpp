@@ -1,6 +1,6 @@
 #include "slang/entry_point.hpp"
 
-#include "slang/type_table.hpp"
+#include "slang/interface.hpp"
 #include "support/failure.hpp"
 
 #include <algorithm>
@@ -67,7 +67,9 @@ EntryPoint choose_entry_point(slang::IModule& module, const std::string& wanted,
     const std::vector<EntryPoint> entries = compute_entry_points(module);
     if (entries.empty()) {
         fail(ErrorCode::compile_failed,
-             "{} has no compute entry point; mark one with [shader(\"compute\")] or [ingot_compute]", path);
+             "{} has no compute entry point; mark one with [shader(\"compute\")] or [ingot_compute]. A typed one "
+             "cannot be generic or in a namespace",
+             path);
     }
     if (wanted.empty() && entries.size() == 1) {
         return entries.front();
@@ -103,7 +105,7 @@ WrappedEntryPoint wrap_entry_point(const std::string& source, slang::FunctionRef
         slang::VariableReflection& variable = *function.getParameterByIndex(i);
         const std::string type = full_name(*variable.getType());
         const std::string name = fmt::format("ingot_{}_{}", i, variable.getName());
-        const char* semantic = layout.getParameterByIndex(i)->getSemanticName();
+        slang::VariableLayoutReflection& parameter = *layout.getParameterByIndex(i);
         parameters += i == 0 ? "" : ", ";
         arguments += i == 0 ? "" : ", ";
         if (const char* id = semantic_of_id_type(type)) {
@@ -112,10 +114,11 @@ WrappedEntryPoint wrap_entry_point(const std::string& source, slang::FunctionRef
             continue;
         }
         arguments += name;
-        if (semantic != nullptr && std::string_view(semantic).starts_with("SV_")) {
-            parameters += fmt::format("{} {} : {}", type, name, semantic);
+        if (is_system_value(parameter)) {
+            parameters += fmt::format("{} {} : {}", type, name, parameter.getSemanticName());
             continue;
         }
+        check_entry_parameter(parameter, !is_broadcast(*variable.getType()));
         parameters += is_broadcast(*variable.getType()) ? fmt::format("uniform ConstantBuffer<{} > {}", type, name)
                                                         : fmt::format("uniform {} {}", type, name);
         wrapped.parameter_names.emplace_back(variable.getName());

@@ -151,12 +151,29 @@ private:
     TypeTable types_;
 };
 
-bool is_system_value(slang::VariableLayoutReflection& variable) {
-    const char* semantic = variable.getSemanticName();
+}  // namespace
+
+bool is_system_value(slang::VariableLayoutReflection& parameter) {
+    const char* semantic = parameter.getSemanticName();
     return semantic != nullptr && std::string_view(semantic).starts_with("SV_");
 }
 
-}  // namespace
+void check_entry_parameter(slang::VariableLayoutReflection& parameter, bool by_value) {
+    slang::TypeLayoutReflection& type = *parameter.getTypeLayout();
+    for (unsigned i = 0; type.getKind() == Kind::Struct && i < type.getFieldCount(); ++i) {
+        if (is_system_value(*type.getFieldByIndex(i))) {
+            fail(ErrorCode::unsupported,
+                 "parameter \"{}\" is a struct of system values, which CUDA lacks; make each a parameter of its own",
+                 parameter.getName());
+        }
+    }
+    if (by_value && has_column_major(type)) {
+        fail(ErrorCode::unsupported,
+             "parameter \"{}\" has a column_major matrix, which CUDA would read by rows; make it a global, or put it "
+             "in a buffer or constant buffer",
+             parameter.getName());
+    }
+}
 
 Interface reflect_interface(Both<slang::ProgramLayout> program, Layout layout,
                             const std::vector<std::string>& entry_names) {
@@ -172,17 +189,18 @@ Interface reflect_interface(Both<slang::ProgramLayout> program, Layout layout,
         flattener.add_top_level(global, {name, {.group = Group::globals, .variable = name, .global = i}});
     }
     const auto entry = program.map([](auto* each) { return each->getEntryPointByIndex(0); });
+    std::size_t position = 0;
     for (std::uint32_t i = 0; i < entry.scalar->getParameterCount(); ++i) {
         const VariableLayouts variable = entry.map([&](auto* each) { return each->getParameterByIndex(i); });
         if (is_system_value(*variable.scalar)) {
             continue;
         }
+        check_entry_parameter(*variable.scalar, true);
         const std::string name = variable.scalar->getName();
-        const std::size_t position = interface.entry_offsets.size();
         flattener.add_top_level(variable,
                                 {position < entry_names.size() ? entry_names[position] : name,
                                  {.group = Group::entry, .variable = "entryPointParams." + name, .global = {}}});
-        interface.entry_offsets.push_back(offset_of(variable).in(layout));
+        ++position;
     }
 
     const Limits limits;

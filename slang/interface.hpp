@@ -45,8 +45,6 @@ struct Interface {
     std::vector<Placement> placements;
     std::optional<Placement> slot_table;
     std::uint32_t global_count = 0;
-    /// The offsets of the entry point's uniform parameters.
-    std::vector<std::uint32_t> entry_offsets;
 
     /// Sets `used` and `uses_handles`, given whether the code touches each global.
     void mark_used(const std::vector<bool>& globals);
@@ -54,6 +52,12 @@ struct Interface {
     /// Adds the copies that take one value parameter from the user words to `place`.
     void place_value(const Parameter& parameter, ArgumentLayout::Place place, ArgumentLayout& layout) const;
 };
+
+/// Whether an entry point's parameter has an `SV_` semantic.
+bool is_system_value(slang::VariableLayoutReflection& parameter);
+
+/// Refuses an entry point's parameter that Slang's CUDA target gets wrong. `by_value` is false for a broadcast.
+void check_entry_parameter(slang::VariableLayoutReflection& parameter, bool by_value);
 
 /// `entry_names`, if there are any, replace the names of the entry point's uniform parameters.
 Interface reflect_interface(Both<slang::ProgramLayout> program, Layout layout,

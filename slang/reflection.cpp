@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <charconv>
+#include <ranges>
 
 namespace ingot {
 namespace {
@@ -63,10 +64,10 @@ std::string_view to_string(ScalarType type) {
 
 std::optional<ParameterPart> Reflection::find(std::string_view name) const {
     // Backwards, so that an entry point's parameter hides a global of the same name, as it does in the shader.
-    for (auto parameter = parameters.rbegin(); parameter != parameters.rend(); ++parameter) {
-        const bool has_parts = parameter->kind == ParameterKind::value || parameter->kind == ParameterKind::broadcast;
-        if (name == parameter->name || (has_parts && name.starts_with(parameter->name))) {
-            if (auto part = descend(*this, {&*parameter, parameter->type, {}}, name.substr(parameter->name.size()))) {
+    for (const Parameter& parameter : std::views::reverse(parameters)) {
+        const bool has_parts = parameter.kind == ParameterKind::value || parameter.kind == ParameterKind::broadcast;
+        if (name == parameter.name || (has_parts && name.starts_with(parameter.name))) {
+            if (auto part = descend(*this, {&parameter, parameter.type, {}}, name.substr(parameter.name.size()))) {
                 return part;
             }
         }

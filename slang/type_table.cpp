@@ -94,6 +94,21 @@ bool is_plain_data(slang::TypeReflection& type) {
     }
 }
 
+bool has_column_major(slang::TypeLayoutReflection& type) {
+    switch (type.getKind()) {
+        case Kind::Matrix: return type.getMatrixLayoutMode() == SLANG_MATRIX_LAYOUT_COLUMN_MAJOR;
+        case Kind::Array: return has_column_major(*type.getElementTypeLayout());
+        case Kind::Struct:
+            for (unsigned i = 0; i < type.getFieldCount(); ++i) {
+                if (has_column_major(*type.getFieldByIndex(i)->getTypeLayout())) {
+                    return true;
+                }
+            }
+            return false;
+        default: return false;
+    }
+}
+
 TypeId TypeTable::add_scalar(ScalarType scalar) {
     const std::string name(to_string(scalar));
     const auto [entry, is_new] = known_.try_emplace(name, static_cast<TypeId>(types_.size()));
@@ -184,6 +199,9 @@ void TypeTable::describe(TypeLayouts layouts, DataType& type) {
             }
             for (unsigned i = 0; i < layouts.scalar->getFieldCount(); ++i) {
                 const VariableLayouts field = field_of(layouts, i);
+                if (field.scalar->getName() == nullptr) {
+                    fail(ErrorCode::unsupported, "the type {} cannot be shared with the host; use a struct", type.name);
+                }
                 type.fields.push_back({field.scalar->getName(), add(type_of(field)), offset_of(field)});
             }
             break;

@@ -48,12 +48,15 @@ bool is_plain_data(slang::TypeReflection& type);
 /// Whether it is `Handle<T>` or `HandleRO<T>`.
 bool is_handle(slang::TypeReflection& type);
 
+/// Whether plain data has a `column_major` matrix anywhere in it.
+bool has_column_major(slang::TypeLayoutReflection& type);
+
 /// Describes plain data types in both layouts, each once.
 class TypeTable {
 public:
     TypeTable(Both<slang::ProgramLayout> program, std::vector<DataType>& types) : program_(program), types_(types) {}
 
-    TypeId add(TypeLayouts type);
+    TypeId add(TypeLayouts layouts);
     TypeId add_scalar(ScalarType scalar);
 
 private:
