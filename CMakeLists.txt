@@ -16,7 +16,7 @@ set(CMAKE_INSTALL_RPATH "$ORIGIN/../${CMAKE_INSTALL_LIBDIR}")
 add_library(ingot SHARED)
 add_library(ingot::ingot ALIAS ingot)
 ingot_configure(ingot)
-foreach(folder support commands slang backend backend/cuda backend/vulkan runtime)
+foreach(folder support commands slang backend backend/cuda backend/vulkan runtime scheme)
     file(GLOB sources CONFIGURE_DEPENDS ${folder}/*.cpp)
     target_sources(ingot PRIVATE ${sources})
 endforeach()
@@ -34,7 +34,7 @@ target_compile_definitions(ingot PRIVATE
     INGOT_SLANG_FOLDER="${INGOT_SLANG_FOLDER}"
     INGOT_NVRTC_FOLDER="${INGOT_NVRTC_FOLDER}")
 target_link_libraries(ingot PRIVATE
-    ingot_slang_headers ingot_cuda_headers ingot_vulkan_headers ingot_xxhash fmt::fmt-header-only
+    ingot_slang_headers ingot_cuda_headers ingot_vulkan_headers ingot_xxhash ingot_json fmt::fmt-header-only
     Threads::Threads ${CMAKE_DL_LIBS})
 target_link_options(ingot PRIVATE
     LINKER:--no-undefined LINKER:--version-script=${PROJECT_SOURCE_DIR}/cmake/exports.map)

@@ -4,6 +4,7 @@
 #include "support/basics.hpp"
 
 #include <algorithm>
+#include <utility>
 
 namespace ingot {
 namespace {
@@ -23,7 +24,9 @@ BufferHandle add_record(DeviceCore& device, std::unique_ptr<BufferRecord> record
             if (!needs_slot || device.slots.counts().free != 0) {
                 finish(*record);
                 record->index = needs_slot ? device.slots.acquire(*record) : BindlessIndex{};
-                return device.buffers.insert(std::move(record));
+                BufferRecord& added = *record;
+                added.handle = device.buffers.insert(std::move(record));
+                return added.handle;
             }
             if (device.slots.retiring() == 0) {
                 device.signal(SignalKind::out_of_slots,
@@ -37,6 +40,22 @@ BufferHandle add_record(DeviceCore& device, std::unique_ptr<BufferRecord> record
     }
 }
 
+/// A buffer's record, with no memory yet.
+std::unique_ptr<BufferRecord> describe_buffer(const DeviceCore& device, const BufferDesc& desc) {
+    auto record = std::make_unique<BufferRecord>();
+    record->name = desc.name;
+    record->stride = desc.stride;
+    record->storage = std::make_shared<Storage>();
+    Storage& storage = *record->storage;
+    storage.size = desc.size;
+    storage.capacity = std::max(desc.size, desc.capacity);
+    storage.least_capacity = desc.capacity;
+    storage.kind = desc.kind;
+    storage.flags = desc.flags;
+    check_buffer_size(device, storage.capacity);
+    return record;
+}
+
 /// Needs the device's lock.
 void zero_new_memory(DeviceCore& device, const Allocation& allocation, std::uint64_t size) {
     device.setup.work.fill(allocation.location(), align_up(size, 4), 0);
@@ -45,6 +64,7 @@ void zero_new_memory(DeviceCore& device, const Allocation& allocation, std::uint
 }
 
 void leave_set(DeviceCore& device, BufferRecord& buffer, SetRecord& set) {
+    ++set.version;
     std::erase(buffer.sets, &set);
     buffer.storage->hazards.leave(set.hazards, device.timeline);
 }
@@ -63,21 +83,17 @@ MemoryPool& pool_for(DeviceCore& device, BufferKind kind, BufferFlags flags) {
                                                                                       : device.device_memory;
 }
 
+BufferHandle create_stand_in(DeviceCore& device, const BufferDesc& desc) {
+    std::unique_ptr<BufferRecord> record = describe_buffer(device, desc);
+    record->storage->allocation = allocate(device, device.scratch_memory, 1, record->describe());
+    return add_record(device, std::move(record), [](BufferRecord&) {});
+}
+
 BufferHandle create_buffer(DeviceCore& device, const BufferDesc& desc) {
-    auto record = std::make_unique<BufferRecord>();
-    record->name = desc.name;
-    record->stride = desc.stride;
-    record->storage = std::make_shared<Storage>();
+    std::unique_ptr<BufferRecord> record = describe_buffer(device, desc);
     Storage& storage = *record->storage;
-    storage.size = desc.size;
-    storage.capacity = std::max(desc.size, desc.capacity);
-    storage.least_capacity = desc.capacity;
-    storage.kind = desc.kind;
-    storage.flags = desc.flags;
-    check_buffer_size(device, storage.capacity);
     storage.allocation =
         allocate(device, pool_for(device, desc.kind, desc.flags), storage.capacity, record->describe());
-
     const BufferHandle handle = add_record(device, std::move(record), [&](BufferRecord&) {
         if (!has_flag(desc.flags, BufferFlags::uninitialized)) {
             zero_new_memory(device, *storage.allocation, storage.capacity);
@@ -135,6 +151,14 @@ void destroy_buffer(DeviceCore& device, BufferHandle handle) {
     }
 }
 
+bool overlap(DeviceCore& device, std::pair<BufferHandle, std::uint64_t> first,
+             std::pair<BufferHandle, std::uint64_t> second, std::uint64_t size) {
+    const DeviceLock lock(device);
+    const BufferSpan a = span_of(*device.buffers.get(first.first), first.second, size);
+    const BufferSpan b = span_of(*device.buffers.get(second.first), second.second, size);
+    return a.storage == b.storage && a.range().overlaps(b.range());
+}
+
 void ensure_slot_table(DeviceCore& device) {
     if (locked(device, [&] { return device.slots.memory() != nullptr; })) {
         return;
@@ -157,7 +181,7 @@ BindlessIndex expose_buffer(DeviceCore& device, BufferHandle handle) {
         if (Storage& storage = *buffer.storage; !buffer.exposed_at) {
             buffer.exposed_at = storage.exposed.size();
             storage.exposed.push_back(&buffer);
-            storage.reachable = true;
+            storage.version += std::exchange(storage.reachable, true) ? 0U : 1U;
             device.slots.stage(buffer.index, entry_of(buffer, storage.allocation->address(), storage.size));
             ++device.setup.added;
             ++device.epoch;
@@ -181,6 +205,7 @@ void destroy_resource_set(DeviceCore& device, ResourceSetHandle handle) {
 void change_set(DeviceCore& device, ResourceSetHandle handle, std::span<const BufferHandle> buffers, bool add) {
     const DeviceLock lock(device);
     SetRecord& set = *device.sets.get(handle);
+    ++device.epoch;
     for (std::size_t i = 0; i < buffers.size(); ++i) {
         explained([&] { device.buffers.get(buffers[i]); },
                   [&] { return fmt::format("buffer {} of {}", i, buffers.size()); });
@@ -188,6 +213,7 @@ void change_set(DeviceCore& device, ResourceSetHandle handle, std::span<const Bu
     for (const BufferHandle member : buffers) {
         BufferRecord& buffer = *device.buffers.get(member);
         if (add && set.members.insert(&buffer).second) {
+            ++set.version;
             buffer.sets.push_back(&set);
             buffer.storage->hazards.join(set.hazards, device.timeline);
         } else if (!add && set.members.erase(&buffer) != 0) {

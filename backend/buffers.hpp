@@ -7,8 +7,14 @@
 namespace ingot {
 
 BufferHandle create_buffer(DeviceCore& device, const BufferDesc& desc);
+/// A buffer that lacks its memory, for working out the order of commands that will never run.
+BufferHandle create_stand_in(DeviceCore& device, const BufferDesc& desc);
 BufferHandle create_view(DeviceCore& device, BufferHandle parent, const ViewDesc& desc);
 void destroy_buffer(DeviceCore& device, BufferHandle handle);
+
+/// Whether `size` bytes at an offset in one buffer or view share any with those in another.
+bool overlap(DeviceCore& device, std::pair<BufferHandle, std::uint64_t> first,
+             std::pair<BufferHandle, std::uint64_t> second, std::uint64_t size);
 
 /// Gives out the buffer's bindless index, and puts the buffer in the slot table the first time.
 BindlessIndex expose_buffer(DeviceCore& device, BufferHandle handle);

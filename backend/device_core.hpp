@@ -8,6 +8,7 @@
 
 #include "backend/footprint.hpp"
 #include "backend/handle_map.hpp"
+#include "backend/job.hpp"
 #include "backend/memory_pool.hpp"
 #include "backend/pipeline_record.hpp"
 #include "backend/slot_table.hpp"
@@ -21,17 +22,6 @@
 #include <optional>
 
 namespace ingot {
-
-/// A submission or host operation while it is put together.
-struct Job {
-    /// Null while a host operation is only being checked.
-    Work* work = nullptr;
-    Footprint footprint;
-    /// Each indirect dispatch in the work, for errors.
-    std::vector<std::string> indirect_names;
-    /// What must last until it completes.
-    std::vector<Held> held;
-};
 
 /// A track, and what one thread at a time needs to submit to it. A context is a lane.
 struct Lane : Track {
@@ -65,7 +55,12 @@ struct Garbage {
     BindlessIndex slot;
 };
 
-struct DeviceCore {
+class GpuBackend;
+
+struct DeviceCore : std::enable_shared_from_this<DeviceCore> {
+    /// Throws if the device is gone.
+    static std::shared_ptr<DeviceCore> of(const GpuBackend& backend, DeviceHandle device);
+
     DeviceCore(std::shared_ptr<driver::Driver> owner, DeviceHandle own_handle, AdapterInfo info,
                const DeviceDesc& options);
     DeviceCore(const DeviceCore&) = delete;

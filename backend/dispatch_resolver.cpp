@@ -23,16 +23,49 @@ std::string name_of(const BufferRule& rule) { return fmt::format("parameter \"{}
          names, names.empty() ? "" : ")", given);
 }
 
+/// What work touches when it reaches a buffer through a handle. Even an empty buffer's table entry is read.
+BufferSpan reached_span(const BufferRecord& buffer) {
+    return {buffer.storage.get(), buffer.offset, std::max<std::uint64_t>(buffer.size(), 1)};
+}
+
 }  // namespace
 
-const PipelineRecord& DispatchResolver::begin(const command::Kernel& kernel) const {
+void DispatchResolver::check_uses(const command::Kernel& kernel) {
+    for (const SetUse& use : kernel.sets.of(recording_.sets)) {
+        job_.see(use.set, *device_.sets.get(use.set));
+    }
+    stated_.clear();
+    for (const BufferUse& use : kernel.buffers.of(recording_.buffers)) {
+        const BufferRecord& buffer = job_.see(*device_.buffers.get(use.buffer));
+        buffer.check_fits();
+        stated_.push_back({&buffer, use.access != Access::read});
+    }
+}
+
+bool DispatchResolver::touch_uses(const command::Kernel& kernel) {
+    for (const SetUse& use : kernel.sets.of(recording_.sets)) {
+        job_.footprint.touch(*device_.sets.get(use.set), use.access != Access::read);
+    }
+    bool declares = kernel.sets.count != 0;
+    for (const Stated& use : stated_) {
+        if (!use.is_bound) {
+            job_.footprint.touch(reached_span(*use.buffer), use.writes);
+            declares = true;
+        }
+    }
+    return declares;
+}
+
+const PipelineRecord& DispatchResolver::begin(const command::Kernel& kernel) {
     if (!kernel.pipeline) {
         fail(ErrorCode::null_handle, "no pipeline is set");
     }
-    for (const SetUse& use : kernel.sets.of(recording_.sets)) {
-        device_.sets.get(use.set);
+    check_uses(kernel);
+    const auto& pipeline = device_.pipelines.get(kernel.pipeline);
+    if (job_.retained != nullptr && (job_.held.empty() || job_.held.back() != pipeline)) {
+        job_.held.push_back(pipeline);
     }
-    return *device_.pipelines.get(kernel.pipeline);
+    return *pipeline;
 }
 
 bool DispatchResolver::check_groups(Groups groups) const {
@@ -41,12 +74,12 @@ bool DispatchResolver::check_groups(Groups groups) const {
         fail(ErrorCode::limit_exceeded, "{} x {} x {} groups are past the device's limit of {} x {} x {}", groups.x,
              groups.y, groups.z, x, y, z);
     }
-    return groups.x != 0 && groups.y != 0 && groups.z != 0;
+    return !is_empty(groups);
 }
 
 DispatchResolver::Bound DispatchResolver::check_binding(const BufferRule& rule, const command::Binding& binding) const {
     const auto checked = [&](const BufferRecord& buffer) {
-        rule.check(buffer);
+        rule.check(job_.see(buffer));
         return Bound{&buffer, {}};
     };
     return std::visit(Overloaded{[&](BufferHandle handle) { return checked(*device_.buffers.get(handle)); },
@@ -91,20 +124,29 @@ void DispatchResolver::check_arguments(const PipelineRecord& pipeline, const com
     }
 }
 
-void DispatchResolver::touch(const PipelineRecord& pipeline) {
+void DispatchResolver::touch(const PipelineRecord& pipeline, bool heed_stated) {
+    const auto writes = [&](const BufferRecord* buffer, const BufferRule& rule) {
+        std::optional<bool> stated;
+        for (Stated& use : heed_stated ? std::span(stated_) : std::span<Stated>()) {
+            if (use.buffer == buffer) {
+                use.is_bound = true;
+                stated = stated.value_or(false) || use.writes;
+            }
+        }
+        return stated.value_or(rule.writes);
+    };
     for (std::size_t i = 0; i < bound_.size(); ++i) {
         const BufferRule& rule = pipeline.bindings[i];
         if (const BufferRecord* buffer = bound_[i].buffer; buffer != nullptr && rule.parameter->used) {
             const std::uint64_t size = rule.least_size != 0 ? rule.least_size : buffer->size();
-            job_.footprint.touch({buffer->storage.get(), buffer->offset, size}, rule.writes);
-            work_.access({buffer->address(), buffer->address() + size}, rule.writes);
+            const bool is_write = writes(buffer, rule);
+            job_.footprint.touch({buffer->storage.get(), buffer->offset, size}, is_write);
+            work_.access({buffer->address(), buffer->address() + size}, is_write);
         }
     }
     for (std::size_t i = 0; i < handled_.size(); ++i) {
-        // Even an empty buffer's table entry is read.
         if (const BufferRecord* buffer = handled_[i]) {
-            job_.footprint.touch({buffer->storage.get(), buffer->offset, std::max<std::uint64_t>(buffer->size(), 1)},
-                                 pipeline.handles[i].writes);
+            job_.footprint.touch(reached_span(*buffer), writes(buffer, pipeline.handles[i]));
         }
     }
 }
@@ -150,13 +192,11 @@ void DispatchResolver::encode(const PipelineRecord& pipeline, const command::Arg
 
 driver::Kernel DispatchResolver::finish(const PipelineRecord& pipeline, const command::Kernel& kernel,
                                         Work::Bytes arguments) {
-    for (const SetUse& use : kernel.sets.of(recording_.sets)) {
-        job_.footprint.touch(*device_.sets.get(use.set), use.access != Access::read);
+    const bool declares = touch_uses(kernel);
+    if (pipeline.reflection->uses_handles && !declares) {
+        job_.footprint.touch_undeclared(!pipeline.handles_are_parameters);
     }
-    if (pipeline.reflection->uses_handles && kernel.sets.count == 0) {
-        job_.footprint.touch_undeclared();
-    }
-    if (pipeline.reflection->uses_handles || kernel.sets.count != 0) {
+    if (pipeline.reflection->uses_handles || declares) {
         work_.access({}, true);
     }
     return {pipeline.native.get(), arguments.offset, recording_.label(kernel)};
@@ -165,7 +205,7 @@ driver::Kernel DispatchResolver::finish(const PipelineRecord& pipeline, const co
 driver::Kernel DispatchResolver::encode_one(const PipelineRecord& pipeline, const command::Kernel& kernel,
                                             const command::Arguments& arguments) {
     const Work::Bytes root = work_.add_arguments(pipeline.arguments.blocks[0].size);
-    touch(pipeline);
+    touch(pipeline, true);
     encode(pipeline, arguments, root);
     return finish(pipeline, kernel, root);
 }
@@ -173,7 +213,8 @@ driver::Kernel DispatchResolver::encode_one(const PipelineRecord& pipeline, cons
 void DispatchResolver::add(const command::Direct& dispatch) {
     const PipelineRecord& pipeline = begin(dispatch.kernel);
     check_arguments(pipeline, dispatch.item.arguments);
-    if (check_groups(dispatch.item.groups)) {
+    // A graph keeps an empty dispatch, so that a change of counts is only a patch.
+    if (check_groups(dispatch.item.groups) || job_.retained != nullptr) {
         work_.add(driver::Launch{encode_one(pipeline, dispatch.kernel, dispatch.item.arguments), dispatch.item.groups});
     }
 }
@@ -181,7 +222,7 @@ void DispatchResolver::add(const command::Direct& dispatch) {
 void DispatchResolver::add(const command::Indirect& dispatch) {
     const PipelineRecord& pipeline = begin(dispatch.kernel);
     check_arguments(pipeline, dispatch.arguments);
-    const BufferRecord& buffer = *device_.buffers.get(dispatch.counts);
+    const BufferRecord& buffer = job_.see(*device_.buffers.get(dispatch.counts));
     const BufferSpan counts = span_of(buffer, dispatch.offset, sizeof(Groups));
     if (counts.offset % 4 != 0) {
         fail(ErrorCode::misaligned,
@@ -200,9 +241,28 @@ void DispatchResolver::add(const command::Indirect& dispatch) {
     }
     job_.footprint.touch(counts, false);
     work_.access({source.address(), source.address() + sizeof(Groups)}, false);
-    work_.add(driver::IndirectLaunch{encode_one(pipeline, dispatch.kernel, dispatch.arguments), source,
-                                     work_.add_host_scratch(sizeof(Groups)), work_.add_device_scratch(sizeof(Groups))});
-    job_.indirect_names.push_back(describe_dispatch(recording_.label(dispatch.kernel), pipeline.name));
+    const driver::Location refused = work_.add_host_scratch(sizeof(Groups));
+    work_.add(driver::IndirectLaunch{encode_one(pipeline, dispatch.kernel, dispatch.arguments), source, refused,
+                                     work_.add_device_scratch(sizeof(Groups))});
+    if (!job_.indirect_checks) {
+        job_.indirect_checks = std::make_shared<std::vector<IndirectCheck>>();
+    }
+    job_.indirect_checks->push_back(
+        {refused.offset, describe_dispatch(recording_.label(dispatch.kernel), pipeline.name)});
+}
+
+void DispatchResolver::add(const command::Native& native) {
+    check_uses(native.kernel);
+    if (!touch_uses(native.kernel)) {
+        job_.footprint.touch_undeclared(true);
+    }
+    std::vector<driver::Range> buffers;
+    buffers.reserve(stated_.size());
+    for (const Stated& use : stated_) {
+        buffers.push_back({span_of(*use.buffer, 0, to_end).location(), use.buffer->size()});
+    }
+    job_.held.push_back(native.callback);
+    work_.add_native(*native.callback, std::move(buffers));
 }
 
 void DispatchResolver::add(const command::Batch& batch) {
@@ -229,7 +289,7 @@ void DispatchResolver::add(const command::Batch& batch) {
             fail(ErrorCode::limit_exceeded, "with item {} the batch has more than {} groups", i, most_groups);
         }
         const Work::Bytes record = records + (std::size_t{launch.count} * launch.stride);
-        touch(pipeline);
+        touch(pipeline, false);
         encode(pipeline, item.arguments, record);
         const driver::BatchTail position{item.groups, launch.total_groups};
         std::memcpy(work_.data(record + tail), &position, sizeof position);

@@ -17,6 +17,7 @@ public:
     void add(const command::Direct& dispatch);
     void add(const command::Indirect& dispatch);
     void add(const command::Batch& batch);
+    void add(const command::Native& native);
 
 private:
     /// A binding after its checks: a buffer, a value in the recording, or neither.
@@ -25,13 +26,22 @@ private:
         std::span<const std::byte> value;
     };
 
-    const PipelineRecord& begin(const command::Kernel& kernel) const;
+    struct Stated {
+        const BufferRecord* buffer = nullptr;
+        bool writes = false;
+        bool is_bound = false;
+    };
+
+    void check_uses(const command::Kernel& kernel);
+    /// Adds what `check_uses` left, and says whether that declares anything beyond the bindings.
+    bool touch_uses(const command::Kernel& kernel);
+    const PipelineRecord& begin(const command::Kernel& kernel);
     /// Whether there is anything to run.
     bool check_groups(Groups groups) const;
     void check_arguments(const PipelineRecord& pipeline, const command::Arguments& arguments);
     Bound check_binding(const BufferRule& rule, const command::Binding& binding) const;
     /// These two work on what `check_arguments` left.
-    void touch(const PipelineRecord& pipeline);
+    void touch(const PipelineRecord& pipeline, bool heed_stated);
     void encode(const PipelineRecord& pipeline, const command::Arguments& arguments, Work::Bytes root);
     driver::Kernel finish(const PipelineRecord& pipeline, const command::Kernel& kernel, Work::Bytes arguments);
     driver::Kernel encode_one(const PipelineRecord& pipeline, const command::Kernel& kernel,
@@ -43,6 +53,7 @@ private:
     Work& work_;
     std::vector<Bound> bound_;
     std::vector<const BufferRecord*> handled_;
+    std::vector<Stated> stated_;
     std::vector<Work::Bytes> blocks_;
 };
 

@@ -8,6 +8,7 @@ void Footprint::reset(bool is_host) {
     buffers_.clear();
     sets_.clear();
     undeclared_ = false;
+    opaque_ = false;
     is_host_ = is_host;
 }
 
@@ -22,8 +23,20 @@ void Footprint::touch(Storage& storage, ByteRange range, bool writes) {
 }
 
 void Footprint::touch(SetRecord& set, bool writes) {
-    if (const std::pair use(&set, writes); sets_.empty() || sets_.back() != use) {
+    if (const std::pair use(&set, writes); std::ranges::find(sets_, use) == sets_.end()) {
         sets_.push_back(use);
+    }
+}
+
+void Footprint::add(const Footprint& other) {
+    for (const Touch& each : other.buffers_) {
+        touch(*each.storage, each.range, each.writes);
+    }
+    for (const auto& [set, writes] : other.sets_) {
+        touch(*set, writes);
+    }
+    if (other.undeclared_) {
+        touch_undeclared(other.opaque_);
     }
 }
 

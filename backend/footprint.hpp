@@ -18,6 +18,12 @@ struct DeviceHazards {
 /// All that one submission or host access touches. The device's lock must be held, and what it names must be alive.
 class Footprint {
 public:
+    struct Touch {
+        Storage* storage;
+        ByteRange range;
+        bool writes;
+    };
+
     /// A host access also follows undeclared work, if a handle could lead to its buffer.
     void reset(bool is_host);
 
@@ -28,7 +34,16 @@ public:
         }
     }
     void touch(SetRecord& set, bool writes);
-    void touch_undeclared() { undeclared_ = true; }
+    /// `opaque` says that not even its parameters' types limit what the work may reach.
+    void touch_undeclared(bool opaque) {
+        undeclared_ = true;
+        opaque_ = opaque_ || opaque;
+    }
+    void add(const Footprint& other);
+
+    std::span<const Touch> buffers() const { return buffers_; }
+    std::span<const std::pair<SetRecord*, bool>> sets() const { return sets_; }
+    bool is_opaque() const { return opaque_; }
 
     /// Adds the tickets that this must follow. Some may be complete.
     void find_conflicts(const DeviceHazards& device, std::vector<Ticket>& tickets) const;
@@ -37,15 +52,10 @@ public:
     void hold_memory(std::vector<Held>& held) const;
 
 private:
-    struct Touch {
-        Storage* storage;
-        ByteRange range;
-        bool writes;
-    };
-
     std::vector<Touch> buffers_;
     std::vector<std::pair<SetRecord*, bool>> sets_;
     bool undeclared_ = false;
+    bool opaque_ = false;
     bool is_host_ = false;
 };
 

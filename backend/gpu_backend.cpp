@@ -74,6 +74,10 @@ GpuBackend::GpuBackend(std::unique_ptr<driver::Driver> driver) : state_(std::mak
 
 GpuBackend::~GpuBackend() = default;
 
+std::shared_ptr<DeviceCore> DeviceCore::of(const GpuBackend& backend, DeviceHandle device) {
+    return unwrap(backend.state_->on(device, "device", [](DeviceCore& core) { return core.shared_from_this(); }));
+}
+
 const std::string& GpuBackend::name() const { return state_->name; }
 const std::vector<AdapterInfo>& GpuBackend::adapters() const { return state_->adapters; }
 

@@ -48,6 +48,8 @@ class BufferHazards {
 public:
     void find_conflicts(ByteRange range, bool writes, std::vector<Ticket>& tickets) const;
     void record(const UseTracker::Use& use, const Timeline& timeline);
+    /// Each set that it is in, with how many of the buffer and its views are members.
+    const std::vector<std::pair<SetHazards*, std::size_t>>& sets() const { return sets_; }
     /// Ignores its sets.
     bool is_idle(const Timeline& timeline) const { return uses_.is_idle(timeline); }
 

@@ -2,6 +2,8 @@
 
 #include "support/failure.hpp"
 
+#include <algorithm>
+
 namespace ingot {
 namespace {
 
@@ -57,6 +59,17 @@ PipelineRecord::PipelineRecord(CompiledShader shader, std::string pipeline_name,
             }
         });
     }
+    const auto holds_handle = [&](const BufferRule& rule) {
+        return rule.parameter->used && has_handle(*reflection, *rule.type);
+    };
+    handles_are_parameters =
+        !handles.empty() && std::ranges::none_of(bindings, holds_handle) && std::ranges::none_of(handles, holds_handle);
+}
+
+bool has_handle(const Reflection& reflection, const DataType& type) {
+    const auto in_field = [&](const Field& field) { return has_handle(reflection, reflection.types[field.type]); };
+    return type.kind == TypeKind::handle || std::ranges::any_of(type.fields, in_field) ||
+           (type.kind == TypeKind::sequence && has_handle(reflection, reflection.types[type.element]));
 }
 
 void check_group_size(const Reflection& reflection, const Limits& limits) {

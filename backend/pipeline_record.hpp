@@ -47,7 +47,12 @@ struct PipelineRecord {
     /// One for each binding.
     std::vector<BufferRule> bindings;
     std::vector<BufferRule> handles;
+    /// Whether it takes handles as values, and none of its types in memory holds one.
+    bool handles_are_parameters = false;
 };
+
+/// Whether the type is a handle, or has one inside.
+bool has_handle(const Reflection& reflection, const DataType& type);
 
 /// Throws if the device cannot run groups of this shader's size.
 void check_group_size(const Reflection& reflection, const Limits& limits);

@@ -32,6 +32,8 @@ struct Storage {
     BufferKind kind = BufferKind::scattered;
     BufferFlags flags = BufferFlags::none;
     BufferHazards hazards;
+    /// Counts the changes that alter work on it: of address, of its own or a view's size, and of `reachable`.
+    std::uint64_t version = 0;
 
     /// The buffer and views whose bindless index has been given out. Only those have an entry in the slot table.
     std::vector<BufferRecord*> exposed;
@@ -48,6 +50,7 @@ struct Storage {
 
 struct BufferRecord {
     std::shared_ptr<Storage> storage;
+    BufferHandle handle;
     std::string name;
     BindlessIndex index;
     std::uint32_t stride = 0;
@@ -74,6 +77,8 @@ struct BufferRecord {
 struct SetRecord {
     SetHazards hazards;
     std::unordered_set<BufferRecord*> members;
+    /// Counts the changes of members.
+    std::uint64_t version = 0;
 };
 
 /// Checked bytes of a storage.

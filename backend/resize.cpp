@@ -91,6 +91,7 @@ void set_buffer_size(DeviceCore& device, BufferHandle handle, std::uint64_t size
     const auto commit = [&] {
         BufferRecord& buffer = *device.buffers.get(handle);
         (buffer.is_view ? buffer.view_size : buffer.storage->size) = size;
+        ++buffer.storage->version;
         ++device.epoch;
     };
     // Bindings carry their sizes with them, so only the slot table needs ordering.
@@ -150,6 +151,7 @@ void resize_buffer(DeviceCore& device, BufferHandle handle, std::uint64_t size, 
         }
         storage.size = size;
         storage.capacity = capacity;
+        ++storage.version;
         ++device.epoch;
     };
     run_host_operation(device, {build, commit});

@@ -24,7 +24,7 @@ std::string describe(const DeviceCore& device, const Recording& recording, const
 }  // namespace
 
 void resolve(const DeviceCore& device, const command::Fill& fill, Job& job) {
-    const BufferSpan span = span_of(*device.buffers.get(fill.buffer), fill.offset, fill.size);
+    const BufferSpan span = span_of(job.see(*device.buffers.get(fill.buffer)), fill.offset, fill.size);
     job.footprint.touch(span, true);
     if (job.work != nullptr) {
         job.work->fill(span.location(), span.size, fill.pattern);
@@ -32,8 +32,9 @@ void resolve(const DeviceCore& device, const command::Fill& fill, Job& job) {
 }
 
 void resolve(const DeviceCore& device, const command::Copy& copy, Job& job) {
-    const BufferSpan source = span_of(*device.buffers.get(copy.source), copy.source_offset, copy.size);
-    const BufferSpan destination = span_of(*device.buffers.get(copy.destination), copy.destination_offset, source.size);
+    const BufferSpan source = span_of(job.see(*device.buffers.get(copy.source)), copy.source_offset, copy.size);
+    const BufferSpan destination =
+        span_of(job.see(*device.buffers.get(copy.destination)), copy.destination_offset, source.size);
     job.footprint.touch(source, false);
     job.footprint.touch(destination, true);
     if (job.work != nullptr) {
@@ -49,21 +50,27 @@ void resolve(const DeviceCore& device, const HostWrite& write, Job& job) {
     }
 }
 
+void resolve(const DeviceCore& device, const Recording& recording, const Command& command, DispatchResolver& dispatches,
+             Job& job) {
+    std::visit(Overloaded{[&](const command::Fill& fill) { resolve(device, fill, job); },
+                          [&](const command::Copy& copy) { resolve(device, copy, job); },
+                          [&](const command::Write& write) {
+                              resolve(device, HostWrite{write.buffer, write.offset, write.bytes.of(recording.bytes)},
+                                      job);
+                          },
+                          [&](const command::Barrier&) { job.work->barrier(); },
+                          [&](const auto& dispatch) { dispatches.add(dispatch); }},
+               command);
+}
+
 void resolve_list(const DeviceCore& device, const Recording& recording, std::span<const HostWrite> writes, Job& job) {
     for (std::size_t i = 0; i < writes.size(); ++i) {
         explained([&] { resolve(device, writes[i], job); }, [&] { return fmt::format("host write {}", i); });
     }
     DispatchResolver dispatches(device, recording, job);
-    const Overloaded visitor{
-        [&](const command::Fill& fill) { resolve(device, fill, job); },
-        [&](const command::Copy& copy) { resolve(device, copy, job); },
-        [&](const command::Write& write) {
-            resolve(device, HostWrite{write.buffer, write.offset, write.bytes.of(recording.bytes)}, job);
-        },
-        [&](const command::Barrier&) { job.work->barrier(); }, [&](const auto& dispatch) { dispatches.add(dispatch); }};
     for (std::size_t i = 0; i < recording.commands.size(); ++i) {
         const Command& command = recording.commands[i];
-        explained([&] { std::visit(visitor, command); },
+        explained([&] { resolve(device, recording, command, dispatches, job); },
                   [&] { return fmt::format("command {}, {}", i, describe(device, recording, command)); });
     }
 }

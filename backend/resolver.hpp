@@ -8,9 +8,13 @@
 
 namespace ingot {
 
+class DispatchResolver;
+
 /// Adds the host writes and then the commands.
 void resolve_list(const DeviceCore& device, const Recording& recording, std::span<const HostWrite> writes, Job& job);
 
+void resolve(const DeviceCore& device, const Recording& recording, const Command& command, DispatchResolver& dispatches,
+             Job& job);
 void resolve(const DeviceCore& device, const command::Fill& fill, Job& job);
 void resolve(const DeviceCore& device, const command::Copy& copy, Job& job);
 void resolve(const DeviceCore& device, const HostWrite& write, Job& job);

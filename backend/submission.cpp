@@ -42,29 +42,20 @@ struct Committed {
 };
 
 /// Finds the first indirect dispatch whose counts the GPU refused.
-std::function<std::optional<Error>()> indirect_verdict(const Work& work, std::vector<std::string> names,
-                                                       const Limits& limits) {
-    std::vector<const std::byte*> reports;
-    for (const driver::Operation& operation : work.operations()) {
-        if (const auto* launch = std::get_if<driver::IndirectLaunch>(&operation)) {
-            reports.push_back(launch->refused.memory->host() + launch->refused.offset);
+std::optional<Error> find_refusal(const std::vector<IndirectCheck>& checks, const std::byte* reports,
+                                  const Limits& limits) {
+    for (const IndirectCheck& check : checks) {
+        std::array<std::uint32_t, 3> groups{};
+        std::memcpy(groups.data(), reports + check.offset, sizeof groups);
+        if (groups != decltype(groups){}) {
+            const auto [x, y, z] = limits.max_groups;
+            return Error{
+                ErrorCode::limit_exceeded,
+                fmt::format("indirect {} was skipped: {} x {} x {} groups are past the device's limit of {} x {} x {}",
+                            check.name, groups[0], groups[1], groups[2], x, y, z)};
         }
     }
-    return
-        [reports = std::move(reports), names = std::move(names), most = limits.max_groups]() -> std::optional<Error> {
-            for (std::size_t i = 0; i < reports.size(); ++i) {
-                std::array<std::uint32_t, 3> groups{};
-                std::memcpy(groups.data(), reports[i], sizeof groups);
-                if (groups != decltype(groups){}) {
-                    return Error{
-                        ErrorCode::limit_exceeded,
-                        fmt::format(
-                            "indirect {} was skipped: {} x {} x {} groups are past the device's limit of {} x {} x {}",
-                            names[i], groups[0], groups[1], groups[2], most[0], most[1], most[2])};
-                }
-            }
-            return std::nullopt;
-        };
+    return std::nullopt;
 }
 
 /// Gives the lane's placed work a ticket, after `lane.conflicts`. Needs the device's lock.
@@ -92,8 +83,11 @@ Committed commit(DeviceCore& device, const std::shared_ptr<Lane>& lane, const Ow
             submission.held.push_back(allocation);
         }
     }
-    if (!job.indirect_names.empty()) {
-        submission.verdict = indirect_verdict(lane->work, std::exchange(job.indirect_names, {}), device.adapter.limits);
+    if (job.indirect_checks) {
+        submission.verdict = [checks = std::move(job.indirect_checks), &limits = device.adapter.limits,
+                              reports = memory.staging->host() + lane->work.blocks().size() + job.indirect_reports] {
+            return find_refusal(*checks, reports, limits);
+        };
     }
     committed.ticket = device.timeline.add(std::move(submission), numbered);
     committed.value = device.timeline.last_value();
@@ -141,7 +135,8 @@ TimelineValue run(DeviceCore& device, const std::shared_ptr<Lane>& lane, const P
         lane->work.reset(device.needs_barriers);
         job.work = &lane->work;
         job.footprint.reset(gpu_waits == nullptr);
-        job.indirect_names.clear();
+        job.indirect_checks.reset();
+        job.indirect_reports = 0;
         job.held.clear();
         plan.build(job);
     };
@@ -226,9 +221,15 @@ void trim_pools(DeviceCore& device) {
 
 }  // namespace
 
-TimelineValue submit_list(DeviceCore& device, ContextHandle context, const CommandList& commands,
-                          const SubmitSync& sync) {
-    const Recording& recording = Recording::of(commands);
+void prepare_list(DeviceCore& device, const Recording& recording) {
+    if (recording.error) {
+        throw Failure(*recording.error);
+    }
+    prepare_pipelines(device, recording.indirect_pipelines, driver::LaunchMode::indirect);
+    prepare_pipelines(device, recording.batch_pipelines, driver::LaunchMode::batch);
+}
+
+TimelineValue submit_job(DeviceCore& device, ContextHandle context, const SubmitSync& sync, const Plan& plan) {
     std::vector<Ticket> host_waits;
     const std::shared_ptr<Lane> lane = locked(device, [&] {
         for (const TimelineValue value : sync.host_waits) {
@@ -236,14 +237,16 @@ TimelineValue submit_list(DeviceCore& device, ContextHandle context, const Comma
         }
         return device.contexts.get(context);
     });
-    if (recording.error) {
-        throw Failure(*recording.error);
-    }
-    prepare_pipelines(device, recording.indirect_pipelines, driver::LaunchMode::indirect);
-    prepare_pipelines(device, recording.batch_pipelines, driver::LaunchMode::batch);
     device.wait(host_waits);
+    return run(device, lane, plan, &sync.gpu_waits);
+}
+
+TimelineValue submit_list(DeviceCore& device, ContextHandle context, const CommandList& commands,
+                          const SubmitSync& sync) {
+    const Recording& recording = Recording::of(commands);
+    prepare_list(device, recording);
     const auto build = [&](Job& job) { resolve_list(device, recording, sync.host_writes, job); };
-    return run(device, lane, {std::ref(build)}, &sync.gpu_waits);
+    return submit_job(device, context, sync, {std::ref(build)});
 }
 
 void run_host_operation(DeviceCore& device, const Plan& plan) {

@@ -18,6 +18,10 @@ struct Plan {
     std::function<void()> commit{};
 };
 
+/// Throws a mistake that was found while recording, and builds the kernels that the list is the first to need.
+void prepare_list(DeviceCore& device, const Recording& recording);
+/// Submits a job under the next timeline value, after `sync`'s waits. The host writes are for the plan to add.
+TimelineValue submit_job(DeviceCore& device, ContextHandle context, const SubmitSync& sync, const Plan& plan);
 TimelineValue submit_list(DeviceCore& device, ContextHandle context, const CommandList& commands,
                           const SubmitSync& sync);
 

@@ -51,7 +51,7 @@ void Work::reset(bool derive_barriers) {
         payload_ = std::vector<std::byte>();
     }
     const auto clear_all = [](auto&... arrays) { (arrays.clear(), ...); };
-    clear_all(operations_, arguments_, blocks_, payload_, links_, uploads_, accesses_, wave_);
+    clear_all(operations_, arguments_, blocks_, payload_, links_, uploads_, native_buffers_, accesses_, wave_);
     device_scratch_ = 0;
     bounce_size_ = 0;
 }
@@ -150,41 +150,74 @@ Location Work::add_device_scratch(std::uint64_t size) {
     return {&placeholders().scratch, std::exchange(device_scratch_, device_scratch_ + align_up(size, 16))};
 }
 
+Work::Cursor Work::mark() {
+    bounce_size_ = 0;
+    return {operations_.size(), arguments_.size(), blocks_.size(), links_.size()};
+}
+
+void Work::add_native(const NativeCallback& callback, std::vector<driver::Range> buffers) {
+    const auto index = static_cast<std::uint32_t>(native_buffers_.size());
+    add(driver::Native{&callback, native_buffers_.emplace_back(std::move(buffers)), index});
+}
+
+void Work::settle(Location blocks, Location payload, Location scratch) {
+    for (const auto& [at, block] : links_) {
+        const std::uint64_t address = (blocks + block.offset).address();
+        std::memcpy(data(at), &address, sizeof address);
+    }
+    for (const Upload& upload : uploads_) {
+        std::memcpy(blocks_.data() + upload.block, arguments_.data() + upload.arguments, upload.size);
+    }
+    const Placeholders& parts = placeholders();
+    const auto move = [&](Location& at) {
+        if (at.memory == &parts.payload) {
+            at = payload + at.offset;
+        } else if (at.memory == &parts.blocks) {
+            at = blocks + at.offset;
+        } else if (at.memory == &parts.scratch) {
+            at = scratch + at.offset;
+        }
+    };
+    const auto move_all = [&](auto&... locations) { (move(locations), ...); };
+    for (driver::Operation& operation : operations_) {
+        std::visit(
+            Overloaded{[&](driver::Copy& copy) { move_all(copy.source, copy.destination); },
+                       [&](driver::IndirectLaunch& launch) { move_all(launch.counts, launch.refused, launch.scratch); },
+                       [&](driver::BatchLaunch& launch) { move(launch.records); },
+                       [&](driver::Timestamp& stamp) { move(stamp.destination); }, [](auto&) {}},
+            operation);
+    }
+}
+
+void Work::place_retained(const Allocation& memory) {
+    const Location start = memory.location();
+    settle(start, start + blocks_.size(), start + align_up(staging_size(), 16));
+}
+
+bool Work::overwrite(const Cursor& begin, const Cursor& end, Work& other, const Allocation& memory) {
+    const Cursor size = other.mark();
+    if (begin.operations + size.operations != end.operations || begin.arguments + size.arguments != end.arguments ||
+        begin.blocks + size.blocks != end.blocks || begin.links + size.links != end.links) {
+        return false;
+    }
+    other.settle(memory.location() + begin.blocks, {}, {});
+    std::ranges::copy(other.arguments_, data({false, begin.arguments}));
+    std::ranges::copy(other.blocks_, data({true, begin.blocks}));
+    if (auto* launch = std::get_if<driver::Launch>(&operations_[end.operations - 1])) {
+        launch->groups = std::get<driver::Launch>(other.operations_.back()).groups;
+    }
+    return true;
+}
+
 void Work::place(const Allocation* staging, const Allocation* scratch) {
     if (staging == nullptr && scratch == nullptr) {
         return;
     }
     const Location host = staging != nullptr ? staging->location() : Location{};
     const Location device = scratch != nullptr ? scratch->location() : Location{};
-    for (const auto& [at, block] : links_) {
-        const std::uint64_t address = (device + block.offset).address();
-        std::memcpy(data(at), &address, sizeof address);
-    }
-    for (const Upload& upload : uploads_) {
-        std::memcpy(blocks_.data() + upload.block, arguments_.data() + upload.arguments, upload.size);
-    }
+    settle(device, host + blocks_.size(), device + blocks_.size());
     if (staging != nullptr) {
         std::ranges::copy(payload_, std::ranges::copy(blocks_, staging->host()).out);
-    }
-
-    const Placeholders& parts = placeholders();
-    const auto settle = [&](Location& at) {
-        if (at.memory == &parts.payload) {
-            at = host + blocks_.size() + at.offset;
-        } else if (at.memory == &parts.blocks) {
-            at = device + at.offset;
-        } else if (at.memory == &parts.scratch) {
-            at = device + blocks_.size() + at.offset;
-        }
-    };
-    const auto settle_all = [&](auto&... locations) { (settle(locations), ...); };
-    for (driver::Operation& operation : operations_) {
-        std::visit(Overloaded{[&](driver::Copy& copy) { settle_all(copy.source, copy.destination); },
-                              [&](driver::IndirectLaunch& launch) {
-                                  settle_all(launch.counts, launch.refused, launch.scratch);
-                              },
-                              [&](driver::BatchLaunch& launch) { settle(launch.records); }, [](auto&) {}},
-                   operation);
     }
     if (!blocks_.empty()) {
         const std::array<driver::Operation, 2> upload{driver::Copy{host, device, blocks_.size()}, driver::Barrier{}};

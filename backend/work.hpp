@@ -6,6 +6,7 @@
 
 #include "backend/memory_pool.hpp"
 #include "backend/wave.hpp"
+#include "support/basics.hpp"
 
 #include <ingot/driver.hpp>
 
@@ -23,6 +24,14 @@ public:
         std::size_t offset = 0;
 
         Bytes operator+(std::size_t more) const { return {is_block, offset + more}; }
+    };
+
+    /// How much has been added.
+    struct Cursor {
+        std::size_t operations = 0;
+        std::size_t arguments = 0;
+        std::size_t blocks = 0;
+        std::size_t links = 0;
     };
 
     /// Empties it, and keeps its memory.
@@ -61,6 +70,20 @@ public:
     /// Fills the staging memory and makes the operations final. An allocation whose size is zero may be null.
     void place(const Allocation* staging, const Allocation* scratch);
 
+    // For work that is kept and replayed. All its bytes live in one allocation on the device: the blocks, the payload,
+    // and then scratch.
+
+    /// Also ends the sharing of scratch memory with earlier operations, which may run at the same time as later ones.
+    Cursor mark();
+    void add_native(const NativeCallback& callback, std::vector<driver::Range> buffers);
+    std::uint64_t retained_size() const { return align_up(staging_size(), 16) + device_scratch_; }
+    void place_retained(const Allocation& memory);
+    /// Replaces the arguments and counts of the one dispatch between two marks with those in `other`, if it has the
+    /// same shape.
+    bool overwrite(const Cursor& begin, const Cursor& end, Work& other, const Allocation& memory);
+    std::span<const std::byte> blocks() const { return blocks_; }
+    std::span<const std::byte> payload() const { return payload_; }
+
     std::span<const driver::Operation> operations() const { return operations_; }
     std::span<const std::byte> arguments() const { return arguments_; }
 
@@ -72,6 +95,7 @@ private:
     };
 
     static std::size_t grow(std::vector<std::byte>& bytes, std::size_t size);
+    void settle(driver::Location blocks, driver::Location payload, driver::Location scratch);
     void copy_apart(driver::Location source, driver::Location destination, std::uint64_t size);
     void copy_through_scratch(driver::Location source, driver::Location destination, std::uint64_t size);
 
@@ -87,6 +111,7 @@ private:
     std::uint64_t bounce_size_ = 0;
     std::vector<std::pair<Bytes, Bytes>> links_;
     std::vector<Upload> uploads_;
+    std::vector<std::vector<driver::Range>> native_buffers_;
     std::vector<std::pair<ByteRange, bool>> accesses_;
     Wave wave_;
 };

@@ -29,7 +29,8 @@ command::Arguments store(Recording& recording, std::span<const Binding> bindings
 }
 
 command::Kernel store(Recording& recording, const DispatchOptions& options) {
-    return {recording.pipeline, append(recording.labels, options.label), append(recording.sets, options.sets)};
+    return {recording.pipeline, append(recording.labels, options.label), append(recording.sets, options.sets),
+            append(recording.buffers, options.buffers)};
 }
 
 void note(std::vector<PipelineHandle>& pipelines, PipelineHandle pipeline) {
@@ -43,6 +44,12 @@ void note(std::vector<PipelineHandle>& pipelines, PipelineHandle pipeline) {
 const Recording& Recording::of(const CommandList& list) {
     static const Recording empty;
     return list.recording_ ? *list.recording_ : empty;
+}
+
+void Recording::add_native(CommandList& list, std::shared_ptr<const NativeCallback> callback,
+                           const DispatchOptions& options) {
+    Recording& into = list.recording();
+    into.commands.emplace_back(command::Native{store(into, options), std::move(callback)});
 }
 
 void Recording::refuse(const Error& mistake) {
@@ -137,8 +144,8 @@ CommandList& CommandList::barrier() {
 void CommandList::reset() {
     Recording& all = recording();
     const auto clear_all = [](auto&... arrays) { (arrays.clear(), ...); };
-    clear_all(all.commands, all.items, all.bindings, all.words, all.sets, all.bytes, all.labels, all.indirect_pipelines,
-              all.batch_pipelines);
+    clear_all(all.commands, all.items, all.bindings, all.words, all.sets, all.buffers, all.bytes, all.labels,
+              all.indirect_pipelines, all.batch_pipelines);
     all.error.reset();
     all.pipeline = {};
     all.arguments = {};

@@ -3,6 +3,7 @@
 /// What a `CommandList` holds. Each dispatch carries its own pipeline and arguments, so commands can be read alone.
 
 #include <ingot/command_list.hpp>
+#include <ingot/native.hpp>
 #include <ingot/result.hpp>
 
 #include <optional>
@@ -43,6 +44,7 @@ struct Kernel {
     PipelineHandle pipeline;
     Slice label;
     Slice sets;
+    Slice buffers;
 };
 
 struct Direct {
@@ -85,10 +87,16 @@ struct Copy {
 
 struct Barrier {};
 
+/// Only a scheme records one. Its kernel has no pipeline.
+struct Native {
+    Kernel kernel;
+    std::shared_ptr<const NativeCallback> callback;
+};
+
 }  // namespace command
 
 using Command = std::variant<command::Direct, command::Indirect, command::Batch, command::Fill, command::Write,
-                             command::Copy, command::Barrier>;
+                             command::Copy, command::Barrier, command::Native>;
 
 struct Recording {
     std::vector<Command> commands;
@@ -96,6 +104,7 @@ struct Recording {
     std::vector<command::Binding> bindings;
     std::vector<std::uint32_t> words;
     std::vector<SetUse> sets;
+    std::vector<BufferUse> buffers;
     std::vector<std::byte> bytes;
     std::vector<char> labels;
     /// The pipelines of indirect dispatches and of batches, each once.
@@ -109,6 +118,8 @@ struct Recording {
     command::Arguments arguments;
 
     static const Recording& of(const CommandList& list);
+    static void add_native(CommandList& list, std::shared_ptr<const NativeCallback> callback,
+                           const DispatchOptions& options);
 
     /// Keeps the first mistake, as one of the command that would have been next.
     void refuse(const Error& mistake);
@@ -118,6 +129,8 @@ struct Recording {
         return {text.data(), text.size()};
     }
 };
+
+inline bool is_empty(Groups groups) { return groups.x == 0 || groups.y == 0 || groups.z == 0; }
 
 /// `dispatch "label" of "pipeline"`, with whichever of the two there is.
 std::string describe_dispatch(std::string_view label, std::string_view pipeline);

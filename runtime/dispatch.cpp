@@ -1,6 +1,7 @@
 #include <ingot/dispatch.hpp>
 
 #include "commands/recording.hpp"
+#include "runtime/dispatch_parts.hpp"
 #include "support/basics.hpp"
 #include "support/failure.hpp"
 
@@ -9,18 +10,6 @@
 
 namespace ingot {
 namespace {
-
-ParameterPart find(const Reflection& reflection, std::string_view name) {
-    if (const auto part = reflection.find(name)) {
-        return *part;
-    }
-    std::string names;
-    for (const Parameter& parameter : reflection.parameters) {
-        names += (names.empty() ? "" : ", ") + parameter.name;
-    }
-    fail(ErrorCode::extra_binding, "there is no parameter \"{}\"; the shader has {}", name,
-         names.empty() ? "none" : names);
-}
 
 Layout layout_of(const Reflection& reflection, const Parameter& parameter) {
     return parameter.kind == ParameterKind::value ? Layout::scalar : reflection.layout;
@@ -48,6 +37,18 @@ std::optional<std::string> first_unset(const Reflection& reflection, Layout layo
 }
 
 }  // namespace
+
+ParameterPart find_parameter(const Reflection& reflection, std::string_view name) {
+    if (const auto part = reflection.find(name)) {
+        return *part;
+    }
+    std::string names;
+    for (const Parameter& parameter : reflection.parameters) {
+        names += (names.empty() ? "" : ", ") + parameter.name;
+    }
+    fail(ErrorCode::extra_binding, "there is no parameter \"{}\"; the shader has {}", name,
+         names.empty() ? "none" : names);
+}
 
 Dispatch::Dispatch(const ComputePipeline& pipeline)
     : pipeline_(pipeline), bindings_(pipeline.reflection().binding_count) {
@@ -90,7 +91,7 @@ void Dispatch::store(std::string_view name, const ParameterPart& part, std::span
 
 Dispatch& Dispatch::bind(std::string_view name, BufferHandle buffer) {
     return attempt([&] {
-        const ParameterPart part = find(pipeline_.reflection(), name);
+        const ParameterPart part = find_parameter(pipeline_.reflection(), name);
         const DataType& type = pipeline_.reflection().types[part.type];
         if (part.parameter->kind != ParameterKind::value && name == part.parameter->name) {
             bindings_[part.parameter->index] = buffer;
@@ -112,13 +113,19 @@ Dispatch& Dispatch::bind(std::string_view name, BufferHandle buffer) {
 }
 
 Dispatch& Dispatch::set_bytes(std::string_view name, std::span<const std::byte> bytes) {
-    return attempt([&] { store(name, find(pipeline_.reflection(), name), bytes); });
+    return attempt([&] { store(name, find_parameter(pipeline_.reflection(), name), bytes); });
+}
+
+Dispatch& Dispatch::set(std::string_view name, const Value& value) {
+    const auto* number = std::get_if<Number>(&value.contents());
+    return number != nullptr ? set_number(name, *number)
+                             : set_bytes(name, std::get<std::vector<std::byte>>(value.contents()));
 }
 
 Dispatch& Dispatch::set_number(std::string_view name, Number number) {
     return attempt([&] {
         const Reflection& reflection = pipeline_.reflection();
-        const ParameterPart part = find(reflection, name);
+        const ParameterPart part = find_parameter(reflection, name);
         const DataType& type = reflection.types[part.type];
         if (type.kind != TypeKind::scalar) {
             fail(ErrorCode::type_mismatch, "parameter \"{}\" takes a {}, not a number", name, type.name);
@@ -135,6 +142,11 @@ Dispatch& Dispatch::set_number(std::string_view name, Number number) {
 
 Dispatch& Dispatch::uses(ResourceSetHandle set, Access access) {
     sets_.push_back({set, access});
+    return *this;
+}
+
+Dispatch& Dispatch::uses(BufferHandle buffer, Access access) {
+    buffers_.push_back({buffer, access});
     return *this;
 }
 
@@ -219,7 +231,7 @@ CommandList& CommandList::add(const Dispatch& dispatch) {
         return *this;
     }
     set_pipeline(dispatch.pipeline_).bind(dispatch.bindings(), dispatch.words());
-    const DispatchOptions options{dispatch.label_, dispatch.sets_};
+    const DispatchOptions options{dispatch.label_, dispatch.sets_, dispatch.buffers_};
     if (const auto* indirect = std::get_if<Dispatch::Indirect>(&dispatch.size_)) {
         return dispatch_indirect(indirect->counts, indirect->offset, options);
     }
@@ -234,6 +246,10 @@ CommandList& CommandList::add_batch(std::span<const Dispatch> dispatches) {
     arguments.reserve(dispatches.size());
     std::vector<BatchItem> items;
     std::vector<SetUse> sets;
+    std::vector<BufferUse> buffers;
+    const auto declares = [](const Dispatch& dispatch) {
+        return !dispatch.sets_.empty() || !dispatch.buffers_.empty();
+    };
     const Dispatch& first = dispatches.front();
     const auto collect = [&](const Dispatch& dispatch) {
         unwrap(dispatch.check());
@@ -241,12 +257,13 @@ CommandList& CommandList::add_batch(std::span<const Dispatch> dispatches) {
             !std::holds_alternative<Groups>(dispatch.size_)) {
             fail(ErrorCode::invalid_argument, "a batch takes only direct dispatches of one pipeline");
         }
-        if (dispatch.sets_.empty() != first.sets_.empty()) {
-            fail(ErrorCode::invalid_argument, "either every dispatch of a batch declares its sets, or none does");
+        if (declares(dispatch) != declares(first)) {
+            fail(ErrorCode::invalid_argument, "either every dispatch of a batch declares what it uses, or none does");
         }
         const auto& [bindings, words] = arguments.emplace_back(dispatch.bindings(), dispatch.words());
         items.push_back({bindings, words, std::get<Groups>(dispatch.size_)});
         sets.insert(sets.end(), dispatch.sets_.begin(), dispatch.sets_.end());
+        buffers.insert(buffers.end(), dispatch.buffers_.begin(), dispatch.buffers_.end());
     };
     for (const Dispatch& dispatch : dispatches) {
         const Result<void> added = guarded(
@@ -256,7 +273,7 @@ CommandList& CommandList::add_batch(std::span<const Dispatch> dispatches) {
             return *this;
         }
     }
-    return set_pipeline(first.pipeline_).dispatch_batch(items, {first.label_, sets});
+    return set_pipeline(first.pipeline_).dispatch_batch(items, {first.label_, sets, buffers});
 }
 
 }  // namespace ingot

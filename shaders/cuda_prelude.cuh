@@ -16,6 +16,14 @@ __device__ __forceinline__ unsigned long long ingot_load_invariant(const unsigne
     return value;
 }
 
+// In a graph a kernel may be started while the one before it still runs. It waits here, and lets the next one start.
+// In any other launch this does nothing.
+__device__ __forceinline__ void ingot_follow() {
+#if __CUDA_ARCH__ >= 900
+    asm volatile("griddepcontrol.launch_dependents; griddepcontrol.wait;" ::: "memory");
+#endif
+}
+
 // A barrier that threads may reach at different places in the code. Returns whether all of them are finished.
 __device__ __forceinline__ bool ingot_meet(bool finished) {
     unsigned all;
@@ -91,17 +99,20 @@ __device__ __forceinline__ void ingot_run_batch(const char* records, unsigned st
 
 #define INGOT_DIRECT_KERNEL(name, threads)                                                                          \
     extern "C" __global__ void __launch_bounds__(threads) name(const __grid_constant__ IngotArguments arguments) {  \
+        ingot_follow();                                                                                             \
         IngotProgram(arguments, blockIdx, gridDim, false).run();                                                    \
     }
 
 #define INGOT_INDIRECT_KERNEL(name, threads)                                                                        \
     extern "C" __global__ void __launch_bounds__(threads)                                                           \
     name(const __grid_constant__ IngotArguments arguments, const unsigned* counts, unsigned* refused) {             \
+        ingot_follow();                                                                                             \
         ingot_run_indirect<IngotProgram>(arguments, counts, refused);                                               \
     }
 
 #define INGOT_BATCH_KERNEL(name, threads)                                                                           \
     extern "C" __global__ void __launch_bounds__(threads)                                                           \
     name(const char* __restrict__ records, unsigned stride, unsigned count, unsigned groups_each) {                 \
+        ingot_follow();                                                                                             \
         ingot_run_batch<IngotProgram, IngotArguments>(records, stride, count, groups_each);                         \
     }

@@ -61,6 +61,22 @@ struct Api {
     INGOT_CUDA_FUNCTION(cuModuleGetFunction);
     INGOT_CUDA_FUNCTION(cuOccupancyMaxActiveBlocksPerMultiprocessor);
     INGOT_CUDA_FUNCTION(cuLaunchKernel);
+    INGOT_CUDA_FUNCTION(cuStreamBeginCapture);
+    INGOT_CUDA_FUNCTION(cuStreamEndCapture);
+    INGOT_CUDA_FUNCTION(cuGraphCreate);
+    INGOT_CUDA_FUNCTION(cuGraphDestroy);
+    INGOT_CUDA_FUNCTION(cuGraphAddKernelNode);
+    INGOT_CUDA_FUNCTION(cuGraphAddMemsetNode);
+    INGOT_CUDA_FUNCTION(cuGraphAddMemcpyNode);
+    INGOT_CUDA_FUNCTION(cuGraphAddEmptyNode);
+    INGOT_CUDA_FUNCTION(cuGraphAddChildGraphNode);
+    INGOT_CUDA_FUNCTION(cuGraphAddDependencies_v2);
+    INGOT_CUDA_FUNCTION(cuGraphInstantiateWithFlags);
+    INGOT_CUDA_FUNCTION(cuGraphExecDestroy);
+    INGOT_CUDA_FUNCTION(cuGraphExecKernelNodeSetParams);
+    INGOT_CUDA_FUNCTION(cuGraphExecMemsetNodeSetParams);
+    INGOT_CUDA_FUNCTION(cuGraphExecMemcpyNodeSetParams);
+    INGOT_CUDA_FUNCTION(cuGraphLaunch);
 };
 
 /// Throws `unavailable` if there is no driver.

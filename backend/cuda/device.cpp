@@ -1,5 +1,6 @@
 #include "backend/cuda/device.hpp"
 
+#include "backend/cuda/graph.hpp"
 #include "backend/cuda/memory.hpp"
 #include "backend/cuda/pipeline.hpp"
 #include "backend/cuda/queue.hpp"
@@ -29,6 +30,10 @@ Result<std::unique_ptr<driver::Pipeline>> Device::create_pipeline(const Compiled
     return guarded([&]() -> std::unique_ptr<driver::Pipeline> {
         return std::make_unique<Pipeline>(*this, shader, options.float_mode);
     });
+}
+
+Result<std::unique_ptr<driver::Graph>> Device::create_graph(const driver::GraphDesc& desc) {
+    return guarded([&]() -> std::unique_ptr<driver::Graph> { return std::make_unique<Graph>(*this, desc); });
 }
 
 }  // namespace ingot::cuda

@@ -22,6 +22,7 @@ public:
     Result<std::unique_ptr<driver::Queue>> create_queue(driver::QueueRole role) override;
     Result<std::unique_ptr<driver::Pipeline>> create_pipeline(const CompiledShader& shader,
                                                               const PipelineOptions& options) override;
+    Result<std::unique_ptr<driver::Graph>> create_graph(const driver::GraphDesc& desc) override;
 
     CUdevice ordinal() const { return device_; }
     CUcontext context() const { return context_; }

@@ -5,13 +5,29 @@
 #include <algorithm>
 
 namespace ingot::cuda {
+namespace {
 
-Pipeline::Kernel::Kernel(CUcontext context, std::span<const std::byte> code, const std::string& symbol)
-    : module(context) {
-    const Current current(context);
-    const std::string image(reinterpret_cast<const char*>(code.data()), code.size());  // PTX needs its terminator.
+/// As a string, because PTX needs its terminator.
+std::string image_of(std::span<const std::byte> code) {
+    return {reinterpret_cast<const char*>(code.data()), code.size()};
+}
+
+const Pipeline& pipeline_of(const driver::Kernel& kernel) { return *static_cast<const Pipeline*>(kernel.pipeline); }
+
+}  // namespace
+
+Kernel::Kernel(const Device& device, const std::string& image, const std::string& symbol,
+               std::array<std::uint32_t, 3> size)
+    : module(device.context()), group_size(size) {
+    const Current current(device.context());
     check(api().cuModuleLoadData(module.out(), image.c_str()), "cuModuleLoadData");
     check(api().cuModuleGetFunction(&function, module.get(), symbol.c_str()), "cuModuleGetFunction");
+    int each = 0;
+    check(api().cuOccupancyMaxActiveBlocksPerMultiprocessor(&each, function,
+                                                            static_cast<int>(size[0] * size[1] * size[2]), 0),
+          "cuOccupancyMaxActiveBlocksPerMultiprocessor");
+    resident_groups = static_cast<std::uint32_t>(std::max(each, 1) *
+                                                 attribute(device.ordinal(), CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT));
 }
 
 Pipeline::Pipeline(const Device& device, const CompiledShader& shader, FloatMode float_mode)
@@ -19,52 +35,60 @@ Pipeline::Pipeline(const Device& device, const CompiledShader& shader, FloatMode
       source_(shader.cuda_source),
       symbol_(shader.symbol),
       float_mode_(float_mode),
-      group_size_(shader.reflection.group_size),
-      direct_(device.context(), shader.code, symbol_) {}
+      direct_(device, image_of(shader.code), symbol_, shader.reflection.group_size) {}
 
 Result<void> Pipeline::prepare(driver::LaunchMode mode) {
     return guarded([&] {
         Variant& variant = mode == driver::LaunchMode::indirect ? indirect_ : batch_;
         const std::scoped_lock lock(variant.mutex);
-        if (variant.kernel) {
-            return;
+        if (!variant.kernel) {
+            const std::string image = image_of(compile_cuda_variant(source_, mode, device_.target(), float_mode_));
+            variant.kernel = std::make_unique<Kernel>(device_, image, symbol_, direct_.group_size);
         }
-        auto kernel = std::make_unique<Kernel>(
-            device_.context(), compile_cuda_variant(source_, mode, device_.target(), float_mode_), symbol_);
-        if (mode == driver::LaunchMode::indirect) {
-            const Current current(device_.context());
-            int each = 0;
-            const auto threads = static_cast<int>(group_size_[0] * group_size_[1] * group_size_[2]);
-            check(api().cuOccupancyMaxActiveBlocksPerMultiprocessor(&each, kernel->function, threads, 0),
-                  "cuOccupancyMaxActiveBlocksPerMultiprocessor");
-            resident_groups_ = static_cast<std::uint32_t>(
-                std::max(each, 1) * attribute(device_.ordinal(), CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT));
-        }
-        variant.kernel = std::move(kernel);
     });
 }
 
-template <class... Arguments>
-void Pipeline::start(const Kernel& kernel, Groups groups, CUstream stream, const Arguments*... arguments) const {
-    std::array<void*, sizeof...(Arguments)> pointers{const_cast<Arguments*>(arguments)...};
-    check(api().cuLaunchKernel(kernel.function, groups.x, groups.y, groups.z, group_size_[0], group_size_[1],
-                               group_size_[2], 0, stream, pointers.data(), nullptr),
+KernelCall::KernelCall(const driver::Launch& launch, std::span<const std::byte> arguments)
+    : kernel_(pipeline_of(launch.kernel).direct_),
+      groups_(launch.groups),
+      pointers_{&arguments[launch.kernel.arguments]} {}
+
+KernelCall::KernelCall(const driver::IndirectLaunch& launch, std::span<const std::byte> arguments)
+    : kernel_(*pipeline_of(launch.kernel).indirect_.kernel),
+      groups_{kernel_.resident_groups},
+      addresses_{launch.counts.address(), launch.refused.address()},
+      pointers_{&arguments[launch.kernel.arguments], addresses_.data(), &addresses_[1]} {}
+
+KernelCall::KernelCall(const driver::BatchLaunch& launch, std::span<const std::byte> /*arguments*/)
+    : kernel_(*pipeline_of(launch.kernel).batch_.kernel),
+      groups_{launch.total_groups},
+      addresses_{launch.records.address()},
+      pointers_{addresses_.data(), &launch.stride, &launch.count, &launch.groups_each} {}
+
+KernelCall::KernelCall(const Kernel& kernel, CUdeviceptr address)
+    : kernel_(kernel), addresses_{address}, pointers_{addresses_.data()} {}
+
+bool KernelCall::is_small() const {
+    return std::uint64_t{groups_.x} * groups_.y * groups_.z <= kernel_.resident_groups / 2;
+}
+
+CUDA_KERNEL_NODE_PARAMS KernelCall::parameters() const {
+    const auto [x, y, z] = kernel_.group_size;
+    return {.func = kernel_.function,
+            .gridDimX = groups_.x,
+            .gridDimY = groups_.y,
+            .gridDimZ = groups_.z,
+            .blockDimX = x,
+            .blockDimY = y,
+            .blockDimZ = z,
+            .kernelParams = const_cast<void**>(pointers_.data())};
+}
+
+void KernelCall::launch(CUstream stream) const {
+    const CUDA_KERNEL_NODE_PARAMS call = parameters();
+    check(api().cuLaunchKernel(call.func, call.gridDimX, call.gridDimY, call.gridDimZ, call.blockDimX, call.blockDimY,
+                               call.blockDimZ, 0, stream, call.kernelParams, nullptr),
           "cuLaunchKernel");
-}
-
-void Pipeline::launch(const driver::Launch& launch, const std::byte* arguments, CUstream stream) const {
-    start(direct_, launch.groups, stream, arguments);
-}
-
-void Pipeline::launch(const driver::IndirectLaunch& launch, const std::byte* arguments, CUstream stream) const {
-    const CUdeviceptr counts = launch.counts.address();
-    const CUdeviceptr refused = launch.refused.address();
-    start(*indirect_.kernel, {resident_groups_}, stream, arguments, &counts, &refused);
-}
-
-void Pipeline::launch(const driver::BatchLaunch& launch, const std::byte* /*arguments*/, CUstream stream) const {
-    const CUdeviceptr records = launch.records.address();
-    start(*batch_.kernel, {launch.total_groups}, stream, &records, &launch.stride, &launch.count, &launch.groups_each);
 }
 
 }  // namespace ingot::cuda

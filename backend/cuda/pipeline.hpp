@@ -4,9 +4,20 @@
 
 #include <array>
 #include <mutex>
-#include <optional>
 
 namespace ingot::cuda {
+
+/// A function, with the module that it was loaded from.
+struct Kernel {
+    Kernel(const Device& device, const std::string& image, const std::string& symbol,
+           std::array<std::uint32_t, 3> size);
+
+    Unique<CUmodule, &Api::cuModuleUnload> module;
+    CUfunction function = nullptr;
+    std::array<std::uint32_t, 3> group_size;
+    /// How many of its groups the GPU holds at once.
+    std::uint32_t resident_groups = 0;
+};
 
 /// A shader's kernels: one for direct launches, and one for each other mode once that is prepared.
 class Pipeline final : public driver::Pipeline {
@@ -15,35 +26,47 @@ public:
 
     Result<void> prepare(driver::LaunchMode mode) override;
 
-    void launch(const driver::Launch& launch, const std::byte* arguments, CUstream stream) const;
-    void launch(const driver::IndirectLaunch& launch, const std::byte* arguments, CUstream stream) const;
-    void launch(const driver::BatchLaunch& launch, const std::byte* arguments, CUstream stream) const;
-
 private:
-    struct Kernel {
-        Kernel(CUcontext context, std::span<const std::byte> code, const std::string& symbol);
+    friend class KernelCall;
 
-        Unique<CUmodule, &Api::cuModuleUnload> module;
-        CUfunction function = nullptr;
-    };
     struct Variant {
         std::mutex mutex;
         std::unique_ptr<Kernel> kernel;
     };
 
-    template <class... Arguments>
-    void start(const Kernel& kernel, Groups groups, CUstream stream, const Arguments*... arguments) const;
-
     const Device& device_;
     std::string source_;
     std::string symbol_;
     FloatMode float_mode_;
-    std::array<std::uint32_t, 3> group_size_;
     Kernel direct_;
     Variant indirect_;
     Variant batch_;
-    /// How many groups of the indirect kernel the GPU holds at once.
-    std::uint32_t resident_groups_ = 0;
+};
+
+/// A launch as CUDA takes it. It points into the operation, the arguments and itself.
+class KernelCall {
+public:
+    KernelCall(const driver::Launch& launch, std::span<const std::byte> arguments);
+    KernelCall(const driver::IndirectLaunch& launch, std::span<const std::byte> arguments);
+    KernelCall(const driver::BatchLaunch& launch, std::span<const std::byte> arguments);
+    /// One group of a kernel that takes one address.
+    KernelCall(const Kernel& kernel, CUdeviceptr address);
+    KernelCall(const KernelCall&) = delete;
+    KernelCall(KernelCall&&) = delete;
+    KernelCall& operator=(const KernelCall&) = delete;
+    KernelCall& operator=(KernelCall&&) = delete;
+    ~KernelCall() = default;
+
+    /// Whether it fills at most half the GPU.
+    bool is_small() const;
+    CUDA_KERNEL_NODE_PARAMS parameters() const;
+    void launch(CUstream stream) const;
+
+private:
+    const Kernel& kernel_;
+    Groups groups_;
+    std::array<CUdeviceptr, 2> addresses_{};
+    std::array<const void*, 4> pointers_{};
 };
 
 }  // namespace ingot::cuda

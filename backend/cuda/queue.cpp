@@ -1,6 +1,8 @@
 #include "backend/cuda/queue.hpp"
 
+#include "backend/cuda/graph.hpp"
 #include "backend/cuda/pipeline.hpp"
+#include "backend/cuda/profiler_range.hpp"
 #include "support/basics.hpp"
 #include "support/deadline.hpp"
 
@@ -70,10 +72,15 @@ Result<void> Queue::submit(const driver::Submission& submission) {
                 check(api().cuMemcpyAsync(copy.destination.address(), copy.source.address(), copy.size, stream),
                       "cuMemcpyAsync");
             },
-            [](const driver::Barrier&) {},
-            [&](const auto& launch) {
-                static_cast<const Pipeline*>(launch.kernel.pipeline)
-                    ->launch(launch, submission.arguments.data() + launch.kernel.arguments, stream);
+            [&](const driver::Replay& replay) {
+                const ProfilerRange range(replay.label);
+                static_cast<const Graph*>(replay.graph)->launch(stream);
+            },
+            [&](const auto& other) {
+                if constexpr (requires { other.kernel; }) {
+                    const ProfilerRange range(other.kernel.label);
+                    KernelCall(other, submission.arguments).launch(stream);
+                }
             }};
         for (const driver::Operation& operation : submission.operations) {
             std::visit(enqueue, operation);

@@ -81,6 +81,7 @@ void choose_queues(const InstanceApi& api, Adapter& adapter) {
         const VkQueueFlags flags = families[i].queueFlags;
         if ((flags & VK_QUEUE_COMPUTE_BIT) != 0 && (adapter.queue_count == 0 || (flags & VK_QUEUE_GRAPHICS_BIT) == 0)) {
             adapter.queue_family = i;
+            adapter.has_timestamps = families[i].timestampValidBits != 0;
             adapter.queue_count = std::min(families[i].queueCount, 8U);
         }
     }
@@ -120,6 +121,7 @@ void describe_properties(const InstanceApi& api, Adapter& adapter, std::uint32_t
                          .float32_atomic_add = features.atomic_float.shaderBufferFloat32AtomicAdd != 0,
                          .wave_operations = (adapter.wave_features & waves) == waves};
     const VkPhysicalDeviceLimits& limits = core.properties.limits;
+    adapter.timestamp_period = limits.timestampPeriod;
     // Shaders get 32-bit lengths, so a buffer stays under 4 GiB even where a driver allows more.
     const std::uint64_t largest =
         std::min<std::uint64_t>({v11.maxMemoryAllocationSize, maintenance.maxBufferSize, UINT32_MAX});

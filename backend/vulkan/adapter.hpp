@@ -35,6 +35,8 @@ struct Adapter {
     VkPhysicalDeviceMemoryProperties memory{};
     std::uint32_t queue_family = 0;
     std::uint32_t queue_count = 0;
+    bool has_timestamps = false;
+    float timestamp_period = 1;
 };
 
 /// Throws `unsupported`, with what is missing, if Ingot cannot run on the device.

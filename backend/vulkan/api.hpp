@@ -75,6 +75,12 @@ struct DeviceApi {
     INGOT_DEVICE_FUNCTION(vkCmdDispatchIndirect);
     INGOT_DEVICE_FUNCTION(vkCmdFillBuffer);
     INGOT_DEVICE_FUNCTION(vkCmdCopyBuffer);
+    INGOT_DEVICE_FUNCTION(vkCmdExecuteCommands);
+    INGOT_DEVICE_FUNCTION(vkCreateQueryPool);
+    INGOT_DEVICE_FUNCTION(vkDestroyQueryPool);
+    INGOT_DEVICE_FUNCTION(vkCmdResetQueryPool);
+    INGOT_DEVICE_FUNCTION(vkCmdWriteTimestamp);
+    INGOT_DEVICE_FUNCTION(vkCmdCopyQueryPoolResults);
 };
 
 [[noreturn]] void fail_call(VkResult result, const char* call);

@@ -1,5 +1,6 @@
 #include "backend/vulkan/device.hpp"
 
+#include "backend/vulkan/graph.hpp"
 #include "backend/vulkan/memory.hpp"
 #include "backend/vulkan/pipeline.hpp"
 #include "backend/vulkan/queue.hpp"
@@ -66,6 +67,10 @@ Result<std::unique_ptr<driver::Queue>> Device::create_queue(driver::QueueRole ro
 Result<std::unique_ptr<driver::Pipeline>> Device::create_pipeline(const CompiledShader& shader,
                                                                   const PipelineOptions& /*options*/) {
     return guarded([&]() -> std::unique_ptr<driver::Pipeline> { return std::make_unique<Pipeline>(*this, shader); });
+}
+
+Result<std::unique_ptr<driver::Graph>> Device::create_graph(const driver::GraphDesc& desc) {
+    return guarded([&]() -> std::unique_ptr<driver::Graph> { return std::make_unique<Graph>(*this, desc); });
 }
 
 void Device::prepare_guard() {

@@ -34,6 +34,8 @@ public:
     Result<std::unique_ptr<driver::Queue>> create_queue(driver::QueueRole role) override;
     Result<std::unique_ptr<driver::Pipeline>> create_pipeline(const CompiledShader& shader,
                                                               const PipelineOptions& options) override;
+    Result<std::unique_ptr<driver::Graph>> create_graph(const driver::GraphDesc& desc) override;
+    double timestamp_period() const override { return adapter_.timestamp_period; }
 
     const InstanceApi& instance() const { return instance_; }
     const DeviceApi& api() const { return api_; }

@@ -1,20 +1,17 @@
 #include "backend/vulkan/queue.hpp"
 
-#include "backend/vulkan/recorder.hpp"
+#include "backend/vulkan/graph.hpp"
 
 #include <algorithm>
 
 namespace ingot::vulkan {
 
-Queue::Queue(const Device& device, SharedQueue& shared) : device_(device), api_(device.api()), shared_(shared) {
+Queue::Queue(const Device& device, SharedQueue& shared)
+    : device_(device), api_(device.api()), shared_(shared), pool_(device) {
     const VkSemaphoreTypeCreateInfo type{.sType = VK_STRUCTURE_TYPE_SEMAPHORE_TYPE_CREATE_INFO,
                                          .semaphoreType = VK_SEMAPHORE_TYPE_TIMELINE};
     const VkSemaphoreCreateInfo semaphore{.sType = VK_STRUCTURE_TYPE_SEMAPHORE_CREATE_INFO, .pNext = &type};
     semaphore_ = create(api_.device, api_.vkCreateSemaphore, api_.vkDestroySemaphore, semaphore, "vkCreateSemaphore");
-    const VkCommandPoolCreateInfo pool{.sType = VK_STRUCTURE_TYPE_COMMAND_POOL_CREATE_INFO,
-                                       .flags = VK_COMMAND_POOL_CREATE_RESET_COMMAND_BUFFER_BIT,
-                                       .queueFamilyIndex = device.adapter().queue_family};
-    pool_ = create(api_.device, api_.vkCreateCommandPool, api_.vkDestroyCommandPool, pool, "vkCreateCommandPool");
     ++shared_.users;
 }
 
@@ -27,9 +24,7 @@ VkCommandBuffer Queue::take_commands(std::uint64_t value) {
         buffer = commands_.front().buffer;
         commands_.pop_front();
     } else {
-        const VkCommandBufferAllocateInfo info{VK_STRUCTURE_TYPE_COMMAND_BUFFER_ALLOCATE_INFO, nullptr, pool_.get(),
-                                               VK_COMMAND_BUFFER_LEVEL_PRIMARY, 1};
-        check(api_.vkAllocateCommandBuffers(api_.device, &info, &buffer), "vkAllocateCommandBuffers");
+        buffer = pool_.allocate(VK_COMMAND_BUFFER_LEVEL_PRIMARY);
     }
     commands_.push_back({buffer, value});
     return buffer;
@@ -37,12 +32,20 @@ VkCommandBuffer Queue::take_commands(std::uint64_t value) {
 
 Result<void> Queue::submit(const driver::Submission& submission) {
     return guarded([&] {
-        VkCommandBuffer commands = take_commands(submission.value);
-        const VkCommandBufferBeginInfo begin{.sType = VK_STRUCTURE_TYPE_COMMAND_BUFFER_BEGIN_INFO,
-                                             .flags = VK_COMMAND_BUFFER_USAGE_ONE_TIME_SUBMIT_BIT};
-        check(api_.vkBeginCommandBuffer(commands, &begin), "vkBeginCommandBuffer");
-        record(device_, commands, submission);
-        check(api_.vkEndCommandBuffer(commands), "vkEndCommandBuffer");
+        std::vector<VkCommandBuffer> commands;
+        for (std::span rest = submission.operations; !rest.empty();) {
+            const auto replay = std::ranges::find_if(
+                rest, [](const auto& each) { return std::holds_alternative<driver::Replay>(each); });
+            if (const std::span before(rest.begin(), replay); has_work(before)) {
+                commands.push_back(take_commands(submission.value));
+                record(device_, commands.back(), before, submission.arguments, nullptr);
+            }
+            if (replay == rest.end()) {
+                break;
+            }
+            commands.push_back(static_cast<const Graph*>(std::get<driver::Replay>(*replay).graph)->commands());
+            rest = {replay + 1, rest.end()};
+        }
 
         std::vector<VkSemaphore> semaphores;
         std::vector<std::uint64_t> values;
@@ -55,15 +58,15 @@ Result<void> Queue::submit(const driver::Submission& submission) {
         VkSemaphore signal = semaphore_.get();
         const VkTimelineSemaphoreSubmitInfo timeline{
             VK_STRUCTURE_TYPE_TIMELINE_SEMAPHORE_SUBMIT_INFO, nullptr, count, values.data(), 1, &submission.value};
-        const VkSubmitInfo info{VK_STRUCTURE_TYPE_SUBMIT_INFO,
-                                &timeline,
-                                count,
-                                semaphores.data(),
-                                stages.data(),
-                                1,
-                                &commands,
-                                1,
-                                &signal};
+        const VkSubmitInfo info{.sType = VK_STRUCTURE_TYPE_SUBMIT_INFO,
+                                .pNext = &timeline,
+                                .waitSemaphoreCount = count,
+                                .pWaitSemaphores = semaphores.data(),
+                                .pWaitDstStageMask = stages.data(),
+                                .commandBufferCount = static_cast<std::uint32_t>(commands.size()),
+                                .pCommandBuffers = commands.data(),
+                                .signalSemaphoreCount = 1,
+                                .pSignalSemaphores = &signal};
         const std::scoped_lock lock(shared_.mutex);
         check(api_.vkQueueSubmit(shared_.queue, 1, &info, VK_NULL_HANDLE), "vkQueueSubmit");
     });

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "backend/vulkan/device.hpp"
+#include "backend/vulkan/recorder.hpp"
 
 #include <deque>
 
@@ -33,7 +33,7 @@ private:
     const DeviceApi& api_;
     SharedQueue& shared_;
     Unique<VkSemaphore> semaphore_;
-    Unique<VkCommandPool> pool_;
+    CommandPool pool_;
     /// The least recently submitted first.
     std::deque<Commands> commands_;
     /// A value that a wait has seen complete.

@@ -2,7 +2,9 @@
 
 #include "backend/vulkan/memory.hpp"
 #include "backend/vulkan/pipeline.hpp"
+#include "support/basics.hpp"
 
+#include <algorithm>
 #include <cstring>
 #include <utility>
 
@@ -25,6 +27,7 @@ constexpr Scope shader_scope{VK_PIPELINE_STAGE_COMPUTE_SHADER_BIT, VK_ACCESS_SHA
 constexpr Scope transfer_scope{VK_PIPELINE_STAGE_TRANSFER_BIT, VK_ACCESS_TRANSFER_READ_BIT,
                                VK_ACCESS_TRANSFER_WRITE_BIT};
 constexpr Scope indirect_scope{VK_PIPELINE_STAGE_DRAW_INDIRECT_BIT, VK_ACCESS_INDIRECT_COMMAND_READ_BIT, 0};
+constexpr Scope any_scope{VK_PIPELINE_STAGE_ALL_COMMANDS_BIT, VK_ACCESS_MEMORY_READ_BIT, VK_ACCESS_MEMORY_WRITE_BIT};
 constexpr Scope host_scope{VK_PIPELINE_STAGE_HOST_BIT, VK_ACCESS_HOST_READ_BIT, 0};
 
 /// The push constants of shaders/indirect_guard.slang.
@@ -38,8 +41,14 @@ struct GuardArguments {
 
 class Recorder {
 public:
-    Recorder(const Device& device, VkCommandBuffer commands, const std::byte* arguments, Scope scope)
-        : device_(device), api_(device.api()), commands_(commands), arguments_(arguments), scope_(scope) {}
+    Recorder(const Device& device, VkCommandBuffer commands, const std::byte* arguments, Scope scope,
+             const GraphParts* graph)
+        : device_(device),
+          api_(device.api()),
+          commands_(commands),
+          arguments_(arguments),
+          scope_(scope),
+          graph_(graph) {}
 
     void barrier(Scope before, Scope after) const {
         const VkMemoryBarrier memory{VK_STRUCTURE_TYPE_MEMORY_BARRIER, nullptr, before.writes,
@@ -59,6 +68,18 @@ public:
         api_.vkCmdCopyBuffer(commands_, Memory::buffer_of(copy.source), Memory::buffer_of(copy.destination), 1,
                              &region);
     }
+
+    void operator()(const driver::Native& native) {
+        api_.vkCmdExecuteCommands(commands_, 1, &graph_->natives[native.index]);
+        bound_ = nullptr;
+    }
+
+    void operator()(const driver::Timestamp& stamp) const {
+        api_.vkCmdWriteTimestamp(commands_, VK_PIPELINE_STAGE_BOTTOM_OF_PIPE_BIT, graph_->queries.get(), stamp.index);
+    }
+
+    /// The queue submits a graph's own command buffer instead.
+    void operator()(const driver::Replay& /*replay*/) const {}
 
     template <class Launch>
         requires requires(Launch launch) { launch.kernel; }
@@ -116,29 +137,67 @@ private:
     const std::byte* arguments_;
     /// What the whole submission does, so that one of dispatches alone gets the cheapest barriers.
     Scope scope_;
+    const GraphParts* graph_;
     const Pipeline* bound_ = nullptr;
 };
 
+Scope scope_of(const driver::Operation& operation) {
+    return std::visit(
+        Overloaded{[](const driver::Barrier&) { return Scope{}; }, [](const driver::Fill&) { return transfer_scope; },
+                   [](const driver::Copy&) { return transfer_scope; }, [](const driver::Native&) { return any_scope; },
+                   [](const driver::Timestamp&) { return any_scope; }, [](const auto&) { return shader_scope; }},
+        operation);
+}
+
 }  // namespace
 
-void record(const Device& device, VkCommandBuffer commands, const driver::Submission& submission) {
-    Scope scope;
-    for (const driver::Operation& operation : submission.operations) {
-        const bool transfers =
-            std::holds_alternative<driver::Fill>(operation) || std::holds_alternative<driver::Copy>(operation);
-        if (!std::holds_alternative<driver::Barrier>(operation)) {
-            scope = scope | (transfers ? transfer_scope : shader_scope);
-        }
+CommandPool::CommandPool(const Device& device) : api_(device.api()) {
+    const VkCommandPoolCreateInfo info{.sType = VK_STRUCTURE_TYPE_COMMAND_POOL_CREATE_INFO,
+                                       .flags = VK_COMMAND_POOL_CREATE_RESET_COMMAND_BUFFER_BIT,
+                                       .queueFamilyIndex = device.adapter().queue_family};
+    pool_ = create(api_.device, api_.vkCreateCommandPool, api_.vkDestroyCommandPool, info, "vkCreateCommandPool");
+}
+
+VkCommandBuffer CommandPool::allocate(VkCommandBufferLevel level) const {
+    const VkCommandBufferAllocateInfo info{VK_STRUCTURE_TYPE_COMMAND_BUFFER_ALLOCATE_INFO, nullptr, pool_.get(), level,
+                                           1};
+    VkCommandBuffer buffer = VK_NULL_HANDLE;
+    check(api_.vkAllocateCommandBuffers(api_.device, &info, &buffer), "vkAllocateCommandBuffers");
+    return buffer;
+}
+
+bool has_work(std::span<const driver::Operation> operations) {
+    return std::ranges::any_of(operations,
+                               [](const auto& each) { return !std::holds_alternative<driver::Barrier>(each); });
+}
+
+void record(const Device& device, VkCommandBuffer commands, std::span<const driver::Operation> operations,
+            std::span<const std::byte> arguments, const GraphParts* graph) {
+    const DeviceApi& api = device.api();
+    const VkCommandBufferBeginInfo begin{.sType = VK_STRUCTURE_TYPE_COMMAND_BUFFER_BEGIN_INFO,
+                                         .flags = graph != nullptr ? VK_COMMAND_BUFFER_USAGE_SIMULTANEOUS_USE_BIT
+                                                                   : VK_COMMAND_BUFFER_USAGE_ONE_TIME_SUBMIT_BIT};
+    check(api.vkBeginCommandBuffer(commands, &begin), "vkBeginCommandBuffer");
+    Scope scope = has_work(operations) ? Scope{} : shader_scope;
+    for (const driver::Operation& operation : operations) {
+        scope = scope | scope_of(operation);
     }
-    if (scope.stages == 0) {
-        return;
+    Recorder recorder(device, commands, arguments.data(), scope, graph);
+    recorder.barrier(any_scope, scope);
+    const bool timed = graph != nullptr && graph->queries;
+    if (timed) {
+        api.vkCmdResetQueryPool(commands, graph->queries.get(), 0, graph->query_count);
     }
-    Recorder recorder(device, commands, submission.arguments.data(), scope);
-    recorder.barrier(shader_scope | transfer_scope | indirect_scope, scope);
-    for (const driver::Operation& operation : submission.operations) {
+    for (const driver::Operation& operation : operations) {
         std::visit(recorder, operation);
     }
+    if (timed) {
+        api.vkCmdCopyQueryPoolResults(commands, graph->queries.get(), 0, graph->query_count,
+                                      Memory::buffer_of(graph->timestamps), graph->timestamps.offset, 8,
+                                      VK_QUERY_RESULT_64_BIT | VK_QUERY_RESULT_WAIT_BIT);
+    }
     recorder.barrier(scope, host_scope);
+    check(api.vkEndCommandBuffer(commands), "vkEndCommandBuffer");
 }
 
 }  // namespace ingot::vulkan

@@ -24,6 +24,8 @@ struct Groups {
     std::uint32_t x = 1;
     std::uint32_t y = 1;
     std::uint32_t z = 1;
+
+    friend bool operator==(const Groups&, const Groups&) = default;
 };
 
 /// Leaves out a parameter that the compiled code never uses.
@@ -38,12 +40,20 @@ struct SetUse {
     Access access = Access::read_write;
 };
 
+/// States how work uses a buffer or view. For a bound one it replaces what reflection says; any other is one that the
+/// work reaches through a handle. In a batch it never replaces anything.
+struct BufferUse {
+    BufferHandle buffer{};
+    Access access = Access::read_write;
+};
+
 struct DispatchOptions {
-    /// Appears in errors and, on Vulkan, in debuggers.
+    /// Appears in errors, and as an NVTX range or a Vulkan debug label.
     std::string_view label{};
-    /// All that the dispatch reaches through handles stored in memory. With no sets it may reach any buffer, and other
-    /// contexts must wait for it explicitly.
+    /// All that the dispatch reaches through handles stored in memory. If it declares nothing it may reach any buffer,
+    /// and other contexts must wait for it explicitly.
     std::span<const SetUse> sets{};
+    std::span<const BufferUse> buffers{};
 };
 
 /// One dispatch of a batch.
@@ -90,7 +100,7 @@ public:
     /// Records a dispatch whose parameters were set by name. It replaces the current pipeline and bindings.
     CommandList& add(const Dispatch& dispatch);
 
-    /// Records dispatches of one pipeline as a batch, with the first one's label and the sets of all.
+    /// Records dispatches of one pipeline as a batch, with the first one's label and the declarations of all.
     CommandList& add_batch(std::span<const Dispatch> dispatches);
 
     /// Zeroes any range of bytes. `cuMemsetD32Async` or `vkCmdFillBuffer`.

@@ -2,7 +2,7 @@
 
 #include <ingot/command_list.hpp>
 #include <ingot/compute_pipeline.hpp>
-#include <ingot/number.hpp>
+#include <ingot/value.hpp>
 
 #include <cstddef>
 #include <cstdint>
@@ -10,7 +10,6 @@
 #include <span>
 #include <string>
 #include <string_view>
-#include <type_traits>
 #include <variant>
 #include <vector>
 
@@ -30,29 +29,14 @@ public:
     Dispatch& bind(std::string_view name, BufferHandle buffer);
 
     /// Sets a value or a broadcast, or one field of either ("light.color").
-    /// A number converts to the parameter's scalar type if it fits; anything else is copied and must have its size.
-    template <class T>
-        requires std::is_trivially_copyable_v<T>
-    Dispatch& set(std::string_view name, const T& value) {
-        if constexpr (std::is_floating_point_v<T>) {
-            return set_number(name, static_cast<double>(value));
-        } else if constexpr (std::is_integral_v<T> && std::is_signed_v<T>) {
-            return set_number(name, static_cast<std::int64_t>(value));
-        } else if constexpr (std::is_integral_v<T>) {
-            return set_number(name, static_cast<std::uint64_t>(value));
-        } else {
-            return set_bytes(name, std::as_bytes(std::span{&value, 1}));
-        }
-    }
-    template <class T, std::size_t N>
-    Dispatch& set(std::string_view name, const std::span<T, N>& values) {
-        return set_bytes(name, std::as_bytes(values));
-    }
+    Dispatch& set(std::string_view name, const Value& value);
     /// Values are in scalar layout, and broadcasts in the pipeline's `Reflection::layout`.
     Dispatch& set_bytes(std::string_view name, std::span<const std::byte> bytes);
 
     /// Declares buffers that the dispatch reaches through handles stored in memory.
     Dispatch& uses(ResourceSetHandle set, Access access = Access::read_write);
+    /// Declares one such buffer, or states the access of a bound one in place of what reflection says.
+    Dispatch& uses(BufferHandle buffer, Access access = Access::read_write);
     Dispatch& label(std::string_view label);
 
     Dispatch& groups(std::uint32_t x, std::uint32_t y = 1, std::uint32_t z = 1);
@@ -66,6 +50,7 @@ public:
 
 private:
     friend class CommandList;
+    friend struct DispatchSize;
     /// The bytes of a broadcast or of the user words, and which of them were set.
     struct Bytes {
         std::vector<std::byte> data;
@@ -87,6 +72,7 @@ private:
     std::vector<std::variant<Unbound, BufferHandle, Bytes>> bindings_;
     Bytes words_;
     std::vector<SetUse> sets_;
+    std::vector<BufferUse> buffers_;
     std::string label_;
     std::variant<std::monostate, Groups, Indirect> size_;
     std::optional<Error> error_;

@@ -7,9 +7,11 @@
 #include <ingot/adapter.hpp>
 #include <ingot/command_list.hpp>
 #include <ingot/compiler.hpp>
+#include <ingot/native.hpp>
 #include <ingot/result.hpp>
 #include <ingot/timeline.hpp>
 
+#include <algorithm>
 #include <cstddef>
 #include <cstdint>
 #include <memory>
@@ -67,6 +69,8 @@ struct Location {
 
     std::uint64_t address() const { return memory->address() + offset; }
     Location operator+(std::uint64_t bytes) const { return {memory, offset + bytes}; }
+
+    friend bool operator==(const Location&, const Location&) = default;
 };
 
 enum class LaunchMode { indirect, batch };
@@ -83,22 +87,28 @@ struct Kernel {
     const Pipeline* pipeline = nullptr;
     std::size_t arguments = 0;
     std::string_view label{};
+
+    friend bool operator==(const Kernel&, const Kernel&) = default;
 };
 
-/// No count is zero or past the limit.
+/// No count is past the limit. One can be zero only in a graph.
 struct Launch {
     Kernel kernel{};
     Groups groups{};
+
+    friend bool operator==(const Launch&, const Launch&) = default;
 };
 
 /// The GPU reads three counts. If one is past the limit it skips the launch, and stores the three at `refused`.
 struct IndirectLaunch {
     Kernel kernel{};
     Location counts{};
-    /// Twelve bytes of zeroed host memory.
+    /// Twelve bytes of zeroed memory.
     Location refused{};
     /// Twelve bytes of device memory for the driver's own use.
     Location scratch{};
+
+    friend bool operator==(const IndirectLaunch&, const IndirectLaunch&) = default;
 };
 
 /// What follows each item's arguments in a batch, at the end of its `stride` bytes.
@@ -117,6 +127,8 @@ struct BatchLaunch {
     /// How many groups each item has, if all have as many; otherwise zero.
     std::uint32_t groups_each = 0;
     Location records{};
+
+    friend bool operator==(const BatchLaunch&, const BatchLaunch&) = default;
 };
 
 /// The offset and the size are multiples of 4.
@@ -124,6 +136,8 @@ struct Fill {
     Location destination{};
     std::uint64_t size = 0;
     std::uint32_t pattern = 0;
+
+    friend bool operator==(const Fill&, const Fill&) = default;
 };
 
 /// The ranges do not overlap.
@@ -131,12 +145,71 @@ struct Copy {
     Location source{};
     Location destination{};
     std::uint64_t size = 0;
+
+    friend bool operator==(const Copy&, const Copy&) = default;
 };
 
-/// Orders all earlier operations before all later ones. Only given to a device that `needs_barriers`.
-struct Barrier {};
+/// Orders all earlier operations before all later ones. Only submitted to a device that `needs_barriers`; in a
+/// graph it is a node that does nothing.
+struct Barrier {
+    friend bool operator==(const Barrier&, const Barrier&) = default;
+};
 
-using Operation = std::variant<Launch, IndirectLaunch, BatchLaunch, Fill, Copy, Barrier>;
+struct Range {
+    Location location{};
+    std::uint64_t size = 0;
+
+    friend bool operator==(const Range&, const Range&) = default;
+};
+
+/// The user's own work, only in a graph. A graph's are numbered from 0.
+struct Native {
+    const NativeCallback* callback = nullptr;
+    std::span<const Range> buffers{};
+    std::uint32_t index = 0;
+
+    friend bool operator==(const Native& a, const Native& b) {
+        return a.callback == b.callback && std::ranges::equal(a.buffers, b.buffers);
+    }
+};
+
+/// Has the GPU's clock in 64 bits at `destination` by the end of the graph. Only in a graph, whose stamps are numbered
+/// from 0 and lie one after the other.
+struct Timestamp {
+    Location destination{};
+    std::uint32_t index = 0;
+
+    friend bool operator==(const Timestamp&, const Timestamp&) = default;
+};
+
+class Graph;
+
+/// Runs a graph as it is now, after the submission's earlier operations and before its later ones.
+struct Replay {
+    const Graph* graph = nullptr;
+    std::string_view label{};
+
+    friend bool operator==(const Replay&, const Replay&) = default;
+};
+
+using Operation = std::variant<Launch, IndirectLaunch, BatchLaunch, Fill, Copy, Barrier, Native, Timestamp, Replay>;
+
+struct GraphDesc {
+    std::span<const Operation> operations{};
+    /// For each operation, the earlier ones that it must follow.
+    std::span<const std::vector<std::uint32_t>> dependencies{};
+    std::span<const std::byte> arguments{};
+};
+
+/// Operations that are recorded once and replayed on one queue. One thread at a time.
+class INGOT_API Graph : public Object {
+public:
+    /// Takes new values for the `changed` operations, none of them `Native`; their kinds and the dependencies stay.
+    /// Earlier replays must be unaffected. False means that it cannot, and that the graph is of no more use.
+    virtual Result<bool> update(const GraphDesc& desc, std::span<const std::uint32_t> changed) = 0;
+    /// What a replay that is submitted now needs until it completes, besides this object.
+    virtual std::shared_ptr<const void> in_use() const { return nullptr; }
+};
 
 class Queue;
 
@@ -179,6 +252,11 @@ public:
     virtual Result<std::unique_ptr<Queue>> create_queue(QueueRole role) = 0;
     virtual Result<std::unique_ptr<Pipeline>> create_pipeline(const CompiledShader& shader,
                                                               const PipelineOptions& options) = 0;
+    /// Null if the driver has no graphs. Their operations are then submitted one by one, with no native nodes or
+    /// timing.
+    virtual Result<std::unique_ptr<Graph>> create_graph(const GraphDesc& /*desc*/) { return nullptr; }
+    /// Nanoseconds for each tick of a `Timestamp`.
+    virtual double timestamp_period() const { return 1; }
 };
 
 class INGOT_API Driver : public Object {

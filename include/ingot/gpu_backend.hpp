@@ -129,6 +129,7 @@ public:
     Result<std::string> pipeline_name(PipelineHandle pipeline) const;
 
 private:
+    friend struct DeviceCore;
     struct State;
     std::unique_ptr<State> state_;
 };

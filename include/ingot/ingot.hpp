@@ -8,3 +8,5 @@
 #include <ingot/gpu_backend.hpp>
 #include <ingot/log.hpp>
 #include <ingot/registry.hpp>
+#include <ingot/retained_pool.hpp>
+#include <ingot/scheme.hpp>

@@ -1,0 +1,176 @@
+#include "backend/cuda/graph.hpp"
+
+#include "backend/cuda/profiler_range.hpp"
+#include "commands/recording.hpp"
+#include "support/basics.hpp"
+
+namespace ingot::cuda {
+namespace {
+
+constexpr const char* stamp_body = R"(
+    .reg .u64 place, time;
+    ld.param.u64 place, [address];
+    mov.u64 time, %globaltimer;
+    st.u64 [place], time;)";
+
+bool has_dependent_launch(const Device& device) { return device.target().architecture >= 90; }
+
+CUDA_MEMSET_NODE_PARAMS parameters_of(const driver::Fill& fill) {
+    return {.dst = fill.destination.address(),
+            .value = fill.pattern,
+            .elementSize = 4,
+            .width = fill.size / 4,
+            .height = 1};
+}
+
+CUDA_MEMCPY3D parameters_of(const driver::Copy& copy) {
+    return {.srcMemoryType = CU_MEMORYTYPE_UNIFIED,
+            .srcDevice = copy.source.address(),
+            .dstMemoryType = CU_MEMORYTYPE_UNIFIED,
+            .dstDevice = copy.destination.address(),
+            .WidthInBytes = copy.size,
+            .Height = 1,
+            .Depth = 1};
+}
+
+}  // namespace
+
+const Kernel& Graph::own_kernel(std::unique_ptr<Kernel>& kernel, const char* body) {
+    if (!kernel) {
+        const bool follows = has_dependent_launch(device_);
+        const std::string ptx = fmt::format(
+            ".version 7.8\n.target sm_{}\n.address_size 64\n.visible .entry ingot_node(.param .u64 address) "
+            "{{\n{}{}\nret;\n}}\n",
+            follows ? 90 : 70, follows ? "griddepcontrol.wait;" : "", body);
+        kernel = std::make_unique<Kernel>(device_, ptx, "ingot_node", std::array<std::uint32_t, 3>{1, 1, 1});
+    }
+    return *kernel;
+}
+
+template <class Use>
+void Graph::translate(const driver::Operation& operation, std::span<const std::byte> arguments, const Use& use) {
+    const auto launch = [&](const auto& each) {
+        const ProfilerRange range(each.kernel.label);
+        use(KernelCall(each, arguments));
+    };
+    // An empty dispatch becomes a kernel that only waits: a disabled node would break a chain of dependent launches.
+    std::visit(
+        Overloaded{[&](const driver::Launch& each) {
+                       is_empty(each.groups) ? use(KernelCall(own_kernel(idle_, ""), 0)) : launch(each);
+                   },
+                   [&](const driver::IndirectLaunch& each) { launch(each); },
+                   [&](const driver::BatchLaunch& each) { launch(each); },
+                   [&](const driver::Timestamp& stamp) {
+                       use(KernelCall(own_kernel(stamp_, stamp_body), stamp.destination.address()));
+                   },
+                   [&](const driver::Fill& fill) { use(parameters_of(fill)); },
+                   [&](const driver::Copy& copy) { use(parameters_of(copy)); }, [&](const auto& other) { use(other); }},
+        operation);
+}
+
+Graph::Graph(const Device& device, const driver::GraphDesc& desc)
+    : device_(device), graph_(device.context()), executable_(device.context()) {
+    const Current current(device.context());
+    check(api().cuGraphCreate(graph_.out(), 0), "cuGraphCreate");
+    std::vector<bool> small;
+    small.reserve(desc.operations.size());
+    for (const driver::Operation& operation : desc.operations) {
+        small.push_back(add_node(operation, desc.arguments));
+    }
+    add_edges(desc, small);
+    check(api().cuGraphInstantiateWithFlags(executable_.out(), graph_.get(), 0), "cuGraphInstantiate");
+}
+
+bool Graph::add_node(const driver::Operation& operation, std::span<const std::byte> arguments) {
+    CUgraphNode* node = &nodes_.emplace_back();
+    CUgraph graph = graph_.get();
+    bool small = false;
+    translate(
+        operation, arguments,
+        Overloaded{
+            [&](const KernelCall& call) {
+                const CUDA_KERNEL_NODE_PARAMS parameters = call.parameters();
+                check(api().cuGraphAddKernelNode(node, graph, nullptr, 0, &parameters), "cuGraphAddKernelNode");
+                small = call.is_small();
+            },
+            [&](const CUDA_MEMSET_NODE_PARAMS& fill) {
+                check(api().cuGraphAddMemsetNode(node, graph, nullptr, 0, &fill, device_.context()),
+                      "cuGraphAddMemsetNode");
+            },
+            [&](const CUDA_MEMCPY3D& copy) {
+                check(api().cuGraphAddMemcpyNode(node, graph, nullptr, 0, &copy, device_.context()),
+                      "cuGraphAddMemcpyNode");
+            },
+            [&](const driver::Native& native) { add_native(native, node); },
+            [&](const auto&) { check(api().cuGraphAddEmptyNode(node, graph, nullptr, 0), "cuGraphAddEmptyNode"); }});
+    return small;
+}
+
+void Graph::add_native(const driver::Native& native, CUgraphNode* node) {
+    std::vector<NativeBuffer> buffers;
+    buffers.reserve(native.buffers.size());
+    for (const driver::Range& range : native.buffers) {
+        buffers.push_back({range.location.address(), range.size});
+    }
+    Unique<CUstream, &Api::cuStreamDestroy> stream(device_.context());
+    check(api().cuStreamCreate(stream.out(), CU_STREAM_NON_BLOCKING), "cuStreamCreate");
+    check(api().cuStreamBeginCapture(stream.get(), CU_STREAM_CAPTURE_MODE_RELAXED), "cuStreamBeginCapture");
+    const Result<void> recorded =
+        guarded([&] { unwrap((*native.callback)({.cuda_stream = stream.get(), .buffers = buffers})); });
+    Unique<CUgraph, &Api::cuGraphDestroy> captured(device_.context());
+    const CUresult ended = api().cuStreamEndCapture(stream.get(), captured.out());
+    unwrap(recorded);
+    check(ended, "capturing a native node");
+    check(api().cuGraphAddChildGraphNode(node, graph_.get(), nullptr, 0, captured.get()), "cuGraphAddChildGraphNode");
+}
+
+void Graph::add_edges(const driver::GraphDesc& desc, const std::vector<bool>& small) {
+    std::vector<CUgraphNode> from;
+    std::vector<CUgraphNode> to;
+    std::vector<CUgraphEdgeData> edges;
+    for (std::size_t node = 0; node < nodes_.size(); ++node) {
+        for (const std::uint32_t earlier : desc.dependencies[node]) {
+            from.push_back(nodes_[earlier]);
+            to.push_back(nodes_[node]);
+            CUgraphEdgeData& edge = edges.emplace_back();
+            // Starting a kernel early hides its launch, unless its waiting groups take the room of running ones.
+            if (has_dependent_launch(device_) && small[node] && small[earlier] && desc.dependencies[node].size() == 1) {
+                edge.from_port = CU_GRAPH_KERNEL_NODE_PORT_PROGRAMMATIC;
+                edge.type = CU_GRAPH_DEPENDENCY_TYPE_PROGRAMMATIC;
+            }
+        }
+    }
+    if (!edges.empty()) {
+        check(api().cuGraphAddDependencies_v2(graph_.get(), from.data(), to.data(), edges.data(), edges.size()),
+              "cuGraphAddDependencies");
+    }
+}
+
+Result<bool> Graph::update(const driver::GraphDesc& desc, std::span<const std::uint32_t> changed) {
+    return guarded([&] {
+        const Current current(device_.context());
+        CUgraphExec executable = executable_.get();
+        CUresult result = CUDA_SUCCESS;
+        for (auto at = changed.begin(); at != changed.end() && result == CUDA_SUCCESS; ++at) {
+            CUgraphNode node = nodes_[*at];
+            translate(desc.operations[*at], desc.arguments,
+                      Overloaded{
+                          [&](const KernelCall& call) {
+                              const CUDA_KERNEL_NODE_PARAMS parameters = call.parameters();
+                              result = api().cuGraphExecKernelNodeSetParams(executable, node, &parameters);
+                          },
+                          [&](const CUDA_MEMSET_NODE_PARAMS& fill) {
+                              result = api().cuGraphExecMemsetNodeSetParams(executable, node, &fill, device_.context());
+                          },
+                          [&](const CUDA_MEMCPY3D& copy) {
+                              result = api().cuGraphExecMemcpyNodeSetParams(executable, node, &copy, device_.context());
+                          },
+                          [](const auto&) {}});
+        }
+        return result == CUDA_SUCCESS;
+    });
+}
+
+void Graph::launch(CUstream stream) const { check(api().cuGraphLaunch(executable_.get(), stream), "cuGraphLaunch"); }
+
+}  // namespace ingot::cuda

@@ -1,0 +1,35 @@
+#pragma once
+
+#include "backend/cuda/pipeline.hpp"
+
+#include <vector>
+
+namespace ingot::cuda {
+
+/// A CUDA graph, built node by node: a capture could be spoiled by another thread's allocation.
+class Graph final : public driver::Graph {
+public:
+    Graph(const Device& device, const driver::GraphDesc& desc);
+
+    Result<bool> update(const driver::GraphDesc& desc, std::span<const std::uint32_t> changed) override;
+    void launch(CUstream stream) const;
+
+private:
+    /// Calls `use` with the operation as a `KernelCall`, memset parameters, copy parameters, or as it is.
+    template <class Use>
+    void translate(const driver::Operation& operation, std::span<const std::byte> arguments, const Use& use);
+    /// Returns whether it is a small kernel.
+    bool add_node(const driver::Operation& operation, std::span<const std::byte> arguments);
+    void add_native(const driver::Native& native, CUgraphNode* node);
+    void add_edges(const driver::GraphDesc& desc, const std::vector<bool>& small);
+    const Kernel& own_kernel(std::unique_ptr<Kernel>& kernel, const char* body);
+
+    const Device& device_;
+    std::unique_ptr<Kernel> idle_;
+    std::unique_ptr<Kernel> stamp_;
+    Unique<CUgraph, &Api::cuGraphDestroy> graph_;
+    Unique<CUgraphExec, &Api::cuGraphExecDestroy> executable_;
+    std::vector<CUgraphNode> nodes_;
+};
+
+}  // namespace ingot::cuda

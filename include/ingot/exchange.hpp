@@ -1,0 +1,125 @@
+#pragma once
+
+/// A scheme's traffic with the host. Copies of each of these objects are the same object.
+
+#include <ingot/buffer.hpp>
+#include <ingot/timeline.hpp>
+
+#include <cstddef>
+#include <cstdint>
+#include <memory>
+#include <span>
+#include <string>
+#include <type_traits>
+#include <utility>
+#include <vector>
+
+namespace ingot {
+
+namespace detail {
+struct DepositState;
+struct WithdrawalState;
+struct SubmissionState;
+}  // namespace detail
+
+/// When one node ran on the GPU.
+struct NodeTime {
+    /// With the rounds of the groups around it, as in "jacobi[3]".
+    std::string name{};
+    /// In nanoseconds on the GPU's own clock, which all submissions of a device share.
+    std::uint64_t start = 0;
+    std::uint64_t duration = 0;
+};
+
+/// One submission of a scheme. Dropping it drops the withdrawals that were not claimed, and does not wait.
+class INGOT_API Submission {
+public:
+    TimelineValue value() const;
+    /// Returns the error that the GPU found, if any.
+    Result<void> wait(Timeout timeout = forever) const;
+    /// Waits, and gives each node's time in the scheme's order. The scheme must have `SchemeOptions::timing`.
+    Result<std::vector<NodeTime>> timings() const;
+
+private:
+    friend class Scheme;
+    friend class Withdrawal;
+    friend class Claim;
+    friend INGOT_API Result<std::string> perfetto_trace(std::span<const Submission> submissions);
+    explicit Submission(std::shared_ptr<detail::SubmissionState> state) : state_(std::move(state)) {}
+
+    std::shared_ptr<detail::SubmissionState> state_;
+};
+
+/// The submissions' timings as JSON in the Trace Event format, which Perfetto opens.
+INGOT_API Result<std::string> perfetto_trace(std::span<const Submission> submissions);
+
+/// Carries data into a buffer at the start of a submission.
+class INGOT_API Deposit {
+public:
+    /// Copies `data` for the next submission, without waiting. That submission finds it at the start of the buffer,
+    /// whose logical size becomes the data's; so it must fit the capacity. With no new data the buffer is left alone.
+    template <class T, std::size_t N>
+        requires std::is_trivially_copyable_v<T>
+    Result<void> write(std::span<T, N> data) const {
+        return write_bytes(std::as_bytes(data));
+    }
+
+private:
+    friend class Scheme;
+    explicit Deposit(std::shared_ptr<detail::DepositState> state) : state_(std::move(state)) {}
+    Result<void> write_bytes(std::span<const std::byte> data) const;
+
+    std::shared_ptr<detail::DepositState> state_;
+};
+
+/// One submission's copy of a withdrawal. Dropping it does not wait.
+class INGOT_API Claim {
+public:
+    /// Whether `read` would return at once.
+    bool ready() const;
+    std::uint64_t size() const { return bytes_.size(); }
+
+    /// Waits for the submission, and gives the data or the error that the GPU found.
+    template <class T>
+        requires std::is_trivially_copyable_v<T>
+    Result<std::vector<T>> read() const {
+        if (auto done = wait(); !done) {
+            return done.error();
+        }
+        return bytes_.read<T>();
+    }
+
+private:
+    friend class Withdrawal;
+    Claim(const Buffer& bytes, TimelineValue value) : bytes_(bytes), value_(value) {}
+    Result<void> wait(Timeout timeout = forever) const;
+
+    Buffer bytes_;
+    TimelineValue value_;
+};
+
+/// What `Withdrawal::claim` returns: a claim or an error, which `read` passes on.
+class [[nodiscard]] ClaimResult : public Result<Claim> {
+public:
+    using Result::Result;
+
+    template <class T>
+    Result<std::vector<T>> read() const {
+        return ok() ? value().template read<T>() : Result<std::vector<T>>(error());
+    }
+};
+
+/// Copies a buffer or a range to the host at the end of each submission.
+class INGOT_API Withdrawal {
+public:
+    /// Takes the submission's copy, which can be done once.
+    ClaimResult claim(const Submission& submission) const;
+
+private:
+    friend class Scheme;
+    explicit Withdrawal(std::shared_ptr<detail::WithdrawalState> state) : state_(std::move(state)) {}
+
+    std::shared_ptr<detail::WithdrawalState> state_;
+};
+
+}  // namespace ingot

@@ -1,0 +1,62 @@
+#pragma once
+
+#include <ingot/compute_pipeline.hpp>
+#include <ingot/dispatch.hpp>
+#include <ingot/scheme_resources.hpp>
+
+#include <cstdint>
+#include <memory>
+#include <optional>
+#include <span>
+#include <string_view>
+#include <utility>
+
+namespace ingot {
+
+namespace detail {
+struct NodeState;
+}
+
+/// One step of a scheme. Copies are the same node. Each call replaces what an earlier one gave, at any time: the next
+/// submission is patched, and those in flight stay as they were.
+///
+/// A wrong value or buffer fails every `submit` until it is replaced. A call that makes no sense for the node, such as
+/// one with a name that it lacks, changes nothing and fails the next `submit` only.
+///
+/// A copy has the parameters "source", "source_offset", "destination", "destination_offset" and "size"; a fill or a
+/// clear has "destination", "destination_offset", "size" and "pattern".
+class INGOT_API Node {
+public:
+    /// Gives a buffer to a buffer, broadcast or handle parameter. `access` replaces what reflection says.
+    Node& bind(std::string_view name, const Resource& resource, std::optional<Access> access = {});
+    /// The same, for the first such parameter, in declaration order, that has been given nothing yet.
+    Node& bind(const Resource& resource, std::optional<Access> access = {});
+
+    /// Sets a value or a broadcast, or one field of either.
+    Node& set(std::string_view name, const Value& value);
+    Node& set(std::string_view name, const SchemeParameter& parameter);
+    Node& set(std::string_view name, const Iteration& iteration);
+
+    /// Declares what a dispatch reaches through handles in memory, or what a native node touches. A dispatch that has
+    /// such handles and declares nothing is ordered against every other node.
+    Node& uses(const Resource& resource, Access access = Access::read_write);
+    Node& uses(ResourceSetHandle set, Access access = Access::read_write);
+
+    /// As in `Dispatch`.
+    Node& groups(std::uint32_t x, std::uint32_t y = 1, std::uint32_t z = 1);
+    Node& threads(std::uint64_t x, std::uint64_t y = 1, std::uint64_t z = 1);
+    Node& indirect(const Resource& counts, std::uint64_t offset = 0);
+
+    /// Replaces a dispatch's pipeline. What was given to names that the new one has too stays.
+    Node& pipeline(const ComputePipeline& pipeline);
+    /// Replaces a batch's dispatches.
+    Node& items(std::span<const Dispatch> dispatches);
+
+private:
+    friend class Scheme;
+    explicit Node(std::shared_ptr<detail::NodeState> state) : state_(std::move(state)) {}
+
+    std::shared_ptr<detail::NodeState> state_;
+};
+
+}  // namespace ingot

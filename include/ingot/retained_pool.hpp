@@ -1,0 +1,43 @@
+#pragma once
+
+#include <ingot/device.hpp>
+
+#include <cstddef>
+#include <cstdint>
+#include <map>
+#include <span>
+
+namespace ingot {
+
+/// Hands out long-lived buffers and keeps them alive, so that schemes can bind them with no other owner about.
+/// A buffer lasts until it is released or the pool is destroyed, and any copies of it are gone. One thread at a time.
+class INGOT_API RetainedPool {
+public:
+    explicit RetainedPool(const Device& device) : device_(device) {}
+
+    /// These take what `Device::create_buffer` takes.
+    Result<Buffer> acquire(const BufferDesc& desc) { return retain(device_.create_buffer(desc)); }
+    template <class T>
+    Result<Buffer> acquire(std::uint64_t count, const BufferDesc& desc = {}) {
+        return retain(device_.create_buffer<T>(count, desc));
+    }
+    template <class T, std::size_t N>
+    Result<Buffer> acquire(std::span<T, N> data, const BufferDesc& desc = {}) {
+        return retain(device_.create_buffer(data, desc));
+    }
+
+    /// It is an error if the pool does not hold the buffer.
+    Result<void> release(BufferHandle buffer);
+
+    std::size_t count() const { return buffers_.size(); }
+    /// The sum of the buffers' capacities.
+    std::uint64_t bytes() const;
+
+private:
+    Result<Buffer> retain(Result<Buffer> buffer);
+
+    Device device_;
+    std::map<std::uint32_t, Buffer> buffers_;
+};
+
+}  // namespace ingot

@@ -1,0 +1,118 @@
+#pragma once
+
+#include <ingot/device.hpp>
+#include <ingot/exchange.hpp>
+#include <ingot/native.hpp>
+#include <ingot/node.hpp>
+#include <ingot/scheme_resources.hpp>
+
+#include <cstdint>
+#include <functional>
+#include <memory>
+#include <optional>
+#include <span>
+#include <string>
+#include <string_view>
+
+namespace ingot {
+
+namespace detail {
+struct SchemeState;
+}
+
+struct SchemeOptions {
+    /// Appears in errors, traces and profilers.
+    std::string name{};
+    /// The device's first context if there is none.
+    std::optional<Context> context{};
+    /// Measures each node's GPU time on every submission. It slows small nodes down.
+    bool timing = false;
+};
+
+/// Each submission counts as exactly one of the first three.
+struct SchemeCounters {
+    /// It built a new CUDA graph, or Vulkan command buffer, because nodes or their order had changed.
+    std::uint64_t recordings = 0;
+    /// It changed some nodes of the one that it had.
+    std::uint64_t patches = 0;
+    /// It ran what it had.
+    std::uint64_t replays = 0;
+    /// How often the scheme has taken device memory: for transients, counts and arguments.
+    std::uint64_t allocations = 0;
+    /// The memory that its transients take now.
+    std::uint64_t transient_bytes = 0;
+};
+
+/// A retained graph of nodes: recorded at the first `submit`, and replayed from then on.
+///
+/// Nodes act as if run in the order that they were added. Two are ordered only if their bytes overlap and one writes;
+/// others may run at once. Work on other contexts that binds or declares the same bytes is ordered too.
+///
+/// Building never fails; `submit` reports mistakes, and a refused submission runs nothing. A resized buffer is picked
+/// up, and a destroyed one is an error: a scheme keeps its pipelines alive, but no buffer. Copies are the same scheme.
+/// It, the schemes that it includes and all that they handed out are for one thread at a time.
+class INGOT_API Scheme {
+public:
+    /// After its groups are unrolled, a scheme has at most this many nodes.
+    static constexpr std::uint32_t max_nodes = 1U << 20;
+
+    explicit Scheme(const Device& device, const SchemeOptions& options = {});
+    Scheme(const Scheme&) = default;
+    Scheme& operator=(const Scheme&) = default;
+    ~Scheme() = default;
+
+    // Nodes
+
+    /// A direct or indirect dispatch.
+    Node node(std::string_view name, const ComputePipeline& pipeline);
+    /// These four act like the `CommandList` commands.
+    Node batch(std::string_view name, std::span<const Dispatch> dispatches);
+    Node copy(std::string_view name, const Resource& source, std::uint64_t source_offset, const Resource& destination,
+              std::uint64_t destination_offset, std::uint64_t size = to_end);
+    Node fill(std::string_view name, const Resource& destination, std::uint32_t pattern, std::uint64_t offset = 0,
+              std::uint64_t size = to_end);
+    Node clear(std::string_view name, const Resource& destination, std::uint64_t offset = 0,
+               std::uint64_t size = to_end);
+    /// Work that `callback` records itself, once for each recording. `Node::uses` declares its buffers; with none it
+    /// is ordered against every other node. If one of them moves or changes size, the scheme is recorded again.
+    Node native(std::string_view name, NativeCallback callback);
+
+    // Composition
+
+    /// Adds all of another scheme's nodes here, with its transients, deposits and withdrawals. Later changes to it
+    /// show here too. It must be of the same device; its context and options do not matter.
+    void include(const Scheme& other);
+    /// Repeats the nodes that `body` adds to this scheme. `body` is called once, now. A count of zero skips them.
+    Repeat repeat(std::uint32_t count, const std::function<void(const Repeat&)>& body);
+    /// The same, with the count read on the GPU. Such a group can hold no native node, and only copies and fills of
+    /// whole aligned words that do not overlap. After it, the next side of a pair that it swaps is undefined.
+    Repeat repeat(const GpuCount& count, const std::function<void(const Repeat&)>& body);
+    /// From here on the pair's next side is its current one.
+    void swap(const PingPong& pair);
+
+    // Memory, and exchange with the host
+
+    Transient transient(const TransientDesc& desc);
+    /// `desc` gives all but the size and the stride.
+    template <class T>
+    Transient transient(std::uint64_t count, TransientDesc desc = {}) {
+        desc.size = count > to_end / sizeof(T) ? to_end : count * sizeof(T);
+        desc.stride = sizeof(T);
+        return transient(desc);
+    }
+    Deposit deposit(BufferHandle buffer);
+    Withdrawal withdraw(const Resource& resource, std::uint64_t offset = 0, std::uint64_t size = to_end);
+
+    // Running it, and seeing it
+
+    Result<Submission> submit(const SubmitSync& sync = {});
+    SchemeCounters counters() const;
+    /// The nodes that the next submission would run, in the DOT language, with an edge `n1 -> n2` for each ordering
+    /// that no others imply. Nodes are numbered from 0, in order, with groups unrolled.
+    Result<std::string> graphviz();
+
+private:
+    std::shared_ptr<detail::SchemeState> state_;
+};
+
+}  // namespace ingot

@@ -1,0 +1,309 @@
+#include "scheme/emitter.hpp"
+
+#include "backend/buffers.hpp"
+#include "commands/recording.hpp"
+#include "runtime/dispatch_parts.hpp"
+#include "runtime/ownership.hpp"
+#include "shaders/embedded.hpp"
+#include "support/basics.hpp"
+
+#include <algorithm>
+
+namespace ingot::detail {
+namespace {
+
+/// What a setting that is no buffer comes to at this position.
+Value value_of(std::string_view name, const Setting& setting, const Position& position) {
+    return std::visit(
+        Overloaded{[](const Value& value) { return value; },
+                   [](const std::shared_ptr<ParameterState>& parameter) { return parameter->value; },
+                   [&](const std::weak_ptr<RepeatState>& group) -> Value {
+                       const auto round = std::ranges::find(position.rounds, group.lock().get(),
+                                                            [](const auto& each) { return each.first; });
+                       if (round == position.rounds.end()) {
+                           fail(ErrorCode::invalid_argument,
+                                "parameter \"{}\" is set to the iteration of a group that the node is not in", name);
+                       }
+                       return round->second;
+                   },
+                   [&](const Bound&) -> Value {
+                       fail(ErrorCode::type_mismatch, "parameter \"{}\" takes a number, not a buffer", name);
+                   }},
+        setting);
+}
+
+}  // namespace
+
+std::string Position::name_for(std::string_view name) const {
+    std::string text(name);
+    for (const auto& [group, round] : rounds) {
+        text += fmt::format("[{}]", round);
+    }
+    return text;
+}
+
+Emitter::Emitter(SchemeState& scheme, Expansion& expansion,
+                 std::function<void(const std::shared_ptr<TransientState>&)> prepare)
+    : scheme_(scheme),
+      expansion_(expansion),
+      commands_(expansion.source.commands),
+      prepare_(std::move(prepare)),
+      names_(std::make_shared<std::vector<std::string>>()) {
+    expansion.source.names = names_;
+}
+
+BufferHandle Emitter::use(const Resource& resource) {
+    if (const auto* transient = std::get_if<std::shared_ptr<TransientState>>(&resource.source())) {
+        prepare_(*transient);
+        in_use_.push_back(transient->get());
+    }
+    return expansion_.buffer_of(resource);
+}
+
+void Emitter::finish(const std::string& name) {
+    if (const auto& error = Recording::of(commands_).error) {
+        fail(error->code, "{}", error->message.substr(error->message.find(", ") + 2));  // Without the command's number.
+    }
+    if (count() == Scheme::max_nodes) {
+        fail(ErrorCode::limit_exceeded, "with its groups unrolled the scheme has more than {} nodes",
+             Scheme::max_nodes);
+    }
+    for (const TransientState* transient : std::exchange(in_use_, {})) {
+        if (NodeOrder::Nodes& users = users_[transient]; users.empty() || users.back() != count()) {
+            users.push_back(count());
+        }
+    }
+    names_->push_back(name);
+}
+
+void Emitter::add_checked(const std::string& name, Dispatch& dispatch) {
+    unwrap(dispatch.check());
+    commands_.add(dispatch.label(name));
+    finish(name);
+}
+
+void Emitter::add(const NodeState& node, const Position& position) {
+    const std::string name = position.name_for(node.name);
+    const auto add_by_kind = [&] {
+        switch (node.kind) {
+            case NodeKind::dispatch: add_dispatch(node, name, position); break;
+            case NodeKind::batch: add_batch(node, name, position); break;
+            case NodeKind::native: add_native(node, name, position); break;
+            default: add_transfer(node, name, position);
+        }
+    };
+    explained(add_by_kind, [&] { return fmt::format("node \"{}\"", name); });
+}
+
+void Emitter::add_dispatch(const NodeState& node, const std::string& name, const Position& position) {
+    Dispatch dispatch(node.pipeline.value());  // NOLINT(bugprone-unchecked-optional-access): a dispatch has one.
+    const auto* counts = std::get_if<IndirectCounts>(&node.size);
+    if (const auto* groups = std::get_if<Groups>(&node.size)) {
+        dispatch.groups(groups->x, groups->y, groups->z);
+    } else if (const auto* threads = std::get_if<Threads>(&node.size)) {
+        dispatch.threads(threads->x, threads->y, threads->z);
+    }
+    if (position.condition && (counts != nullptr || DispatchSize::of(dispatch) != nullptr)) {
+        gate(name, dispatch, counts, *position.condition);
+    } else if (counts != nullptr) {
+        dispatch.indirect(use(counts->buffer), counts->offset);
+    }
+    for (const auto& [parameter, setting] : node.settings) {
+        const auto* bound = std::get_if<Bound>(&setting);
+        if (bound == nullptr) {
+            dispatch.set(parameter, value_of(parameter, setting, position));
+            continue;
+        }
+        const BufferHandle buffer = use(bound->resource);
+        dispatch.bind(parameter, buffer);
+        if (bound->access) {
+            dispatch.uses(buffer, *bound->access);
+        }
+    }
+    for (const auto& [resource, access] : node.uses) {
+        dispatch.uses(use(resource), access);
+    }
+    for (const SetUse& each : node.sets) {
+        dispatch.uses(each.set, each.access);
+    }
+    add_checked(name, dispatch);
+    expansion_.instances[&node].push_back({count() - 1, std::move(dispatch), position.condition.has_value()});
+}
+
+void Emitter::add_batch(const NodeState& node, const std::string& name, const Position& position) {
+    if (!position.condition) {
+        node.items.empty() ? commands_.barrier() : commands_.add_batch(node.items);
+        finish(name);
+        return;
+    }
+    for (Dispatch item : node.items) {
+        unwrap(item.check());
+        if (DispatchSize::of(item) == nullptr) {
+            fail(ErrorCode::invalid_argument, "a batch takes only direct dispatches");
+        }
+        gate(name, item, nullptr, *position.condition);
+        add_checked(name, item);
+    }
+}
+
+void Emitter::add_transfer(const NodeState& node, const std::string& name, const Position& position) {
+    const auto buffer = [&](const char* parameter) {
+        const auto* bound = std::get_if<Bound>(node.find(parameter));
+        if (bound == nullptr) {
+            fail(ErrorCode::type_mismatch, "parameter \"{}\" takes a buffer; bind one", parameter);
+        }
+        return use(bound->resource);
+    };
+    const auto number = [&](const char* parameter, ScalarType type = ScalarType::u64) {
+        const Value value = value_of(parameter, *node.find(parameter), position);
+        const auto* given = std::get_if<Number>(&value.contents());
+        const auto bits = given != nullptr ? encode_number(*given, type) : std::nullopt;
+        if (!bits) {
+            fail(ErrorCode::type_mismatch, "parameter \"{}\" takes a number that fits a {}", parameter,
+                 to_string(type));
+        }
+        return *bits;
+    };
+    Transfer transfer{.destination = buffer("destination"),
+                      .destination_offset = number("destination_offset"),
+                      .size = number("size")};
+    if (node.kind == NodeKind::copy) {
+        transfer.source = buffer("source");
+        transfer.source_offset = number("source_offset");
+        unwrap(scheme_.device.backend().buffer_desc(transfer.source));
+    } else {
+        transfer.pattern = static_cast<std::uint32_t>(number("pattern", ScalarType::u32));
+    }
+    if (position.condition) {
+        add_gated_transfer(name, transfer, *position.condition);
+        return;
+    }
+    if (transfer.source) {
+        commands_.copy(transfer.source, transfer.source_offset, transfer.destination, transfer.destination_offset,
+                       transfer.size);
+    } else {
+        commands_.fill(transfer.destination, transfer.pattern, transfer.destination_offset, transfer.size);
+    }
+    finish(name);
+}
+
+void Emitter::add_native(const NodeState& node, const std::string& name, const Position& position) {
+    if (position.condition) {
+        fail(ErrorCode::unsupported, "a native node cannot be in a group whose count the GPU reads");
+    }
+    if (!*node.callback) {
+        fail(ErrorCode::invalid_argument, "its callback is empty");
+    }
+    std::vector<BufferUse> buffers;
+    buffers.reserve(node.uses.size());
+    for (const auto& [resource, access] : node.uses) {
+        buffers.push_back({use(resource), access});
+    }
+    Recording::add_native(commands_, node.callback, {name, node.sets, buffers});
+    finish(name);
+}
+
+void Emitter::add_clear(const std::string& name, BufferHandle buffer) {
+    auto outer = std::exchange(in_use_, {});
+    commands_.clear(buffer);
+    finish(name);
+    in_use_ = std::move(outer);
+}
+
+void Emitter::add_copy(const std::string& name, BufferHandle source, BufferHandle destination,
+                       const Condition& condition) {
+    explained([&] { add_gated_transfer(name, {.source = source, .destination = destination}, condition); },
+              [&] { return fmt::format("node \"{}\"", name); });
+}
+
+BufferHandle Emitter::words_of(BufferHandle buffer, std::uint64_t offset, std::uint64_t size) {
+    GpuBackend& backend = scheme_.device.backend();
+    const BufferHandle view = unwrap(backend.create_view(buffer, {offset, size, 4}));
+    expansion_.held.push_back(own(backend, view, &GpuBackend::destroy_buffer, nullptr));
+    // The view outlives its buffer, so the graph must watch the buffer itself too.
+    expansion_.source.watched.push_back(buffer);
+    if (offset % 4 != 0 || unwrap(backend.buffer_desc(view)).size % 4 != 0) {
+        fail(ErrorCode::misaligned,
+             "a count, and a copy or fill that depends on one, must be whole words at a multiple of 4");
+    }
+    return view;
+}
+
+void Emitter::add_gated_transfer(const std::string& name, const Transfer& transfer, const Condition& condition) {
+    constexpr std::uint64_t most_groups = 4096;
+    const auto size_of = [&](BufferHandle view) { return unwrap(scheme_.device.backend().buffer_desc(view)).size; };
+    Dispatch dispatch = control(transfer.source ? "copy" : "fill");
+    std::uint64_t size = transfer.size;
+    if (transfer.source) {
+        const BufferHandle source = words_of(transfer.source, transfer.source_offset, size);
+        size = size_of(source);
+        dispatch.bind("source", source);
+    } else {
+        dispatch.set("pattern", transfer.pattern);
+    }
+    const BufferHandle destination = words_of(transfer.destination, transfer.destination_offset, size);
+    const std::uint64_t words = size_of(destination) / 4;
+    if (transfer.source && overlap(*scheme_.core, {transfer.source, transfer.source_offset}, {destination, 0}, size)) {
+        fail(ErrorCode::unsupported, "a copy in a group whose count the GPU reads cannot overlap itself");
+    }
+    const auto groups = static_cast<std::uint32_t>(std::min(divide_up(words, 256), most_groups));
+    dispatch.bind("destination", destination).set("words", words).set("threads", groups * 256).groups(groups);
+    auto own_transients = std::exchange(in_use_, {});
+    gate(name, dispatch, nullptr, condition);
+    in_use_ = std::move(own_transients);
+    add_checked(name, dispatch);
+}
+
+Dispatch Emitter::control(const std::string& entry) {
+    auto& pipelines = scheme_.control_pipelines;
+    if (!pipelines.contains(entry)) {
+        constexpr const char* file = "scheme_control.slang";
+        pipelines.emplace(entry, unwrap(scheme_.device.create_pipeline(
+                                     {std::string(embedded_shader(file).value_or("")), file}, {.entry = entry})));
+    }
+    return Dispatch(pipelines.at(entry));
+}
+
+BufferHandle Emitter::control_buffer() {
+    std::vector<Buffer>& buffers = scheme_.control_buffers;
+    if (control_buffers_ == buffers.size()) {
+        buffers.push_back(unwrap(scheme_.device.create_buffer(
+            {.size = sizeof(Groups), .flags = BufferFlags::uninitialized, .name = "a scheme's counts"})));
+        ++scheme_.counters.allocations;
+    }
+    return buffers[control_buffers_++];
+}
+
+BufferHandle Emitter::add_latch(const RepeatState& group, const Position& position) {
+    const std::string name = position.name_for("count");
+    const BufferHandle latch = control_buffer();
+    const auto add_node = [&] {
+        const IndirectCounts& counts =
+            group.source.value();  // NOLINT(bugprone-unchecked-optional-access): the caller saw it.
+        const BufferHandle source = words_of(use(counts.buffer), counts.offset, 4);
+        const Condition outer = position.condition.value_or(Condition{source});
+        Dispatch dispatch = control("latch");
+        dispatch.bind("source", source).bind("outer", outer.latch).bind("result", latch).set("most", group.count);
+        add_checked(name, dispatch.set("nested", position.condition.has_value()).set("round", outer.round).groups(1));
+    };
+    explained(add_node, [] { return "the count of a repeated group"; });
+    return latch;
+}
+
+void Emitter::gate(const std::string& name, Dispatch& dispatch, const IndirectCounts* counts,
+                   const Condition& condition) {
+    const BufferHandle result = control_buffer();
+    Dispatch chooser = control("gate");
+    chooser.bind("latched", condition.latch)
+        .bind("result", result)
+        .set("word", condition.word)
+        .set("round", condition.round);
+    chooser.bind("counts",
+                 counts != nullptr ? words_of(use(counts->buffer), counts->offset, sizeof(Groups)) : condition.latch);
+    chooser.set("indirect", counts != nullptr)
+        .set("groups", counts != nullptr ? Groups{} : *DispatchSize::of(dispatch));
+    add_checked("gate of " + name, chooser.groups(1));
+    dispatch.indirect(result);
+}
+
+}  // namespace ingot::detail

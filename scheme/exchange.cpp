@@ -1,0 +1,49 @@
+#include <ingot/exchange.hpp>
+
+#include "scheme/state.hpp"
+
+#include <algorithm>
+
+namespace ingot {
+
+TimelineValue Submission::value() const { return state_->value; }
+
+Result<void> Submission::wait(Timeout timeout) const { return state_->device.wait(state_->value, timeout); }
+
+Result<void> Deposit::write_bytes(std::span<const std::byte> data) const {
+    return guarded([&] {
+        const BufferDesc desc = unwrap(state_->device.backend().buffer_desc(state_->buffer));
+        if (data.size() > desc.capacity) {
+            fail(ErrorCode::out_of_range, "a deposit of {} bytes is past the capacity of buffer \"{}\", which is {}",
+                 data.size(), desc.name, desc.capacity);
+        }
+        state_->data.emplace(data.begin(), data.end());
+    });
+}
+
+ClaimResult Withdrawal::claim(const Submission& submission) const {
+    auto& copies = submission.state_->copies;
+    const auto entry = std::ranges::find(copies, state_, [](const auto& each) { return each.first; });
+    if (entry == copies.end()) {
+        return Error{ErrorCode::invalid_argument,
+                     fmt::format("submission {} does not have this withdrawal", submission.value())};
+    }
+    const std::optional<Buffer> copy = std::exchange(entry->second, std::nullopt);
+    if (!copy) {
+        return Error{ErrorCode::invalid_argument,
+                     fmt::format("submission {}'s copy was already claimed", submission.value())};
+    }
+    return Claim(*copy, submission.value());
+}
+
+Result<void> Claim::wait(Timeout timeout) const {
+    const BufferHandle buffer = bytes_;
+    return bytes_.backend().wait({buffer.backend, buffer.device}, value_, timeout);
+}
+
+bool Claim::ready() const {
+    const Result<void> done = wait(Timeout::zero());
+    return done || done.error().code != ErrorCode::timeout;
+}
+
+}  // namespace ingot

@@ -1,0 +1,98 @@
+// Seeing a scheme: its nodes' times, a trace of them, and a drawing of its order.
+#include <ingot/scheme.hpp>
+
+#include "scheme/expansion.hpp"
+
+#include <nlohmann/json.hpp>
+
+#include <algorithm>
+#include <cmath>
+
+namespace ingot {
+namespace {
+
+std::string dot_string(std::string_view text) {
+    std::string quoted = "\"";
+    for (const char c : text) {
+        if (c == '"' || c == '\\') {
+            quoted += {'\\', c};
+        } else if (c == '&') {
+            quoted += "&amp;";
+        } else {
+            quoted += c == '\n' ? "\\n" : std::string(1, static_cast<unsigned char>(c) < ' ' ? ' ' : c);
+        }
+    }
+    return quoted + "\"";
+}
+
+}  // namespace
+
+Result<std::vector<NodeTime>> Submission::timings() const {
+    return guarded([&] {
+        if (!state_->timestamps) {
+            fail(ErrorCode::invalid_argument, "the scheme is not timed; create it with SchemeOptions::timing");
+        }
+        const std::vector<std::uint64_t> ticks = unwrap(state_->timestamps->read<std::uint64_t>());
+        const auto nanoseconds = [&](std::uint64_t count) {
+            return static_cast<std::uint64_t>(std::roundl(static_cast<long double>(count) * state_->timestamp_period));
+        };
+        std::vector<NodeTime> times;
+        times.reserve(state_->names->size());
+        for (std::size_t i = 0; i < state_->names->size(); ++i) {
+            const std::uint64_t start = nanoseconds(ticks[2 * i]);
+            times.push_back({(*state_->names)[i], start, std::max(nanoseconds(ticks[(2 * i) + 1]), start) - start});
+        }
+        return times;
+    });
+}
+
+Result<std::string> perfetto_trace(std::span<const Submission> submissions) {
+    return guarded([&] {
+        std::vector<std::pair<NodeTime, const Submission*>> slices;
+        for (const Submission& submission : submissions) {
+            for (NodeTime& time : unwrap(submission.timings())) {
+                slices.emplace_back(std::move(time), &submission);
+            }
+        }
+        std::ranges::stable_sort(slices, {}, [](const auto& each) { return each.first.start; });
+
+        // Slices of one row must not overlap, so nodes that ran at once get rows of their own.
+        std::vector<std::uint64_t> row_ends;
+        nlohmann::json events = nlohmann::json::array();
+        for (const auto& [time, submission] : slices) {
+            const auto free =
+                std::ranges::find_if(row_ends, [start = time.start](std::uint64_t end) { return end <= start; });
+            const auto row = static_cast<std::size_t>(free - row_ends.begin());
+            row_ends.resize(std::max(row_ends.size(), row + 1));
+            row_ends[row] = time.start + time.duration;
+            events.push_back({{"name", time.name},
+                              {"cat", "gpu"},
+                              {"ph", "X"},
+                              {"pid", 1},
+                              {"tid", row + 1},
+                              {"ts", static_cast<double>(time.start - slices.front().first.start) / 1000},
+                              {"dur", static_cast<double>(time.duration) / 1000},
+                              {"args", {{"scheme", submission->state_->scheme}, {"submission", submission->value()}}}});
+        }
+        const nlohmann::json trace{{"traceEvents", events}, {"displayTimeUnit", "ns"}};
+        return trace.dump(-1, ' ', false, nlohmann::json::error_handler_t::replace);
+    });
+}
+
+Result<std::string> Scheme::graphviz() {
+    return guarded([&] {
+        state_->begin_run();
+        const detail::Expansion expansion = detail::expand(*state_);
+        const NodeOrder order = order_of(*state_->core, expansion.source);
+        std::string text = fmt::format("digraph {} {{\n    node [shape=box];\n", dot_string(state_->options.name));
+        for (std::uint32_t node = 0; node < order.size(); ++node) {
+            text += fmt::format("    n{} [label={}];\n", node, dot_string((*expansion.source.names)[node]));
+            for (const std::uint32_t earlier : order.predecessors(node)) {
+                text += fmt::format("    n{} -> n{};\n", earlier, node);
+            }
+        }
+        return text + "}\n";
+    });
+}
+
+}  // namespace ingot

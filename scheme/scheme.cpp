@@ -1,0 +1,164 @@
+// Building a scheme. `submit.cpp` runs it, and `inspection.cpp` shows it.
+#include <ingot/scheme.hpp>
+
+#include "scheme/state.hpp"
+
+#include <algorithm>
+
+namespace ingot {
+namespace {
+
+using detail::NodeKind;
+using detail::NodeState;
+using detail::SchemeState;
+
+std::shared_ptr<NodeState> add_node(const std::shared_ptr<SchemeState>& scheme, NodeKind kind, std::string_view name) {
+    auto node = std::make_shared<NodeState>();
+    node->scheme = scheme;
+    node->kind = kind;
+    node->name = name;
+    scheme->add(node);
+    return node;
+}
+
+std::shared_ptr<NodeState> add_transfer(const std::shared_ptr<SchemeState>& scheme, NodeKind kind,
+                                        std::string_view name, const Resource& destination, std::uint64_t offset,
+                                        std::uint64_t size) {
+    auto node = add_node(scheme, kind, name);
+    node->settings = {
+        {"destination", detail::Bound{destination, {}}}, {"destination_offset", Value(offset)}, {"size", Value(size)}};
+    return node;
+}
+
+void add_group(const std::shared_ptr<SchemeState>& scheme, const std::shared_ptr<detail::RepeatState>& group,
+               const std::function<void()>& body) {
+    group->scheme = scheme;
+    scheme->add(group);
+    scheme->open_groups.push_back(group.get());
+    const auto close = [](SchemeState* each) { each->open_groups.pop_back(); };
+    const std::unique_ptr<SchemeState, decltype(close)> closer(scheme.get(), close);
+    body();
+}
+
+}  // namespace
+
+Scheme::Scheme(const Device& device, const SchemeOptions& options)
+    : state_(std::make_shared<SchemeState>(device, options)) {}
+
+Node Scheme::node(std::string_view name, const ComputePipeline& pipeline) {
+    const auto node = add_node(state_, NodeKind::dispatch, name);
+    node->pipeline = pipeline;
+    return Node(node);
+}
+
+Node Scheme::batch(std::string_view name, std::span<const Dispatch> dispatches) {
+    return Node(add_node(state_, NodeKind::batch, name)).items(dispatches);
+}
+
+Node Scheme::copy(std::string_view name, const Resource& source, std::uint64_t source_offset,
+                  const Resource& destination, std::uint64_t destination_offset, std::uint64_t size) {
+    const auto node = add_transfer(state_, NodeKind::copy, name, destination, destination_offset, size);
+    node->settings.emplace_back("source", detail::Bound{source, {}});
+    node->settings.emplace_back("source_offset", Value(source_offset));
+    return Node(node);
+}
+
+Node Scheme::fill(std::string_view name, const Resource& destination, std::uint32_t pattern, std::uint64_t offset,
+                  std::uint64_t size) {
+    const auto node = add_transfer(state_, NodeKind::fill, name, destination, offset, size);
+    node->settings.emplace_back("pattern", Value(pattern));
+    return Node(node);
+}
+
+Node Scheme::clear(std::string_view name, const Resource& destination, std::uint64_t offset, std::uint64_t size) {
+    return fill(name, destination, 0, offset, size);
+}
+
+Node Scheme::native(std::string_view name, NativeCallback callback) {
+    const auto node = add_node(state_, NodeKind::native, name);
+    if (callback) {
+        callback = [inner = std::move(callback),
+                    place = fmt::format("node \"{}\"", name)](const NativeRecording& recording) {
+            return guarded([&] { explained([&] { unwrap(inner(recording)); }, [&] { return place; }); });
+        };
+    }
+    node->callback = std::make_shared<const NativeCallback>(std::move(callback));
+    return Node(node);
+}
+
+void Scheme::include(const Scheme& other) {
+    bool includes_this = false;
+    other.state_->for_each_part(
+        [&](const SchemeState& part) { includes_this = includes_this || &part == state_.get(); });
+    if (includes_this) {
+        state_->refuse({ErrorCode::invalid_argument, "a scheme cannot include itself, or one that includes it"});
+    } else if (other.state_->device.handle() != state_->device.handle()) {
+        state_->refuse({ErrorCode::wrong_device, "an included scheme belongs to another device"});
+    } else {
+        if (std::ranges::find(state_->included, other.state_) == state_->included.end()) {
+            state_->included.push_back(other.state_);
+            std::erase_if(other.state_->includers, [](const auto& each) { return each.expired(); });
+            other.state_->includers.push_back(state_);
+        }
+        state_->add(other.state_);
+    }
+}
+
+Repeat Scheme::repeat(std::uint32_t count, const std::function<void(const Repeat&)>& body) {
+    Repeat group(std::make_shared<detail::RepeatState>());
+    group.state_->count = count;
+    add_group(state_, group.state_, [&] {
+        if (body) {
+            body(group);
+        }
+    });
+    return group;
+}
+
+Repeat Scheme::repeat(const GpuCount& count, const std::function<void(const Repeat&)>& body) {
+    Repeat group = repeat(count.max, body);
+    group.state_->source = {count.buffer, count.offset};
+    state_->invalidate();
+    return group;
+}
+
+void Repeat::set_count(std::uint32_t count) const {
+    if (const auto scheme = state_->scheme.lock(); std::exchange(state_->count, count) != count && scheme) {
+        scheme->invalidate();
+    }
+}
+
+PingPong::PingPong(const Buffer& first, const Buffer& second)
+    : state_(std::make_shared<detail::PairState>(detail::PairState{{first, second}})) {}
+
+Buffer PingPong::buffer() const { return state_->buffers.at(state_->side); }
+
+void Scheme::swap(const PingPong& pair) { state_->add(pair.state_); }
+
+Transient Scheme::transient(const TransientDesc& desc) {  // NOLINT(readability-convert-member-functions-to-static)
+    return Transient(std::make_shared<detail::TransientState>(detail::TransientState{desc}));
+}
+
+std::uint64_t Transient::size() const { return state_->desc.size; }
+void Transient::resize(std::uint64_t size) const { state_->desc.size = size; }
+
+Deposit Scheme::deposit(BufferHandle buffer) {
+    return Deposit(state_->deposits.emplace_back(
+        std::make_shared<detail::DepositState>(detail::DepositState{state_->device, buffer, {}})));
+}
+
+Withdrawal Scheme::withdraw(const Resource& resource, std::uint64_t offset, std::uint64_t size) {
+    state_->invalidate();
+    return Withdrawal(state_->withdrawals.emplace_back(
+        std::make_shared<detail::WithdrawalState>(detail::WithdrawalState{resource, offset, size})));
+}
+
+SchemeCounters Scheme::counters() const {
+    SchemeCounters counters = state_->counters;
+    for (const Buffer& buffer : state_->transient_memory) {
+        counters.transient_bytes += buffer.size();
+    }
+    return counters;
+}
+
+}  // namespace ingot

@@ -1,0 +1,106 @@
+#include "scheme/state.hpp"
+
+#include "support/basics.hpp"
+
+#include <algorithm>
+
+namespace ingot::detail {
+namespace {
+
+template <class Visit>
+void for_each_includer(SchemeState& scheme, const Visit& visit) {
+    for (const auto& weak : scheme.includers) {
+        if (const auto includer = weak.lock()) {
+            visit(*includer);
+        }
+    }
+}
+
+}  // namespace
+
+const Setting* NodeState::find(std::string_view parameter) const {
+    const auto setting =
+        std::ranges::find(settings, parameter, [](const auto& each) -> std::string_view { return each.first; });
+    return setting != settings.end() ? &setting->second : nullptr;
+}
+
+BufferHandle Expansion::buffer_of(const Resource& resource) {
+    return std::visit(
+        Overloaded{[](BufferHandle buffer) { return buffer; },
+                   [&](const std::shared_ptr<TransientState>& transient) { return transients.at(transient).first; },
+                   [&](const Resource::Side& side) {
+                       const Sides sides =
+                           pairs.try_emplace(side.pair, Sides{side.pair->side, side.pair->side}).first->second;
+                       return side.pair->buffers.at(side.next ? 1 - sides.now : sides.now).handle();
+                   }},
+        resource.source());
+}
+
+SchemeState::SchemeState(const Device& owner, const SchemeOptions& own_options)
+    : device(owner), options(own_options), context(options.context.value_or(owner.context())) {}
+
+void SchemeState::invalidate() {
+    for (const auto& plan : plans) {
+        plan->is_stale = true;
+    }
+    for_each_includer(*this, [](SchemeState& includer) { includer.invalidate(); });
+}
+
+void SchemeState::patch(const NodeState& node, const std::function<bool(Instance&)>& change) {
+    for (const auto& plan : plans) {
+        const auto instances = plan->expansion.instances.find(&node);
+        if (plan->is_stale || instances == plan->expansion.instances.end()) {
+            continue;
+        }
+        for (Instance& instance : instances->second) {
+            plan->is_stale = plan->is_stale || !change(instance);
+            if (!std::exchange(instance.is_changed, true)) {
+                plan->changed.push_back(&instance);
+            }
+        }
+    }
+    for_each_includer(*this, [&](SchemeState& includer) { includer.patch(node, change); });
+}
+
+void SchemeState::refuse(const Error& error) {
+    if (!mistake) {
+        mistake = error;
+    }
+}
+
+void SchemeState::for_each_part(const std::function<void(SchemeState&)>& visit) {
+    if (included.empty()) {
+        visit(*this);
+        return;
+    }
+    std::vector<SchemeState*> parts{this};
+    for (std::size_t i = 0; i < parts.size(); ++i) {
+        visit(*parts[i]);
+        for (const auto& part : parts[i]->included) {
+            if (std::ranges::find(parts, part.get()) == parts.end()) {
+                parts.push_back(part.get());
+            }
+        }
+    }
+}
+
+void SchemeState::begin_run() {
+    std::optional<Error> first;
+    for_each_part([&](SchemeState& part) {
+        const std::optional<Error> own = std::exchange(part.mistake, {});
+        first = first ? first : own;
+    });
+    if (first) {
+        throw Failure(*first);
+    }
+    if (!core) {
+        core = DeviceCore::of(device.backend(), device);
+    }
+}
+
+void SchemeState::add(Step step) {
+    (open_groups.empty() ? steps : open_groups.back()->steps).push_back(std::move(step));
+    invalidate();
+}
+
+}  // namespace ingot::detail

@@ -1,0 +1,182 @@
+#pragma once
+
+/// A scheme as the user built it. `expansion` unrolls it, and a `Plan` is one unrolling with its graph.
+
+#include "backend/retained_graph.hpp"
+
+#include <ingot/scheme.hpp>
+
+#include <array>
+#include <map>
+#include <memory>
+#include <optional>
+#include <unordered_map>
+#include <variant>
+#include <vector>
+
+namespace ingot::detail {
+
+struct TransientState {
+    TransientDesc desc;
+};
+
+struct PairState {
+    std::array<Buffer, 2> buffers;
+    /// Which one is current after the submissions so far.
+    std::size_t side = 0;
+};
+
+struct ParameterState {
+    Value value;
+    /// The nodes that have been set to it, each with the name. Some may have been set to something else since.
+    std::vector<std::pair<std::weak_ptr<NodeState>, std::string>> users;
+};
+
+struct DepositState {
+    Device device;
+    BufferHandle buffer;
+    std::optional<std::vector<std::byte>> data;
+};
+
+struct WithdrawalState {
+    Resource resource;
+    std::uint64_t offset = 0;
+    std::uint64_t size = 0;
+};
+
+struct SubmissionState {
+    Device device;
+    std::string scheme;
+    TimelineValue value = 0;
+    /// Each withdrawal's copy, until it is claimed.
+    std::vector<std::pair<std::shared_ptr<WithdrawalState>, std::optional<Buffer>>> copies;
+    /// If it is timed.
+    std::optional<Buffer> timestamps;
+    std::shared_ptr<const std::vector<std::string>> names;
+    double timestamp_period = 1;
+};
+
+struct Bound {
+    Resource resource;
+    std::optional<Access> access;
+};
+
+using Setting = std::variant<Bound, Value, std::shared_ptr<ParameterState>, std::weak_ptr<RepeatState>>;
+
+enum class NodeKind { dispatch, batch, copy, fill, native };
+
+struct Threads {
+    std::uint64_t x, y, z;
+};
+
+struct IndirectCounts {
+    Resource buffer;
+    std::uint64_t offset = 0;
+};
+
+struct NodeState {
+    std::weak_ptr<SchemeState> scheme;
+    NodeKind kind = NodeKind::dispatch;
+    std::string name;
+    std::optional<ComputePipeline> pipeline;
+    /// The latest last, since a struct and its fields can both be set.
+    std::vector<std::pair<std::string, Setting>> settings;
+    std::vector<std::pair<Resource, Access>> uses;
+    std::vector<SetUse> sets;
+    std::variant<std::monostate, Groups, Threads, IndirectCounts> size;
+    std::vector<Dispatch> items;
+    std::shared_ptr<const NativeCallback> callback;
+
+    const Setting* find(std::string_view parameter) const;
+};
+
+/// A node, a group, a swap or an included scheme.
+using Step = std::variant<std::shared_ptr<NodeState>, std::shared_ptr<RepeatState>, std::shared_ptr<PairState>,
+                          std::shared_ptr<SchemeState>>;
+
+struct RepeatState {
+    std::weak_ptr<SchemeState> scheme;
+    std::uint32_t count = 0;
+    /// Set if the GPU counts; `count` is then the maximum.
+    std::optional<IndirectCounts> source;
+    std::vector<Step> steps;
+};
+
+/// One round of a dispatch node.
+struct Instance {
+    std::uint32_t position = 0;
+    Dispatch dispatch;
+    bool is_gated = false;
+    bool is_changed = false;
+};
+
+/// Which of a pair's buffers is current before a submission, and after it.
+struct Sides {
+    std::size_t start = 0;
+    std::size_t now = 0;
+};
+
+/// A scheme unrolled into commands, for one choice of its pairs' current sides.
+struct Expansion {
+    GraphSource source;
+    std::unordered_map<const NodeState*, std::vector<Instance>> instances;
+    std::map<std::shared_ptr<PairState>, Sides> pairs;
+    /// Each transient's memory, and the size that it had.
+    std::map<std::shared_ptr<TransientState>, std::pair<BufferHandle, std::uint64_t>> transients;
+    /// Views and stand-ins that the commands name.
+    std::vector<Held> held;
+
+    /// The buffer that a resource stands for at the point that the unrolling has reached.
+    BufferHandle buffer_of(const Resource& resource);
+};
+
+struct Plan {
+    Plan(std::shared_ptr<DeviceCore> device, bool timed) : graph(std::move(device), timed) {}
+
+    Expansion expansion;
+    RetainedGraph graph;
+    /// Whether the scheme has changed in more than the values of `changed`.
+    bool is_stale = true;
+    std::vector<Instance*> changed;
+};
+
+struct SchemeState {
+    SchemeState(const Device& owner, const SchemeOptions& own_options);
+
+    /// After a change that takes a new expansion. These two reach the schemes that include this one too.
+    void invalidate();
+    /// After a change of values or counts. `change` makes it in one instance, or says that it cannot.
+    void patch(const NodeState& node, const std::function<bool(Instance&)>& change);
+    /// Keeps a mistake for the next submission.
+    void refuse(const Error& error);
+
+    /// Calls `visit` with this scheme and each that it includes, once each.
+    void for_each_part(const std::function<void(SchemeState&)>& visit);
+    void add(Step step);
+    /// Throws, and forgets, a mistake of this scheme or of one that it includes. Sets `core`.
+    void begin_run();
+
+    Device device;
+    std::shared_ptr<DeviceCore> core;
+    SchemeOptions options;
+    Context context;
+
+    std::vector<Step> steps;
+    /// The groups whose bodies are being built, the innermost last.
+    std::vector<RepeatState*> open_groups;
+    std::vector<std::shared_ptr<SchemeState>> included;
+    std::vector<std::weak_ptr<SchemeState>> includers;
+    std::vector<std::shared_ptr<DepositState>> deposits;
+    std::vector<std::shared_ptr<WithdrawalState>> withdrawals;
+    std::optional<Error> mistake;
+
+    /// What its plans share: transients' memory, the counts of gated nodes, and the kernels that gate them.
+    std::vector<Buffer> transient_memory;
+    std::vector<Buffer> control_buffers;
+    std::map<std::string, ComputePipeline> control_pipelines;
+    /// The most recently used last.
+    std::vector<std::unique_ptr<Plan>> plans;
+    SchemeCounters counters;
+};
+
+}  // namespace ingot::detail

@@ -1,0 +1,48 @@
+// The kernels behind a group of nodes whose count the GPU reads. Each round is unrolled, and runs if its number is below
+// the count in the group's latch.
+
+// A latch has two words: the count, and 1 if the count's parity is not the maximum's. `outer` is the latch of the group
+// around this one, if `nested`.
+[shader("compute")]
+[numthreads(1, 1, 1)]
+void latch(uniform ByteAddressBuffer source, uniform ByteAddressBuffer outer, uniform RWByteAddressBuffer result,
+           uniform uint most, uniform bool nested, uniform uint round) {
+    let runs = !nested || round < outer.Load(0);
+    let count = runs ? min(source.Load(0), most) : 0;
+    result.Store(0, count);
+    result.Store(4, runs ? (count ^ most) & 1 : 0);
+}
+
+// Gives one node its group counts: zeros, unless `round` is below a word of the latch.
+[shader("compute")]
+[numthreads(1, 1, 1)]
+void gate(uniform ByteAddressBuffer latched, uniform ByteAddressBuffer counts, uniform RWByteAddressBuffer result,
+          uniform uint word, uniform uint round, uniform bool indirect, uniform uint3 groups) {
+    var chosen = groups;
+    if (indirect) {
+        chosen = uint3(counts.Load(0), counts.Load(4), counts.Load(8));
+    }
+    let runs = round < latched.Load(word * 4);
+    for (uint axis = 0; axis < 3; axis++) {
+        result.Store(axis * 4, runs ? chosen[axis] : 0);
+    }
+}
+
+// A copy and a fill that can be gated. `threads` is how many the dispatch has.
+[shader("compute")]
+[numthreads(256, 1, 1)]
+void copy(uniform StructuredBuffer<uint> source, uniform RWStructuredBuffer<uint> destination, uniform uint64_t words,
+          uniform uint threads, uint3 id : SV_DispatchThreadID) {
+    for (uint64_t i = id.x; i < words; i += threads) {
+        destination[i] = source[i];
+    }
+}
+
+[shader("compute")]
+[numthreads(256, 1, 1)]
+void fill(uniform RWStructuredBuffer<uint> destination, uniform uint64_t words, uniform uint threads,
+          uniform uint pattern, uint3 id : SV_DispatchThreadID) {
+    for (uint64_t i = id.x; i < words; i += threads) {
+        destination[i] = pattern;
+    }
+}
