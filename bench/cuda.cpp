@@ -85,4 +85,20 @@ CUdeviceptr Kernel::global(const char* name) const {
     return address;
 }
 
+Graph::Graph(const Cuda& cuda, const std::function<void()>& launches) : stream_(cuda.stream()) {
+    Unique<CUgraph, &CudaApi::cuGraphDestroy> graph;
+    // In this mode the calls of Ingot's own threads cannot invalidate the capture.
+    BENCH_CUDA(cuStreamBeginCapture, stream_, CU_STREAM_CAPTURE_MODE_THREAD_LOCAL);
+    try {
+        launches();
+    } catch (...) {
+        cuda_api().cuStreamEndCapture(stream_, graph.out());  // Later rows use the same stream.
+        throw;
+    }
+    BENCH_CUDA(cuStreamEndCapture, stream_, graph.out());
+    BENCH_CUDA(cuGraphInstantiateWithFlags, executable_.out(), graph.get(), 0);
+    BENCH_CUDA(cuGraphUpload, executable_.get(), stream_);
+    cuda.synchronize();
+}
+
 }  // namespace ingot::bench

@@ -11,6 +11,7 @@
 #include <array>
 #include <cstddef>
 #include <cstdint>
+#include <functional>
 #include <span>
 #include <string>
 #include <utility>
@@ -56,6 +57,13 @@ struct CudaApi {
     BENCH_FUNCTION(cuModuleGetFunction);
     BENCH_FUNCTION(cuModuleGetGlobal);
     BENCH_FUNCTION(cuLaunchKernel);
+    BENCH_FUNCTION(cuStreamBeginCapture);
+    BENCH_FUNCTION(cuStreamEndCapture);
+    BENCH_FUNCTION(cuGraphDestroy);
+    BENCH_FUNCTION(cuGraphInstantiateWithFlags);
+    BENCH_FUNCTION(cuGraphUpload);
+    BENCH_FUNCTION(cuGraphLaunch);
+    BENCH_FUNCTION(cuGraphExecDestroy);
 };
 
 /// Throws `unavailable` if there is no driver.
@@ -178,6 +186,20 @@ public:
 private:
     Unique<CUmodule, &CudaApi::cuModuleUnload> module_;
     CUfunction function_ = nullptr;
+};
+
+/// Owns a plain CUDA graph, instantiated and uploaded: a kernel node for each launch, with an ordinary edge to the
+/// next.
+class Graph {
+public:
+    /// Captures what `launches` puts on the stream.
+    Graph(const Cuda& cuda, const std::function<void()>& launches);
+
+    void launch() const { BENCH_CUDA(cuGraphLaunch, executable_.get(), stream_); }
+
+private:
+    CUstream stream_;
+    Unique<CUgraphExec, &CudaApi::cuGraphExecDestroy> executable_;
 };
 
 }  // namespace ingot::bench

@@ -12,10 +12,15 @@ Words random_words(std::size_t count) {
 }
 
 Words mixed(Words values, std::span<const std::uint32_t> words) {
+    // Mixing is affine, so the whole sequence is known from what it makes of 0 and 1.
+    std::uint32_t zero = 0;
+    std::uint32_t one = 1;
     for (const std::uint32_t word : words) {
-        for (std::uint32_t& value : values) {
-            value = mix(value, word);
-        }
+        zero = mix(zero, word);
+        one = mix(one, word);
+    }
+    for (std::uint32_t& value : values) {
+        value = (value * (one - zero)) + zero;
     }
     return values;
 }

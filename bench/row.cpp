@@ -56,7 +56,8 @@ private:
 
 std::vector<Row> all_rows() {
     std::vector<Row> rows;
-    for (const auto& family : {list_rows(), kernel_rows(), compile_rows(), bindless_rows(), memory_rows()}) {
+    for (const auto& family :
+         {list_rows(), kernel_rows(), compile_rows(), bindless_rows(), memory_rows(), scheme_rows()}) {
         rows.insert(rows.end(), family.begin(), family.end());
     }
     return rows;

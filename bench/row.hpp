@@ -57,6 +57,7 @@ std::vector<Row> kernel_rows();
 std::vector<Row> compile_rows();
 std::vector<Row> bindless_rows();
 std::vector<Row> memory_rows();
+std::vector<Row> scheme_rows();
 
 /// Every family's rows, in the order that they run.
 std::vector<Row> all_rows();
