@@ -32,6 +32,22 @@ Value value_of(std::string_view name, const Setting& setting, const Position& po
         setting);
 }
 
+bool may_write(const Reflection& reflection, std::string_view name) {
+    const ParameterPart part = find_parameter(reflection, name);
+    const DataType& type = reflection.types[part.type];
+    const bool is_handle = part.parameter->kind == ParameterKind::value || name != part.parameter->name;
+    return part.parameter->used && (is_handle ? type.access : part.parameter->access) != Access::read;
+}
+
+/// A dispatch states access by buffer, and a node by parameter. So that what is stated for one parameter does not hide
+/// another's write to the same buffer, that write is stated too.
+void state_uses(Dispatch& dispatch, std::span<const BufferUse> stated, std::span<const BufferHandle> written) {
+    for (const auto& [buffer, access] : stated) {
+        const bool is_written = std::ranges::find(written, buffer) != written.end();
+        dispatch.uses(buffer, is_written ? Access::read_write : access);
+    }
+}
+
 }  // namespace
 
 std::string Position::name_for(std::string_view name) const {
@@ -108,6 +124,8 @@ void Emitter::add_dispatch(const NodeState& node, const std::string& name, const
     } else if (counts != nullptr) {
         dispatch.indirect(use(counts->buffer), counts->offset);
     }
+    std::vector<BufferUse> stated;
+    std::vector<BufferHandle> written;
     for (const auto& [parameter, setting] : node.settings) {
         const auto* bound = std::get_if<Bound>(&setting);
         if (bound == nullptr) {
@@ -117,12 +135,15 @@ void Emitter::add_dispatch(const NodeState& node, const std::string& name, const
         const BufferHandle buffer = use(bound->resource);
         dispatch.bind(parameter, buffer);
         if (bound->access) {
-            dispatch.uses(buffer, *bound->access);
+            stated.push_back({buffer, *bound->access});
+        } else if (may_write(node.pipeline->reflection(), parameter)) {
+            written.push_back(buffer);
         }
     }
     for (const auto& [resource, access] : node.uses) {
-        dispatch.uses(use(resource), access);
+        stated.push_back({use(resource), access});
     }
+    state_uses(dispatch, stated, written);
     for (const SetUse& each : node.sets) {
         dispatch.uses(each.set, each.access);
     }
