@@ -44,6 +44,9 @@ struct Setup {
     std::uint64_t added = 0;
     std::uint64_t taken = 0;
     std::uint64_t submitted = 0;
+    /// The last change that moved a buffer or changed its size. Work that sees the new state must follow it, even if
+    /// another thread made it a moment ago.
+    std::uint64_t resized = 0;
     Ticket ticket = 0;
 };
 

@@ -9,6 +9,7 @@ void Footprint::reset(bool is_host) {
     sets_.clear();
     undeclared_ = false;
     opaque_ = false;
+    for_host_ = false;
     is_host_ = is_host;
 }
 
@@ -50,6 +51,9 @@ void Footprint::find_conflicts(const DeviceHazards& device, std::vector<Ticket>&
     for (const auto& [set, writes] : sets_) {
         set->hazards.find_conflicts(writes, tickets);
     }
+    if (for_host_) {
+        device.undeclared.find_conflicts({}, true, tickets);
+    }
     if (undeclared_) {
         device.host.find_conflicts({}, true, tickets);
     }
@@ -65,7 +69,7 @@ void Footprint::record(DeviceHazards& device, Ticket ticket, const Track& track,
     if (undeclared_) {
         device.undeclared.record({ticket, track.id, {}, true}, timeline);
     }
-    if (is_host_) {
+    if (is_host_ || for_host_) {
         device.host.record({ticket, track.id, {}, true}, timeline);
     }
 }

@@ -39,6 +39,8 @@ public:
         undeclared_ = true;
         opaque_ = opaque_ || opaque;
     }
+    /// Makes a submission count as a host access too, for a write that it carries for the host.
+    void touch_for_host(const Storage& storage) { for_host_ = for_host_ || storage.reachable; }
     void add(const Footprint& other);
 
     std::span<const Touch> buffers() const { return buffers_; }
@@ -57,6 +59,7 @@ private:
     bool undeclared_ = false;
     bool opaque_ = false;
     bool is_host_ = false;
+    bool for_host_ = false;
 };
 
 }  // namespace ingot

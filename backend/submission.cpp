@@ -75,7 +75,8 @@ Committed commit(DeviceCore& device, const std::shared_ptr<Lane>& lane, const Ow
         }
     }
     Job& job = lane->job;
-    Timeline::Submission submission{.track = lane, .held = std::exchange(job.held, {})};
+    Timeline::Submission submission{
+        .track = lane, .held = std::exchange(job.held, {}), .staged = lane->work.staging_size()};
     // A queue must outlive the submissions that wait for it.
     submission.held.insert(submission.held.end(), committed.waited_tracks.begin(), committed.waited_tracks.end());
     for (const auto& allocation : {memory.staging, memory.scratch}) {
@@ -115,8 +116,7 @@ void throttle(DeviceCore& device, const Lane& lane) {
         if (device.timeline.last_ticket() >= device.next_poll || !device.garbage.empty()) {
             device.poll();
         }
-        const bool full = lane.in_flight.size() >= device.desc.max_submissions_in_flight ||
-                          (!lane.in_flight.empty() && device.staging_memory.usage().live > most_staging);
+        const bool full = lane.in_flight.size() >= device.desc.max_submissions_in_flight || lane.staged > most_staging;
         return full ? lane.in_flight.front() : 0;
     };
     while (const Ticket oldest = locked(device, oldest_if_full)) {
@@ -129,7 +129,6 @@ TimelineValue run(DeviceCore& device, const std::shared_ptr<Lane>& lane, const P
                   const std::vector<TimelineValue>* gpu_waits) {
     throttle(device, *lane);
     const std::scoped_lock turn(lane->mutex);
-    flush_setup(device);
     Job& job = lane->job;
     const auto build = [&] {
         lane->work.reset(device.needs_barriers);
@@ -150,7 +149,7 @@ TimelineValue run(DeviceCore& device, const std::shared_ptr<Lane>& lane, const P
             build();
             built_at = device.epoch;
         }
-        if (!memory.holds(lane->work)) {
+        if (!memory.holds(lane->work) || device.setup.submitted < device.setup.resized) {
             return std::nullopt;
         }
         lane->conflicts.clear();
@@ -171,6 +170,7 @@ TimelineValue run(DeviceCore& device, const std::shared_ptr<Lane>& lane, const P
         return committed;
     };
     for (;;) {
+        flush_setup(device);
         if (const std::optional<Committed> committed = locked(device, try_commit)) {
             issue(device, *lane, *committed);
             return committed->value;
@@ -269,6 +269,7 @@ void run_host_operation(DeviceCore& device, const Plan& plan) {
             job.footprint.hold_memory(job.held);
             ++device.setup.added;
             if (plan.commit) {
+                device.setup.resized = device.setup.added;
                 plan.commit();
             }
         }

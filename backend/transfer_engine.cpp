@@ -15,7 +15,7 @@ namespace {
 
 constexpr std::uint64_t piece_size = 2 * mib;
 
-std::size_t most_workers() { return std::clamp<std::size_t>(std::thread::hardware_concurrency(), 2, 12); }
+std::size_t most_workers() { return std::clamp<std::size_t>(std::thread::hardware_concurrency(), 2, 12) + 1; }
 
 /// Hands out a transfer's pieces, so that a slow thread takes fewer.
 class Pieces {
@@ -108,7 +108,8 @@ private:
 class TransferEngine::Crew {
 public:
     Crew(TransferEngine& engine, std::uint64_t size) : engine_(engine) {
-        const std::size_t wanted = std::max<std::size_t>(size / (2 * piece_size), 1);
+        // One is left for other threads' small transfers.
+        const std::size_t wanted = std::clamp<std::size_t>(size / (2 * piece_size), 1, most_workers() - 1);
         std::unique_lock lock(engine.mutex_);
         engine.returned_.wait(lock, [&] { return engine.hired_ < most_workers(); });
         for (; workers_.size() < wanted && engine.hired_ < most_workers(); ++engine.hired_) {

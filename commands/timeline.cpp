@@ -14,6 +14,7 @@ Ticket Timeline::add(Submission submission, bool numbered) {
         busy_.push_back(submission.track);
     }
     submission.track->in_flight.push_back(ticket);
+    submission.track->staged += submission.staged;
     pending_.push_back(std::move(submission));
     return ticket;
 }
@@ -34,6 +35,7 @@ const std::shared_ptr<Track>& Timeline::track_of(Ticket ticket) const {
 void Timeline::finish(Submission& submission, std::vector<Held>& released) {
     constexpr std::size_t failures_kept = 1024;
     Track& track = *submission.track;
+    track.staged -= submission.staged;
     if (submission.value != 0) {
         if (auto error = submission.verdict ? submission.verdict() : std::nullopt) {
             track.signals.push({SignalKind::failed, submission.value, *error});

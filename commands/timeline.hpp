@@ -32,6 +32,8 @@ struct Track {
     /// The last ticket that the queue has been given. A ticket is taken under the lock, and given to the queue after.
     std::atomic<Ticket> issued{0};
     std::deque<Ticket> in_flight;
+    /// The staging bytes of those.
+    std::uint64_t staged = 0;
     TimelineValue progress = 0;
     SignalQueue signals;
 };
@@ -41,6 +43,7 @@ public:
     struct Submission {
         std::shared_ptr<Track> track;
         std::vector<Held> held;
+        std::uint64_t staged = 0;
         /// Runs at completion, and returns what the GPU found wrong.
         std::function<std::optional<Error>()> verdict;
         TimelineValue value = 0;

@@ -178,6 +178,27 @@ TEST_CASE("undeclared work is ordered against the host, but not against other co
     CHECK(gpu.is_done(value));
 }
 
+TEST_CASE("a submission's host writes are ordered against undeclared work, like any host access") {
+    const Stored gpu;
+    ok(gpu.device.submit(CommandList().add(gpu.dispatch())));
+    const Words one{1};
+    ok(gpu.other.submit({}, {.host_writes = {{gpu.member, 0, std::as_bytes(std::span(one))}}}));
+    CHECK(gpu.state->waits == 1);
+}
+
+TEST_CASE("a stated access replaces reflection's, and a declared buffer is tracked") {
+    const Stored gpu;
+    const Buffer copy = gpu.zeros(4);
+    const ComputePipeline doubler = gpu.load("double_plain.slang");
+    ok(gpu.device.submit(
+        CommandList().add(Dispatch(doubler).bind("values", gpu.outsider).uses(gpu.outsider, Access::read).groups(1))));
+    CHECK(!gpu.other_waits(CommandList().copy(gpu.outsider, 0, copy, 0)));
+    const TimelineValue value = ok(gpu.device.submit(CommandList().add(gpu.dispatch().uses(gpu.member))));
+    read(gpu.outsider);
+    CHECK(!gpu.is_done(value));
+    CHECK(gpu.other_waits(CommandList().copy(gpu.member, 0, copy, 0)));
+}
+
 TEST_CASE("a resource set orders work on its members, and only that") {
     const Stored gpu;
     const ResourceSet twin = ok(gpu.device.create_resource_set());

@@ -1,5 +1,8 @@
 #include "tests/support/steps.hpp"
 
+#include <atomic>
+#include <future>
+
 namespace ingot::test {
 namespace {
 
@@ -74,6 +77,25 @@ GPU_TEST("work in flight is unaffected by a resize, and later work sees it") {
             CHECK(read(buffer) == Words{slow_result(slow_result(slow_result(0, rounds), rounds), rounds), 2});
         }
     }
+}
+
+GPU_TEST("a resize on another thread loses no submission's write") {
+    const Buffer counter = gpu.zeros(1);
+    const ComputePipeline increment = gpu.load("typed.slang", "no_ids");
+    std::atomic<bool> done = false;
+    auto resizer = std::async(std::launch::async, [&] {
+        for (std::uint64_t i = 0; !done; ++i) {
+            counter.resize(i % 2 == 0 ? 4096 : 4).value();
+        }
+    });
+    CommandList list;
+    list.set_pipeline(increment).bind({counter}).dispatch({});
+    for (int i = 0; i < 1000; ++i) {
+        gpu.device.wait(gpu.device.submit(list).value()).value();
+    }
+    done = true;
+    resizer.get();
+    CHECK(words_at(counter, 0, 1) == Words{1000});
 }
 
 GPU_TEST("a large buffer resizes as the capabilities say") {

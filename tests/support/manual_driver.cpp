@@ -50,7 +50,7 @@ public:
         }
         state_.operations.clear();
         for (const driver::Operation& operation : submission.operations) {
-            state_.operations += std::string_view("LIBFC|")[operation.index()];
+            state_.operations += std::string_view("LIBFC|NTR")[operation.index()];
         }
         state_.waits = 0;
         for (const driver::Wait& wait : submission.waits) {
