@@ -1,7 +1,7 @@
 #include "cli/arguments.hpp"
 
 #include "cli/failure.hpp"
-#include "cli/text.hpp"
+#include "support/text.hpp"
 
 #include <ingot/registry.hpp>
 

@@ -1,7 +1,7 @@
 #include "cli/arrays.hpp"
 
 #include "cli/failure.hpp"
-#include "cli/text.hpp"
+#include "support/text.hpp"
 
 #include <algorithm>
 #include <array>
@@ -119,7 +119,7 @@ bool stands_for(const NpyScalar& scalar, const Leaf& leaf, const Element& elemen
 }
 
 /// Where the records have each leaf, if their scalars are the element's, one for one.
-std::optional<Element> match_fields(const DType& dtype, const Element& element) {
+std::optional<Element> match_fields(const NpyType& dtype, const Element& element) {
     if (dtype.scalars.size() != element.leaves.size()) {
         return std::nullopt;
     }
@@ -136,7 +136,7 @@ std::optional<Element> match_fields(const DType& dtype, const Element& element) 
 }
 
 /// Whether the records are the elements' own bytes, where either side may spell out what is padding to the other.
-bool mirrors_layout(const DType& dtype, const Element& element) {
+bool mirrors_layout(const NpyType& dtype, const Element& element) {
     const auto agrees = [&](const NpyScalar& scalar) {
         return std::ranges::all_of(element.leaves, [&](const Leaf& leaf) {
             const bool apart = scalar.offset + scalar.size <= leaf.offset || leaf.offset + leaf.size <= scalar.offset;
@@ -223,12 +223,12 @@ NpyArray to_array(const Contents& contents) {
     const std::optional<ScalarType> scalar = element.common_scalar();
     NpyArray array{.shape = {contents.count}, .data = rearrange(contents.bytes, element, packed(element))};
     if (scalar && !(origin && origin->dtype.is_record)) {
-        array.dtype = parse_dtype(descr_of(*scalar));
+        array.dtype = unwrap(parse_npy_type(descr_of(*scalar)));
         if (element.leaves.size() > 1) {
             array.shape.push_back(element.leaves.size());
         }
     } else {
-        array.dtype = parse_dtype(record_descr(contents.destination));
+        array.dtype = unwrap(parse_npy_type(record_descr(contents.destination)));
     }
     if (origin) {
         array.shape = origin->shape;

@@ -2,7 +2,6 @@
 
 /// Between NumPy's arrays and a parameter's elements. No scalar is ever read as a type that its dtype does not say.
 
-#include "cli/npy.hpp"
 #include "cli/values.hpp"
 
 #include <string_view>

@@ -1,7 +1,7 @@
 #include "cli/failure.hpp"
 #include "cli/json.hpp"
 #include "cli/subcommands.hpp"
-#include "cli/text.hpp"
+#include "support/text.hpp"
 
 #include <ingot/registry.hpp>
 

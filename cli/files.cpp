@@ -66,6 +66,11 @@ Bytes read_file(const fs::path& path) {
     return bytes;
 }
 
+NpyArray read_npy(const fs::path& path) {
+    Bytes file = read_file(path);
+    return about(path.string(), [&] { return unwrap(decode_npy(std::move(file))); });
+}
+
 void check_writable(const fs::path& path) {
     if (std::error_code ignored; fs::is_directory(path, ignored)) {
         refuse("write", path, EISDIR);

@@ -2,6 +2,8 @@
 
 /// Files and the standard streams: all that the command needs of the operating system.
 
+#include <ingot/npy.hpp>
+
 #include <cstddef>
 #include <filesystem>
 #include <span>
@@ -14,6 +16,9 @@ using Bytes = std::vector<std::byte>;
 
 /// Also reads pipes.
 Bytes read_file(const std::filesystem::path& path);
+
+/// Failures name the file.
+NpyArray read_npy(const std::filesystem::path& path);
 
 /// Fails if `path` plainly cannot be written, so that this is known before any work is done.
 void check_writable(const std::filesystem::path& path);

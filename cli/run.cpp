@@ -2,8 +2,8 @@
 #include "cli/failure.hpp"
 #include "cli/files.hpp"
 #include "cli/subcommands.hpp"
-#include "cli/text.hpp"
 #include "cli/values.hpp"
+#include "support/text.hpp"
 
 #include <ingot/device.hpp>
 #include <ingot/dispatch.hpp>
@@ -135,7 +135,7 @@ void save_results(std::vector<Bound>& all, const std::vector<SaveArgument>& save
     for (const SaveArgument& save : saves) {
         const Contents& contents = result_of(all, save.name);
         if (save.form == ValueForm::npy) {
-            files.emplace_back(save.path, encode_npy(to_array(contents)));
+            files.emplace_back(save.path, unwrap(encode_npy(to_array(contents))));
         } else {
             files.emplace_back(save.path, contents.bytes);
         }

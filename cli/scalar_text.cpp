@@ -1,7 +1,7 @@
 #include "cli/scalar_text.hpp"
 
 #include "cli/failure.hpp"
-#include "cli/text.hpp"
+#include "support/text.hpp"
 
 #include <ingot/number.hpp>
 

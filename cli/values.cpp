@@ -3,7 +3,7 @@
 #include "cli/arrays.hpp"
 #include "cli/failure.hpp"
 #include "cli/scalar_text.hpp"
-#include "cli/text.hpp"
+#include "support/text.hpp"
 
 namespace ingot::cli {
 namespace {

@@ -6,7 +6,8 @@
 #include "cli/arguments.hpp"
 #include "cli/element.hpp"
 #include "cli/files.hpp"
-#include "cli/npy.hpp"
+
+#include <ingot/npy.hpp>
 
 #include <optional>
 

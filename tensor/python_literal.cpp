@@ -1,11 +1,11 @@
-#include "cli/python_literal.hpp"
+#include "tensor/python_literal.hpp"
 
-#include "cli/failure.hpp"
-#include "cli/text.hpp"
+#include "support/failure.hpp"
+#include "support/text.hpp"
 
 #include <algorithm>
 
-namespace ingot::cli {
+namespace ingot {
 namespace {
 
 constexpr int max_depth = 64;
@@ -23,7 +23,9 @@ public:
     }
 
 private:
-    [[noreturn]] void refuse() const { fail("its header is malformed at character {}", at_); }
+    [[noreturn]] void refuse() const {
+        fail(ErrorCode::invalid_argument, "its header is malformed at character {}", at_);
+    }
 
     void skip_space() { at_ = std::min(text_.find_first_not_of(white_space, at_), text_.size()); }
 
@@ -94,4 +96,4 @@ private:
 
 Literal parse_literal(std::string_view text) { return Parser(text).whole(); }
 
-}  // namespace ingot::cli
+}  // namespace ingot

@@ -5,7 +5,7 @@
 #include <string_view>
 #include <vector>
 
-namespace ingot::cli {
+namespace ingot {
 
 /// It points into the text that it was parsed from.
 struct Literal {
@@ -24,4 +24,4 @@ struct Literal {
 /// Fails unless all of `text` is one literal.
 Literal parse_literal(std::string_view text);
 
-}  // namespace ingot::cli
+}  // namespace ingot

@@ -1,16 +1,21 @@
-#include "cli/npy.hpp"
+#include <ingot/npy.hpp>
 
-#include "cli/element.hpp"
-#include "cli/failure.hpp"
-#include "cli/python_literal.hpp"
-#include "cli/text.hpp"
+#include "support/failure.hpp"
+#include "support/text.hpp"
+#include "tensor/python_literal.hpp"
 
 #include <algorithm>
+#include <bit>
+#include <cstring>
+#include <span>
 
-namespace ingot::cli {
+namespace ingot {
 namespace {
 
+using Bytes = std::vector<std::byte>;
 using Kind = Literal::Kind;
+
+static_assert(std::endian::native == std::endian::little, "native order is written as '<'");
 
 constexpr std::string_view magic = "\x93NUMPY";
 /// The magic string and two bytes of version come before the header's length.
@@ -22,7 +27,7 @@ constexpr std::size_t max_item_size = INT32_MAX;
 
 /// A dtype as a file has it.
 struct StoredType {
-    DType dtype;
+    NpyType dtype;
     /// For each scalar, the width of the pieces to reverse; zero if it is in native order.
     std::vector<std::size_t> swaps;
 };
@@ -33,7 +38,7 @@ std::uint64_t product(const Shape& shape, std::uint64_t factor) {
     }
     for (const std::uint64_t extent : shape) {
         if (factor > UINT64_MAX / extent) {
-            fail("its shape {} is too large", format_shape(shape));
+            fail(ErrorCode::invalid_argument, "its shape {} is too large", format_shape(shape));
         }
         factor *= extent;
     }
@@ -41,6 +46,10 @@ std::uint64_t product(const Shape& shape, std::uint64_t factor) {
 }
 
 Shape parse_shape(const Literal& literal) {
+    if (literal.items.size() > max_npy_rank) {
+        fail(ErrorCode::limit_exceeded, "its shape has {} axes, and the most is {}", literal.items.size(),
+             max_npy_rank);
+    }
     Shape shape;
     for (const Literal& item : literal.items) {
         // Python 2 wrote long integers with a suffix.
@@ -51,23 +60,23 @@ Shape parse_shape(const Literal& literal) {
         }
     }
     if (literal.kind != Kind::tuple || shape.size() != literal.items.size()) {
-        fail("its shape {} is not a tuple of sizes", literal.source);
+        fail(ErrorCode::invalid_argument, "its shape {} is not a tuple of sizes", literal.source);
     }
     return shape;
 }
 
-/// Such as "<f4", "|S12" or "<M8[ns]".
-StoredType parse_scalar_type(std::string_view text) {
+/// Such as "<f4", "|S12" or "<M8[ns]". The result's `descr` has the byte order `order`.
+StoredType parse_scalar_type(std::string_view text, char order) {
     const bool big_endian = text.starts_with('>');
     const std::string_view code = text.substr(text.find_first_of("<>|=") == 0 ? 1 : 0);
     if (code.starts_with('O')) {
-        fail("it holds pickled Python objects; save an array of numbers");
+        fail(ErrorCode::invalid_argument, "it holds pickled Python objects; save an array of numbers");
     }
     const auto count = code.find_first_of("biufcmMSUV") == 0
                            ? parse_exactly<std::uint32_t>(code.substr(1, code.find('[') - 1))
                            : std::nullopt;
     if (!count) {
-        fail("its dtype '{}' is unknown", text);
+        fail(ErrorCode::invalid_argument, "its dtype '{}' is unknown", text);
     }
     const char kind = code.front();
     const std::size_t size = std::size_t{*count} * (kind == 'U' ? 4 : 1);
@@ -80,33 +89,33 @@ StoredType parse_scalar_type(std::string_view text) {
         piece = 1;
     }
     if (piece == 0 || size % piece != 0) {
-        fail("its dtype '{}' is unknown", text);
+        fail(ErrorCode::invalid_argument, "its dtype '{}' is unknown", text);
     }
-    const std::string descr = fmt::format("'{}{}'", piece == 1 ? '|' : '<', code);
+    const std::string descr = fmt::format("'{}{}'", piece == 1 ? '|' : order, code);
     if (kind == 'V') {
         return {{descr, size, true}, {}};
     }
     return {{descr, size, false, {{kind, size}}}, {big_endian ? piece : 0}};
 }
 
-StoredType parse_type(const Literal& descr);
+StoredType parse_type(const Literal& descr, char order);
 
-/// Adds a `(name, dtype)` or a `(name, dtype, shape)`, and returns its literal in native byte order.
-std::string add_field(StoredType& record, const Literal& field) {
+/// Adds a `(name, dtype)` or a `(name, dtype, shape)`, and returns its literal in the byte order `order`.
+std::string add_field(StoredType& record, const Literal& field, char order) {
     if (field.kind != Kind::tuple || field.items.size() < 2 || field.items.size() > 3) {
-        fail("its dtype has the malformed field {}", field.source);
+        fail(ErrorCode::invalid_argument, "its dtype has the malformed field {}", field.source);
     }
     // A field with a title has `(title, name)` for its name.
     const Literal& label = field.items[0];
     const Literal& name = label.items.empty() ? label : label.items.back();
-    const StoredType inner = parse_type(field.items[1]);
+    const StoredType inner = parse_type(field.items[1], order);
     const Shape shape = field.items.size() == 3 ? parse_shape(field.items[2]) : Shape{};
     const std::uint64_t scalars = product(shape, inner.swaps.size());
     const std::uint64_t size = product(shape, inner.dtype.item_size);
-    DType& dtype = record.dtype;
+    NpyType& dtype = record.dtype;
     if (name.kind != Kind::string || scalars > max_scalars - dtype.scalars.size() ||
         size > max_item_size - dtype.item_size) {
-        fail("its dtype has the malformed or oversized field {}", field.source);
+        fail(ErrorCode::invalid_argument, "its dtype has the malformed or oversized field {}", field.source);
     }
     for (std::size_t i = 0; i < scalars; ++i) {
         NpyScalar scalar = inner.dtype.scalars[i % inner.swaps.size()];
@@ -119,18 +128,18 @@ std::string add_field(StoredType& record, const Literal& field) {
     return fmt::format("({}, {}{})", label.source, inner.dtype.descr, shape.empty() ? "" : ", " + format_shape(shape));
 }
 
-StoredType parse_type(const Literal& descr) {
+StoredType parse_type(const Literal& descr, char order) {
     if (descr.kind == Kind::string) {
-        return parse_scalar_type(descr.text());
+        return parse_scalar_type(descr.text(), order);
     }
     if (descr.kind != Kind::list) {
-        fail("its dtype {} is unknown", descr.source);
+        fail(ErrorCode::invalid_argument, "its dtype {} is unknown", descr.source);
     }
     StoredType record{{.is_record = true}, {}};
     std::vector<std::string> fields;
     fields.reserve(descr.items.size());
     for (const Literal& field : descr.items) {
-        fields.push_back(add_field(record, field));
+        fields.push_back(add_field(record, field, order));
     }
     record.dtype.descr = fmt::format("[{}]", comma_separated(fields));
     return record;
@@ -142,23 +151,33 @@ const Literal& entry(const Literal& header, std::string_view key) {
             return header.items[i + 1];
         }
     }
-    fail("its header lacks '{}'", key);
+    fail(ErrorCode::invalid_argument, "its header lacks '{}'", key);
+}
+
+void check_header_size(std::size_t size) {
+    if (size > max_npy_header_bytes) {
+        fail(ErrorCode::limit_exceeded, "its header has {} bytes, and the most is {}", size, max_npy_header_bytes);
+    }
 }
 
 /// Removes the header from the front of the file, and returns it as UTF-8.
 std::string take_header(Bytes& file) {
     const auto start = std::as_bytes(std::span(magic));
     if (file.size() < length_offset || !std::ranges::equal(start, std::span(file).first(start.size()))) {
-        fail("it is not a .npy file, which starts with \\x93NUMPY and a version");
+        fail(ErrorCode::invalid_argument, "it is not a .npy file, which starts with \\x93NUMPY and a version");
     }
     const auto version = std::to_integer<int>(file[magic.size()]);
     if (version < 1 || version > 3) {
-        fail("it has format version {}, and only 1 to 3 are known", version);
+        fail(ErrorCode::invalid_argument, "it has format version {}, and only 1 to 3 are known", version);
     }
     const std::size_t first = length_offset + (version == 1 ? 2 : 4);
-    const std::size_t length = file.size() < first ? 0 : load_bits(file, length_offset, first - length_offset);
+    std::size_t length = 0;
+    if (file.size() >= first) {
+        std::memcpy(&length, &file[length_offset], first - length_offset);
+    }
+    check_header_size(length);
     if (file.size() < first + length) {
-        fail("it is truncated inside its header");
+        fail(ErrorCode::invalid_argument, "it is truncated inside its header");
     }
     std::string header;
     for (const std::byte byte : std::span(file).subspan(first, length)) {
@@ -173,7 +192,7 @@ std::string take_header(Bytes& file) {
     return header;
 }
 
-void to_native_order(const StoredType& type, std::span<std::byte> data) {
+void swap_bytes(const StoredType& type, std::span<std::byte> data) {
     for (std::size_t i = 0; i < type.swaps.size(); ++i) {
         const NpyScalar& scalar = type.dtype.scalars[i];
         const std::size_t piece = type.swaps[i];
@@ -185,18 +204,16 @@ void to_native_order(const StoredType& type, std::span<std::byte> data) {
     }
 }
 
-Bytes from_fortran_order(const NpyArray& array) {
-    const Shape& shape = array.shape;
-    const std::size_t item_size = array.dtype.item_size;
+Bytes from_fortran_order(const Bytes& items, const Shape& shape, std::size_t item_size) {
     Shape strides(shape.size(), item_size);
     for (std::size_t axis = 1; axis < shape.size(); ++axis) {
         strides[axis] = strides[axis - 1] * shape[axis - 1];
     }
-    Bytes data(array.data.size());
+    Bytes data(items.size());
     Shape index(shape.size());
     std::size_t from = 0;
     for (std::size_t to = 0; to < data.size(); to += item_size) {
-        std::memcpy(&data[to], &array.data[from], item_size);
+        std::memcpy(&data[to], &items[from], item_size);
         for (std::size_t axis = shape.size(); axis-- > 0;) {
             from += strides[axis];
             if (++index[axis] < shape[axis]) {
@@ -212,22 +229,62 @@ Bytes from_fortran_order(const NpyArray& array) {
 NpyArray decode(Bytes file) {
     const std::string text = take_header(file);
     const Literal header = parse_literal(text);
-    const StoredType type = parse_type(entry(header, "descr"));
+    const StoredType type = parse_type(entry(header, "descr"), '<');
     const std::string_view fortran = entry(header, "fortran_order").source;
     if (fortran != "True" && fortran != "False") {
-        fail("its fortran_order is {}, not True or False", fortran);
+        fail(ErrorCode::invalid_argument, "its fortran_order is {}, not True or False", fortran);
     }
     NpyArray array{type.dtype, parse_shape(entry(header, "shape")), std::move(file)};
     if (const std::uint64_t size = product(array.shape, type.dtype.item_size); size != array.data.size()) {
-        fail("it is {}: shape {} of {} takes {} bytes, but {} follow the header",
+        fail(ErrorCode::invalid_argument, "it is {}: shape {} of {} takes {} bytes, but {} follow the header",
              size > array.data.size() ? "truncated" : "too long", format_shape(array.shape), type.dtype.descr, size,
              array.data.size());
     }
-    to_native_order(type, array.data);
+    swap_bytes(type, array.data);
     if (fortran == "True") {
-        array.data = from_fortran_order(array);
+        array.data = from_fortran_order(array.data, array.shape, type.dtype.item_size);
     }
     return array;
+}
+
+/// All of a file that comes before its data.
+Bytes encode_header(std::string header) {
+    constexpr std::size_t alignment = 64;
+    std::uint8_t version = header.size() + alignment <= UINT16_MAX ? 1 : 2;
+    if (std::ranges::any_of(header, [](char letter) { return static_cast<unsigned char>(letter) >= 0x80; })) {
+        version = 3;
+    }
+    const std::size_t first = length_offset + (version == 1 ? 2 : 4);
+    header.append(alignment - 1 - ((first + header.size()) % alignment), ' ').push_back('\n');
+    const std::size_t length = header.size();
+    check_header_size(length);
+
+    Bytes file(first + length);
+    std::memcpy(file.data(), magic.data(), magic.size());
+    file[magic.size()] = std::byte{version};
+    std::memcpy(&file[length_offset], &length, first - length_offset);
+    std::memcpy(&file[first], header.data(), length);
+    return file;
+}
+
+Bytes encode(const NpyArray& array, const NpyOptions& options) {
+    const std::string descr = parse_type(parse_literal(array.dtype.descr), options.big_endian ? '>' : '<').dtype.descr;
+    const StoredType type = parse_type(parse_literal(descr), '<');
+    if (const std::uint64_t size = product(array.shape, type.dtype.item_size); size != array.data.size()) {
+        fail(ErrorCode::invalid_argument, "shape {} of {} takes {} bytes, but the array has {}",
+             format_shape(array.shape), descr, size, array.data.size());
+    }
+    Bytes file = encode_header(fmt::format("{{'descr': {}, 'fortran_order': {}, 'shape': {}, }}", descr,
+                                           options.fortran_order ? "True" : "False", format_shape(array.shape)));
+    const std::size_t start = file.size();
+    // C order is the Fortran order of the reversed shape.
+    const Bytes& data =
+        options.fortran_order
+            ? from_fortran_order(array.data, {array.shape.rbegin(), array.shape.rend()}, type.dtype.item_size)
+            : array.data;
+    file.insert(file.end(), data.begin(), data.end());
+    swap_bytes(type, std::span(file).subspan(start));
+    return file;
 }
 
 }  // namespace
@@ -245,32 +302,17 @@ std::string NpyScalar::name() const {
     }
 }
 
-NpyArray read_npy(const std::filesystem::path& path) {
-    Bytes file = read_file(path);
-    return about(path.string(), [&] { return decode(std::move(file)); });
+Result<NpyType> parse_npy_type(std::string_view descr) {
+    return guarded([&] { return parse_type(parse_literal(descr), '<').dtype; });
 }
 
-Bytes encode_npy(const NpyArray& array) {
-    constexpr std::size_t alignment = 64;
-    std::string header = fmt::format("{{'descr': {}, 'fortran_order': False, 'shape': {}, }}", array.dtype.descr,
-                                     format_shape(array.shape));
-    std::uint64_t version = header.size() + alignment <= UINT16_MAX ? 1 : 2;
-    if (std::ranges::any_of(header, [](char letter) { return static_cast<unsigned char>(letter) >= 0x80; })) {
-        version = 3;
-    }
-    const std::size_t first = length_offset + (version == 1 ? 2 : 4);
-    header.append(alignment - 1 - ((first + header.size()) % alignment), ' ').push_back('\n');
-
-    Bytes file(first + header.size() + array.data.size());
-    std::ranges::copy(std::as_bytes(std::span(magic)), file.begin());
-    store_bits(file, magic.size(), 2, version);
-    store_bits(file, length_offset, first - length_offset, header.size());
-    std::ranges::copy(array.data,
-                      std::ranges::copy(std::as_bytes(std::span(header)), std::span(file).subspan(first).begin()).out);
-    return file;
+Result<NpyArray> decode_npy(Bytes file) {
+    return guarded([&] { return decode(std::move(file)); });
 }
 
-DType parse_dtype(std::string_view descr) { return parse_type(parse_literal(descr)).dtype; }
+Result<Bytes> encode_npy(const NpyArray& array, const NpyOptions& options) {
+    return guarded([&] { return encode(array, options); });
+}
 
 std::string format_shape(const Shape& shape) {
     std::vector<std::string> extents;
@@ -281,4 +323,4 @@ std::string format_shape(const Shape& shape) {
     return fmt::format("({}{})", comma_separated(extents), shape.size() == 1 ? "," : "");
 }
 
-}  // namespace ingot::cli
+}  // namespace ingot

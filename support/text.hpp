@@ -8,7 +8,7 @@
 #include <string_view>
 #include <vector>
 
-namespace ingot::cli {
+namespace ingot {
 
 /// The number that all of `text` spells, if `T` can hold it. `base` is for integers.
 template <class T, class... Base>
@@ -53,4 +53,4 @@ inline std::string comma_separated(const std::vector<std::string>& pieces) {
     return text;
 }
 
-}  // namespace ingot::cli
+}  // namespace ingot

@@ -1,0 +1,68 @@
+#pragma once
+
+/// NumPy's file format, versions 1 to 3. In memory an array is always in C order and native byte order.
+
+#include <ingot/result.hpp>
+
+#include <cstddef>
+#include <cstdint>
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace ingot {
+
+/// Extents, the outermost first.
+using Shape = std::vector<std::uint64_t>;
+
+/// As a Python tuple.
+INGOT_API std::string format_shape(const Shape& shape);
+
+/// A file with a longer header, or with more axes, is refused.
+inline constexpr std::size_t max_npy_header_bytes = std::size_t{1} << 20;
+inline constexpr std::size_t max_npy_rank = 64;
+
+struct INGOT_API NpyScalar {
+    /// NumPy's letter, such as 'f' for floats.
+    char kind = 'u';
+    std::size_t size = 0;
+    /// From the start of the item.
+    std::size_t offset = 0;
+    /// The outermost field that holds it, in a structured dtype.
+    std::string field{};
+
+    /// As in "float32".
+    std::string name() const;
+};
+
+struct NpyType {
+    /// The header's Python literal, such as `'<f4'`.
+    std::string descr{};
+    std::size_t item_size = 0;
+    /// A structured or void dtype, whose items are whole elements.
+    bool is_record = false;
+    /// In order. Void bytes and padding have none.
+    std::vector<NpyScalar> scalars{};
+};
+
+struct NpyArray {
+    NpyType dtype{};
+    Shape shape{};
+    std::vector<std::byte> data{};
+};
+
+/// How a file stores its array.
+struct NpyOptions {
+    bool fortran_order = false;
+    bool big_endian = false;
+};
+
+INGOT_API Result<NpyType> parse_npy_type(std::string_view descr);
+
+/// Takes the contents of a file, in either order and either endianness.
+INGOT_API Result<NpyArray> decode_npy(std::vector<std::byte> file);
+
+/// The contents of a file, in the lowest version that holds the header.
+INGOT_API Result<std::vector<std::byte>> encode_npy(const NpyArray& array, const NpyOptions& options = {});
+
+}  // namespace ingot
