@@ -65,12 +65,22 @@ void Footprint::record(DeviceHazards& device, Ticket ticket, const Track& track,
     }
     for (const auto& [set, writes] : sets_) {
         set->hazards.uses.record({ticket, track.id, {}, writes}, timeline);
+        set->hazards.write_count += writes ? 1 : 0;
     }
     if (undeclared_) {
         device.undeclared.record({ticket, track.id, {}, true}, timeline);
+        ++device.undeclared_count;
     }
     if (is_host_ || for_host_) {
         device.host.record({ticket, track.id, {}, true}, timeline);
+    }
+}
+
+void Footprint::count_writes() const {
+    for (const Touch& touch : buffers_) {
+        if (touch.writes) {
+            touch.storage->hazards.count_write();
+        }
     }
 }
 

@@ -11,6 +11,7 @@ namespace ingot {
 struct DeviceHazards {
     /// Dispatches that resolve handles and declare no set.
     UseTracker undeclared;
+    std::uint64_t undeclared_count = 0;
     /// Host operations that had to queue behind other work.
     UseTracker host;
 };
@@ -50,6 +51,8 @@ public:
     /// Adds the tickets that this must follow. Some may be complete.
     void find_conflicts(const DeviceHazards& device, std::vector<Ticket>& tickets) const;
     void record(DeviceHazards& device, Ticket ticket, const Track& track, const Timeline& timeline) const;
+    /// Takes the place of `record` for work that nothing has to follow.
+    void count_writes() const;
     /// Adds the native memory of each buffer.
     void hold_memory(std::vector<Held>& held) const;
 

@@ -53,9 +53,18 @@ void BufferHazards::find_conflicts(ByteRange range, bool writes, std::vector<Tic
 
 void BufferHazards::record(const UseTracker::Use& use, const Timeline& timeline) {
     uses_.record(use, timeline);
+    writes_ += use.writes ? 1 : 0;
     for (const auto& [set, count] : sets_) {
         set->member_uses.record({use.ticket, use.track, {}, use.writes}, timeline);
     }
+}
+
+std::uint64_t BufferHazards::writes() const {
+    std::uint64_t all = writes_;
+    for (const auto& [set, count] : sets_) {
+        all += set->write_count;
+    }
+    return all;
 }
 
 void BufferHazards::join(SetHazards& set, const Timeline& timeline) {
@@ -78,6 +87,7 @@ void BufferHazards::leave(SetHazards& set, const Timeline& timeline) {
         return;
     }
     sets_.erase(membership);
+    writes_ += set.write_count;
     uses_.inherit(set.uses, timeline);
     for (const auto& [other, count] : sets_) {
         other->member_uses.inherit(set.uses, timeline);

@@ -53,6 +53,11 @@ public:
     /// Ignores its sets.
     bool is_idle(const Timeline& timeline) const { return uses_.is_idle(timeline); }
 
+    /// For a write that no submission records.
+    void count_write() { ++writes_; }
+    /// Grows with every write, those through its sets included.
+    std::uint64_t writes() const;
+
     /// A buffer and its views each join by themselves, and the allocation stays in until all have left.
     void join(SetHazards& set, const Timeline& timeline);
     void leave(SetHazards& set, const Timeline& timeline);
@@ -60,6 +65,7 @@ public:
 private:
     UseTracker uses_;
     std::vector<std::pair<SetHazards*, std::size_t>> sets_;
+    std::uint64_t writes_ = 0;
 };
 
 /// A resource set's accesses. Using the set costs the same however many members it has.
@@ -70,6 +76,8 @@ struct SetHazards {
     UseTracker uses;
     /// Work that reached a member in another way.
     UseTracker member_uses;
+    /// How many of `uses` have written.
+    std::uint64_t write_count = 0;
     /// How many allocations it shares with each other set.
     std::unordered_map<SetHazards*, std::size_t> overlaps;
 };

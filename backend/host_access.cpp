@@ -58,6 +58,11 @@ void write_buffer(DeviceCore& device, const HostWrite& write) {
         transfer(device, target.size,
                  [&] { device.transfers.upload(write.data, target.allocation->location() + target.offset); });
     }
+    locked(device, [&] {
+        if (device.buffers.contains(write.buffer)) {
+            device.buffers.get(write.buffer)->storage->hazards.count_write();
+        }
+    });
 }
 
 void read_buffer(DeviceCore& device, BufferHandle handle, std::uint64_t offset, std::span<std::byte> data) {
@@ -68,6 +73,18 @@ void read_buffer(DeviceCore& device, BufferHandle handle, std::uint64_t offset, 
         transfer(device, source.size,
                  [&] { device.transfers.download(source.allocation->location() + source.offset, data); });
     }
+}
+
+BufferState inspect_buffer(DeviceCore& device, BufferHandle handle) {
+    const DeviceLock lock(device);
+    const BufferRecord& buffer = *device.buffers.get(handle);
+    const Storage& storage = *buffer.storage;
+    BufferState state{.address = buffer.address()};
+    if (storage.allocation->host() == nullptr) {
+        state.version =
+            storage.version + storage.hazards.writes() + (storage.reachable ? device.hazards.undeclared_count : 0);
+    }
+    return state;
 }
 
 std::span<std::byte> map_buffer(DeviceCore& device, BufferHandle handle) {

@@ -10,4 +10,12 @@ void write_buffer(DeviceCore& device, const HostWrite& write);
 void read_buffer(DeviceCore& device, BufferHandle handle, std::uint64_t offset, std::span<std::byte> data);
 std::span<std::byte> map_buffer(DeviceCore& device, BufferHandle handle);
 
+struct BufferState {
+    std::uint64_t address = 0;
+    /// Changes with all that Ingot submits or writes that may change the bytes. None if they can be mapped.
+    std::optional<std::uint64_t> version{};
+};
+
+BufferState inspect_buffer(DeviceCore& device, BufferHandle handle);
+
 }  // namespace ingot

@@ -267,6 +267,7 @@ void run_host_operation(DeviceCore& device, const Plan& plan) {
             job.work = &device.setup.work;
             plan.build(job);
             job.footprint.hold_memory(job.held);
+            job.footprint.count_writes();
             ++device.setup.added;
             if (plan.commit) {
                 device.setup.resized = device.setup.added;
