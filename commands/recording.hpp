@@ -87,7 +87,7 @@ struct Copy {
 
 struct Barrier {};
 
-/// Only a scheme records one. Its kernel has no pipeline.
+/// A scheme's native node, or a tensor operation's call of a CUDA library. Its kernel has no pipeline.
 struct Native {
     Kernel kernel;
     std::shared_ptr<const NativeCallback> callback;

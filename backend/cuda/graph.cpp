@@ -35,6 +35,15 @@ CUDA_MEMCPY3D parameters_of(const driver::Copy& copy) {
 
 }  // namespace
 
+void call_native(const driver::Native& native, CUstream stream) {
+    std::vector<NativeBuffer> buffers;
+    buffers.reserve(native.buffers.size());
+    for (const driver::Range& range : native.buffers) {
+        buffers.push_back({range.location.address(), range.size});
+    }
+    unwrap((*native.callback)({.cuda_stream = stream, .buffers = buffers}));
+}
+
 const Kernel& Graph::own_kernel(std::unique_ptr<Kernel>& kernel, const char* body) {
     if (!kernel) {
         const bool follows = has_dependent_launch(device_);
@@ -107,16 +116,10 @@ bool Graph::add_node(const driver::Operation& operation, std::span<const std::by
 }
 
 void Graph::add_native(const driver::Native& native, CUgraphNode* node) {
-    std::vector<NativeBuffer> buffers;
-    buffers.reserve(native.buffers.size());
-    for (const driver::Range& range : native.buffers) {
-        buffers.push_back({range.location.address(), range.size});
-    }
     Unique<CUstream, &Api::cuStreamDestroy> stream(device_.context());
     check(api().cuStreamCreate(stream.out(), CU_STREAM_NON_BLOCKING), "cuStreamCreate");
     check(api().cuStreamBeginCapture(stream.get(), CU_STREAM_CAPTURE_MODE_RELAXED), "cuStreamBeginCapture");
-    const Result<void> recorded =
-        guarded([&] { unwrap((*native.callback)({.cuda_stream = stream.get(), .buffers = buffers})); });
+    const Result<void> recorded = guarded([&] { call_native(native, stream.get()); });
     Unique<CUgraph, &Api::cuGraphDestroy> captured(device_.context());
     const CUresult ended = api().cuStreamEndCapture(stream.get(), captured.out());
     unwrap(recorded);

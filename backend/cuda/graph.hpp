@@ -6,6 +6,9 @@
 
 namespace ingot::cuda {
 
+/// Lets the callback put its work on the stream.
+void call_native(const driver::Native& native, CUstream stream);
+
 /// A CUDA graph, built node by node: a capture could be spoiled by another thread's allocation.
 class Graph final : public driver::Graph {
 public:

@@ -76,6 +76,7 @@ Result<void> Queue::submit(const driver::Submission& submission) {
                 const ProfilerRange range(replay.label);
                 static_cast<const Graph*>(replay.graph)->launch(stream);
             },
+            [&](const driver::Native& native) { call_native(native, stream); },
             [&](const auto& other) {
                 if constexpr (requires { other.kernel; }) {
                     const ProfilerRange range(other.kernel.label);

@@ -162,7 +162,7 @@ struct Range {
     friend bool operator==(const Range&, const Range&) = default;
 };
 
-/// The user's own work, only in a graph. A graph's are numbered from 0.
+/// Work that a callback records. Only the CUDA driver gets one outside a graph. A graph's are numbered from 0.
 struct Native {
     const NativeCallback* callback = nullptr;
     std::span<const Range> buffers{};
