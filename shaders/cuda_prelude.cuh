@@ -17,10 +17,12 @@ __device__ __forceinline__ unsigned long long ingot_load_invariant(const unsigne
 }
 
 // In a graph a kernel may be started while the one before it still runs. It waits here, and lets the next one start.
-// In any other launch this does nothing.
-__device__ __forceinline__ void ingot_follow() {
+// Both cost time in every group, so only the small kernels that a graph chains in this way do them.
+__device__ __forceinline__ void ingot_follow(unsigned chained) {
 #if __CUDA_ARCH__ >= 900
-    asm volatile("griddepcontrol.launch_dependents; griddepcontrol.wait;" ::: "memory");
+    if (chained != 0) {
+        asm volatile("griddepcontrol.launch_dependents; griddepcontrol.wait;" ::: "memory");
+    }
 #endif
 }
 
@@ -40,6 +42,46 @@ __device__ __forceinline__ void ingot_barrier(bool looping) {
     } else {
         __syncthreads();
     }
+}
+
+// For each thread: zero, the mask of the ballot that it waits at, or once it has returned the complement of its own bit.
+template <unsigned threads>
+__device__ __forceinline__ volatile unsigned* ingot_lane_states() {
+    __shared__ volatile unsigned states[threads];
+    return states;
+}
+
+__device__ __forceinline__ unsigned ingot_thread() {
+    return threadIdx.x + blockDim.x * (threadIdx.y + blockDim.y * threadIdx.z);
+}
+
+template <unsigned threads>
+__device__ __noinline__ unsigned ingot_ballot_of_the_rest(unsigned mask, bool vote) {
+    const unsigned first = ingot_thread() & ~31U;
+    volatile unsigned* states = ingot_lane_states<threads>();
+    states[ingot_thread()] = mask;
+    unsigned rest = 0;
+    for (unsigned lane = 0; lane < 32 && first + lane < threads; ++lane) {
+        const unsigned bit = 1U << lane;
+        for (unsigned state = 0; (mask & ~rest & bit) != 0 && state != ~bit;) {
+            state = states[first + lane];
+            rest |= state == mask ? bit : 0;
+        }
+    }
+    const unsigned result = __ballot_sync(rest, vote);
+    states[ingot_thread()] = 0;
+    __syncwarp(rest);
+    return result;
+}
+
+// Slang's ballots name lanes that have returned from the entry point, and count on their having exited. In a loop over
+// groups they have not, so the others must find out who is left.
+template <class Program>
+__device__ __forceinline__ unsigned ingot_ballot(bool looping, unsigned mask, bool vote) {
+    if (looping && (__activemask() & mask) != mask) {
+        return ingot_ballot_of_the_rest<Program::threads>(mask, vote);
+    }
+    return __ballot_sync(mask, vote);
 }
 
 __device__ __forceinline__ uint3 ingot_group_at(unsigned long long index, uint3 groups) {
@@ -64,7 +106,14 @@ __device__ __forceinline__ void ingot_run_indirect(const Arguments& arguments, c
     }
     const unsigned long long total = 1ULL * groups.x * groups.y * groups.z;
     for (unsigned long long index = blockIdx.x; index < total; index += gridDim.x) {
+        if (Program::votes) {
+            ingot_lane_states<Program::threads>()[ingot_thread()] = 0;
+            __syncwarp();
+        }
         Program(arguments, ingot_group_at(index, groups), groups, true).run();
+        if (Program::votes) {
+            ingot_lane_states<Program::threads>()[ingot_thread()] = ~(1U << (ingot_thread() % 32));
+        }
         if (Program::cooperates) {
             while (!ingot_meet(true)) {
             }
@@ -97,22 +146,23 @@ __device__ __forceinline__ void ingot_run_batch(const char* records, unsigned st
     Program(arguments, ingot_group_at(blockIdx.x - tail.first_group, tail.groups), tail.groups, false).run();
 }
 
-#define INGOT_DIRECT_KERNEL(name, threads)                                                                          \
-    extern "C" __global__ void __launch_bounds__(threads) name(const __grid_constant__ IngotArguments arguments) {  \
-        ingot_follow();                                                                                             \
-        IngotProgram(arguments, blockIdx, gridDim, false).run();                                                    \
+#define INGOT_DIRECT_KERNEL(name, threads)                                                                  \
+    extern "C" __global__ void __launch_bounds__(threads)                                                   \
+    name(const __grid_constant__ IngotArguments arguments, unsigned chained) {                              \
+        ingot_follow(chained);                                                                              \
+        IngotProgram(arguments, blockIdx, gridDim, false).run();                                            \
     }
 
-#define INGOT_INDIRECT_KERNEL(name, threads)                                                                        \
-    extern "C" __global__ void __launch_bounds__(threads)                                                           \
-    name(const __grid_constant__ IngotArguments arguments, const unsigned* counts, unsigned* refused) {             \
-        ingot_follow();                                                                                             \
-        ingot_run_indirect<IngotProgram>(arguments, counts, refused);                                               \
+#define INGOT_INDIRECT_KERNEL(name, threads)                                                                \
+    extern "C" __global__ void __launch_bounds__(threads)                                                   \
+    name(const __grid_constant__ IngotArguments arguments, const unsigned* counts, unsigned* refused) {     \
+        ingot_run_indirect<IngotProgram>(arguments, counts, refused);                                       \
     }
 
-#define INGOT_BATCH_KERNEL(name, threads)                                                                           \
-    extern "C" __global__ void __launch_bounds__(threads)                                                           \
-    name(const char* __restrict__ records, unsigned stride, unsigned count, unsigned groups_each) {                 \
-        ingot_follow();                                                                                             \
-        ingot_run_batch<IngotProgram, IngotArguments>(records, stride, count, groups_each);                         \
+#define INGOT_BATCH_KERNEL(name, threads)                                                                   \
+    extern "C" __global__ void __launch_bounds__(threads)                                                   \
+    name(const char* __restrict__ records, unsigned stride, unsigned count, unsigned groups_each,           \
+         unsigned chained) {                                                                                \
+        ingot_follow(chained);                                                                              \
+        ingot_run_batch<IngotProgram, IngotArguments>(records, stride, count, groups_each);                 \
     }

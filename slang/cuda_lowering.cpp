@@ -167,8 +167,7 @@ void check_byte_atomics(const std::vector<CudaDeclaration>& declarations) {
                     element->second != atomic_type) {
                     fail(ErrorCode::unsupported,
                          "on CUDA, Slang miscompiles atomics of two types ({} and {}) on byte-addressed buffers that "
-                         "are "
-                         "parameters; use structured buffers",
+                         "are parameters; use structured buffers",
                          element->second, atomic_type);
                 }
                 atomic_type = {};
@@ -221,7 +220,10 @@ struct alignas(16) IngotArguments {{
 static_assert(sizeof(IngotArguments) == {size}, "Slang's reflection disagrees with the CUDA compiler");
 
 #define __syncthreads() ingot_barrier(ingot_looping)
+#define __ballot_sync(mask, vote) ingot_ballot<IngotProgram>(ingot_looping, mask, vote)
 struct IngotProgram {{
+    static constexpr unsigned threads = {threads};
+    static constexpr bool votes = {votes};
     static constexpr bool cooperates = {cooperates};
     const IngotArguments& ingot_arguments;
     const uint3 blockIdx;
@@ -237,7 +239,7 @@ struct IngotProgram {{
 {kernel}({symbol}, {threads})
 )",
         fmt::arg("prelude", cuda_prelude_name), fmt::arg("outside", parts.outside), fmt::arg("fields", fields),
-        fmt::arg("size", size),
+        fmt::arg("size", size), fmt::arg("votes", mentions(parts.kernel->text, "__ballot_sync")),
         fmt::arg("cooperates", mentions(slang_code, "__syncthreads") || mentions(slang_code, "__shared__")),
         fmt::arg("x", x), fmt::arg("y", y), fmt::arg("z", z), fmt::arg("globals_member", globals_member),
         fmt::arg("call", call), fmt::arg("members", parts.members), fmt::arg("kernel", direct_kernel),

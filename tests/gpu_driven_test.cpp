@@ -69,6 +69,22 @@ GPU_TEST("indirect groups keep their groupshared memory, barriers, waves and glo
     CHECK(read(output) == sequence(std::size_t{groups} * 64, 2, 3));
 }
 
+GPU_TEST("lanes that return inside loops and branches leave their waves, in direct and indirect dispatches") {
+    constexpr std::uint32_t groups = 9000;
+    Words expected(2);
+    for (std::uint32_t lane = 0; lane < 40; ++lane) {
+        expected[0] += groups * (lane % 2 == 0 ? lane % 5 : 0);
+        expected[1] += groups * lane * (lane % 2 == 0 ? lane % 5 : 5);
+    }
+    const Buffer counts = gpu.buffer(Words{groups, 1, 1});
+    const Buffer total = gpu.zeros(2);
+    Dispatch dispatch(gpu.load("features.slang", "leaving_lanes"));
+    gpu.run(dispatch.bind("total", total).groups(groups));
+    CHECK(read(total) == expected);
+    gpu.run(CommandList().clear(total).add(dispatch.indirect(counts)));
+    CHECK(read(total) == expected);
+}
+
 GPU_TEST("indirect counts past the limit skip the dispatch and fail the submission") {
     const ComputePipeline census = gpu.load("steps.slang", "census");
     const std::uint32_t too_many = gpu.device.adapter().limits.max_groups[1] + 1;

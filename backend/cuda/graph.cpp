@@ -81,26 +81,47 @@ Graph::Graph(const Device& device, const driver::GraphDesc& desc)
     : device_(device), graph_(device.context()), executable_(device.context()) {
     const Current current(device.context());
     check(api().cuGraphCreate(graph_.out(), 0), "cuGraphCreate");
-    std::vector<bool> small;
-    small.reserve(desc.operations.size());
+    find_chains(desc);
     for (const driver::Operation& operation : desc.operations) {
-        small.push_back(add_node(operation, desc.arguments));
+        add_node(operation, desc.arguments);
     }
-    add_edges(desc, small);
+    add_edges(desc);
     check(api().cuGraphInstantiateWithFlags(executable_.out(), graph_.get(), 0), "cuGraphInstantiate");
 }
 
-bool Graph::add_node(const driver::Operation& operation, std::span<const std::byte> arguments) {
+// Starting a kernel early hides its launch, unless its waiting groups take the room of running ones. A chain never
+// begins with the first work of a graph: on driver 580 that gives wrong results, as the test of random schemes shows.
+void Graph::find_chains(const driver::GraphDesc& desc) {
+    const std::size_t count = desc.operations.size();
+    std::vector<bool> small(count);
+    std::vector<bool> follows_work(count);
+    starts_early_.resize(count);
+    chained_.resize(count);
+    for (std::size_t node = 0; node < count && has_dependent_launch(device_); ++node) {
+        translate(desc.operations[node], desc.arguments,
+                  Overloaded{[&](KernelCall&& call) { small[node] = call.is_small(); }, [](const auto&) {}});
+        const std::vector<std::uint32_t>& before = desc.dependencies[node];
+        follows_work[node] = std::ranges::any_of(before, [&](std::uint32_t earlier) {
+            const driver::Operation& operation = desc.operations[earlier];
+            return follows_work[earlier] || (!std::holds_alternative<driver::Barrier>(operation) &&
+                                             !std::holds_alternative<driver::Native>(operation));
+        });
+        if (small[node] && before.size() == 1 && small[before[0]] && follows_work[before[0]]) {
+            starts_early_[node] = chained_[node] = chained_[before[0]] = true;
+        }
+    }
+}
+
+void Graph::add_node(const driver::Operation& operation, std::span<const std::byte> arguments) {
     CUgraphNode* node = &nodes_.emplace_back();
     CUgraph graph = graph_.get();
-    bool small = false;
     translate(
         operation, arguments,
         Overloaded{
-            [&](const KernelCall& call) {
+            [&](KernelCall&& call) {
+                call.chain(chained_[nodes_.size() - 1]);
                 const CUDA_KERNEL_NODE_PARAMS parameters = call.parameters();
                 check(api().cuGraphAddKernelNode(node, graph, nullptr, 0, &parameters), "cuGraphAddKernelNode");
-                small = call.is_small();
             },
             [&](const CUDA_MEMSET_NODE_PARAMS& fill) {
                 check(api().cuGraphAddMemsetNode(node, graph, nullptr, 0, &fill, device_.context()),
@@ -112,7 +133,6 @@ bool Graph::add_node(const driver::Operation& operation, std::span<const std::by
             },
             [&](const driver::Native& native) { add_native(native, node); },
             [&](const auto&) { check(api().cuGraphAddEmptyNode(node, graph, nullptr, 0), "cuGraphAddEmptyNode"); }});
-    return small;
 }
 
 void Graph::add_native(const driver::Native& native, CUgraphNode* node) {
@@ -127,7 +147,7 @@ void Graph::add_native(const driver::Native& native, CUgraphNode* node) {
     check(api().cuGraphAddChildGraphNode(node, graph_.get(), nullptr, 0, captured.get()), "cuGraphAddChildGraphNode");
 }
 
-void Graph::add_edges(const driver::GraphDesc& desc, const std::vector<bool>& small) {
+void Graph::add_edges(const driver::GraphDesc& desc) {
     std::vector<CUgraphNode> from;
     std::vector<CUgraphNode> to;
     std::vector<CUgraphEdgeData> edges;
@@ -136,8 +156,7 @@ void Graph::add_edges(const driver::GraphDesc& desc, const std::vector<bool>& sm
             from.push_back(nodes_[earlier]);
             to.push_back(nodes_[node]);
             CUgraphEdgeData& edge = edges.emplace_back();
-            // Starting a kernel early hides its launch, unless its waiting groups take the room of running ones.
-            if (has_dependent_launch(device_) && small[node] && small[earlier] && desc.dependencies[node].size() == 1) {
+            if (starts_early_[node]) {
                 edge.from_port = CU_GRAPH_KERNEL_NODE_PORT_PROGRAMMATIC;
                 edge.type = CU_GRAPH_DEPENDENCY_TYPE_PROGRAMMATIC;
             }
@@ -158,7 +177,8 @@ Result<bool> Graph::update(const driver::GraphDesc& desc, std::span<const std::u
             CUgraphNode node = nodes_[*at];
             translate(desc.operations[*at], desc.arguments,
                       Overloaded{
-                          [&](const KernelCall& call) {
+                          [&](KernelCall&& call) {
+                              call.chain(chained_[*at]);
                               const CUDA_KERNEL_NODE_PARAMS parameters = call.parameters();
                               result = api().cuGraphExecKernelNodeSetParams(executable, node, &parameters);
                           },

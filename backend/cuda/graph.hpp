@@ -21,10 +21,10 @@ private:
     /// Calls `use` with the operation as a `KernelCall`, memset parameters, copy parameters, or as it is.
     template <class Use>
     void translate(const driver::Operation& operation, std::span<const std::byte> arguments, const Use& use);
-    /// Returns whether it is a small kernel.
-    bool add_node(const driver::Operation& operation, std::span<const std::byte> arguments);
+    void find_chains(const driver::GraphDesc& desc);
+    void add_node(const driver::Operation& operation, std::span<const std::byte> arguments);
     void add_native(const driver::Native& native, CUgraphNode* node);
-    void add_edges(const driver::GraphDesc& desc, const std::vector<bool>& small);
+    void add_edges(const driver::GraphDesc& desc);
     const Kernel& own_kernel(std::unique_ptr<Kernel>& kernel, const char* body);
 
     const Device& device_;
@@ -33,6 +33,9 @@ private:
     Unique<CUgraph, &Api::cuGraphDestroy> graph_;
     Unique<CUgraphExec, &Api::cuGraphExecDestroy> executable_;
     std::vector<CUgraphNode> nodes_;
+    /// Which nodes may start before their one predecessor ends, and which are at either end of such an edge.
+    std::vector<bool> starts_early_;
+    std::vector<bool> chained_;
 };
 
 }  // namespace ingot::cuda

@@ -51,7 +51,7 @@ Result<void> Pipeline::prepare(driver::LaunchMode mode) {
 KernelCall::KernelCall(const driver::Launch& launch, std::span<const std::byte> arguments)
     : kernel_(pipeline_of(launch.kernel).direct_),
       groups_(launch.groups),
-      pointers_{&arguments[launch.kernel.arguments]} {}
+      pointers_{&arguments[launch.kernel.arguments], &chained_} {}
 
 KernelCall::KernelCall(const driver::IndirectLaunch& launch, std::span<const std::byte> arguments)
     : kernel_(*pipeline_of(launch.kernel).indirect_.kernel),
@@ -63,7 +63,7 @@ KernelCall::KernelCall(const driver::BatchLaunch& launch, std::span<const std::b
     : kernel_(*pipeline_of(launch.kernel).batch_.kernel),
       groups_{launch.total_groups},
       addresses_{launch.records.address()},
-      pointers_{addresses_.data(), &launch.stride, &launch.count, &launch.groups_each} {}
+      pointers_{addresses_.data(), &launch.stride, &launch.count, &launch.groups_each, &chained_} {}
 
 KernelCall::KernelCall(const Kernel& kernel, CUdeviceptr address)
     : kernel_(kernel), addresses_{address}, pointers_{addresses_.data()} {}

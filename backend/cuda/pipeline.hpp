@@ -57,8 +57,10 @@ public:
     KernelCall& operator=(KernelCall&&) = delete;
     ~KernelCall() = default;
 
-    /// Whether it fills at most half the GPU.
+    /// Whether it fills at most half the GPU. An indirect launch never does.
     bool is_small() const;
+    /// Makes the kernel wait for the one before it in a graph, and lets the one after it start early.
+    void chain(bool chained) { chained_ = chained ? 1 : 0; }
     CUDA_KERNEL_NODE_PARAMS parameters() const;
     void launch(CUstream stream) const;
 
@@ -66,7 +68,8 @@ private:
     const Kernel& kernel_;
     Groups groups_;
     std::array<CUdeviceptr, 2> addresses_{};
-    std::array<const void*, 4> pointers_{};
+    std::uint32_t chained_ = 0;
+    std::array<const void*, 5> pointers_{};
 };
 
 }  // namespace ingot::cuda

@@ -105,3 +105,24 @@ void whole_structs(uniform RWStructuredBuffer<Outer> items, uniform Inner replac
     item.inner[which] = replacement;
     items[1] = item;
 }
+
+// Lanes leave at different depths and rounds, from a group that is no whole number of waves.
+[shader("compute")]
+[numthreads(40, 1, 1)]
+void leaving_lanes(uniform RWStructuredBuffer<uint> total, uint lane : SV_GroupIndex) {
+    for (uint round = 0; round < 5; round++) {
+        if (lane % 2 == 0) {
+            if (lane % 5 == round) {
+                return;
+            }
+            let lanes = WaveActiveCountBits(true);
+            if (WaveIsFirstLane()) {
+                InterlockedAdd(total[0], lanes);
+            }
+        }
+        let sum = WaveActiveSum(lane);
+        if (WaveIsFirstLane()) {
+            InterlockedAdd(total[1], sum);
+        }
+    }
+}
