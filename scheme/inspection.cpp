@@ -81,7 +81,7 @@ Result<std::string> perfetto_trace(std::span<const Submission> submissions) {
 
 Result<std::string> Scheme::graphviz() {
     return guarded([&] {
-        state_->begin_run();
+        state_->begin_run(false);
         const detail::Expansion expansion = detail::expand(*state_);
         const NodeOrder order = order_of(*state_->core, expansion.source);
         std::string text = fmt::format("digraph {} {{\n    node [shape=box];\n", dot_string(state_->options.name));

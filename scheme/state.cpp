@@ -84,10 +84,10 @@ void SchemeState::for_each_part(const std::function<void(SchemeState&)>& visit) 
     }
 }
 
-void SchemeState::begin_run() {
+void SchemeState::begin_run(bool submitting) {
     std::optional<Error> first;
     for_each_part([&](SchemeState& part) {
-        const std::optional<Error> own = std::exchange(part.mistake, {});
+        const std::optional<Error> own = submitting ? std::exchange(part.mistake, {}) : part.mistake;
         first = first ? first : own;
     });
     if (first) {

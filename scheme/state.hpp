@@ -153,8 +153,8 @@ struct SchemeState {
     /// Calls `visit` with this scheme and each that it includes, once each.
     void for_each_part(const std::function<void(SchemeState&)>& visit);
     void add(Step step);
-    /// Throws, and forgets, a mistake of this scheme or of one that it includes. Sets `core`.
-    void begin_run();
+    /// Throws a mistake of this scheme or of one that it includes, and if `submitting` forgets it. Sets `core`.
+    void begin_run(bool submitting);
 
     Device device;
     std::shared_ptr<DeviceCore> core;

@@ -148,7 +148,7 @@ void count(SchemeCounters& counters, RetainedGraph& graph) {
 }
 
 std::shared_ptr<SubmissionState> submit_scheme(SchemeState& scheme, SubmitSync sync) {
-    scheme.begin_run();
+    scheme.begin_run(true);
     Deposits deposits(scheme);
     scheme.for_each_part([&](const SchemeState& part) {
         for (const auto& deposit : part.deposits) {
