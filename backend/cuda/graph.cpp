@@ -85,28 +85,22 @@ Graph::Graph(const Device& device, const driver::GraphDesc& desc)
     for (const driver::Operation& operation : desc.operations) {
         add_node(operation, desc.arguments);
     }
-    add_edges(desc);
+    add_edges(desc, false);
+    add_edges(desc, true);
     check(api().cuGraphInstantiateWithFlags(executable_.out(), graph_.get(), 0), "cuGraphInstantiate");
 }
 
-// Starting a kernel early hides its launch, unless its waiting groups take the room of running ones. A chain never
-// begins with the first work of a graph: on driver 580 that gives wrong results, as the test of random schemes shows.
+// Starting a kernel early hides its launch, unless its waiting groups take the room of running ones.
 void Graph::find_chains(const driver::GraphDesc& desc) {
     const std::size_t count = desc.operations.size();
     std::vector<bool> small(count);
-    std::vector<bool> follows_work(count);
     starts_early_.resize(count);
     chained_.resize(count);
     for (std::size_t node = 0; node < count && has_dependent_launch(device_); ++node) {
         translate(desc.operations[node], desc.arguments,
                   Overloaded{[&](KernelCall&& call) { small[node] = call.is_small(); }, [](const auto&) {}});
         const std::vector<std::uint32_t>& before = desc.dependencies[node];
-        follows_work[node] = std::ranges::any_of(before, [&](std::uint32_t earlier) {
-            const driver::Operation& operation = desc.operations[earlier];
-            return follows_work[earlier] || (!std::holds_alternative<driver::Barrier>(operation) &&
-                                             !std::holds_alternative<driver::Native>(operation));
-        });
-        if (small[node] && before.size() == 1 && small[before[0]] && follows_work[before[0]]) {
+        if (small[node] && before.size() == 1 && small[before[0]]) {
             starts_early_[node] = chained_[node] = chained_[before[0]] = true;
         }
     }
@@ -147,21 +141,22 @@ void Graph::add_native(const driver::Native& native, CUgraphNode* node) {
     check(api().cuGraphAddChildGraphNode(node, graph_.get(), nullptr, 0, captured.get()), "cuGraphAddChildGraphNode");
 }
 
-void Graph::add_edges(const driver::GraphDesc& desc) {
+// One call for each kind, because driver 580 gives all the edges of a call the data of the first.
+void Graph::add_edges(const driver::GraphDesc& desc, bool early) {
     std::vector<CUgraphNode> from;
     std::vector<CUgraphNode> to;
-    std::vector<CUgraphEdgeData> edges;
     for (std::size_t node = 0; node < nodes_.size(); ++node) {
+        if (starts_early_[node] != early) {
+            continue;
+        }
         for (const std::uint32_t earlier : desc.dependencies[node]) {
             from.push_back(nodes_[earlier]);
             to.push_back(nodes_[node]);
-            CUgraphEdgeData& edge = edges.emplace_back();
-            if (starts_early_[node]) {
-                edge.from_port = CU_GRAPH_KERNEL_NODE_PORT_PROGRAMMATIC;
-                edge.type = CU_GRAPH_DEPENDENCY_TYPE_PROGRAMMATIC;
-            }
         }
     }
+    const CUgraphEdgeData programmatic{.from_port = CU_GRAPH_KERNEL_NODE_PORT_PROGRAMMATIC,
+                                       .type = CU_GRAPH_DEPENDENCY_TYPE_PROGRAMMATIC};
+    const std::vector<CUgraphEdgeData> edges(from.size(), early ? programmatic : CUgraphEdgeData{});
     if (!edges.empty()) {
         check(api().cuGraphAddDependencies_v2(graph_.get(), from.data(), to.data(), edges.data(), edges.size()),
               "cuGraphAddDependencies");

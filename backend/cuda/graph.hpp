@@ -24,7 +24,7 @@ private:
     void find_chains(const driver::GraphDesc& desc);
     void add_node(const driver::Operation& operation, std::span<const std::byte> arguments);
     void add_native(const driver::Native& native, CUgraphNode* node);
-    void add_edges(const driver::GraphDesc& desc);
+    void add_edges(const driver::GraphDesc& desc, bool early);
     const Kernel& own_kernel(std::unique_ptr<Kernel>& kernel, const char* body);
 
     const Device& device_;
