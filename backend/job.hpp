@@ -38,7 +38,7 @@ struct Job {
         if (retained != nullptr) {
             retained->buffers.emplace_back(buffer.handle, buffer.storage->version);
         }
-        return buffer;
+        return buffer;  // NOLINT(bugprone-return-const-ref-from-parameter): records are never temporaries.
     }
     void see(ResourceSetHandle handle, const SetRecord& set) const {
         if (retained != nullptr) {

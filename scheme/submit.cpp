@@ -69,8 +69,8 @@ public:
     Deposits& operator=(const Deposits&) = delete;
     Deposits& operator=(Deposits&&) = delete;
     ~Deposits() {
-        for (auto each = pending_.rbegin(); each != pending_.rend(); ++each) {
-            static_cast<void>(backend_.set_buffer_size(each->first->buffer, each->second));
+        for (; !pending_.empty(); pending_.pop_back()) {
+            static_cast<void>(backend_.set_buffer_size(pending_.back().first->buffer, pending_.back().second));
         }
     }
 
