@@ -15,7 +15,10 @@ Device::Device(CUdevice device, AdapterInfo adapter)
     check(api().cuDevicePrimaryCtxRetain(&context_, device), "cuDevicePrimaryCtxRetain");
 }
 
-Device::~Device() { api().cuDevicePrimaryCtxRelease(device_); }
+Device::~Device() {
+    matmul_.close();
+    api().cuDevicePrimaryCtxRelease(device_);
+}
 
 Result<std::unique_ptr<driver::Memory>> Device::allocate(const driver::MemoryDesc& desc) {
     return guarded([&] { return allocate_memory(*this, desc); });
@@ -34,6 +37,10 @@ Result<std::unique_ptr<driver::Pipeline>> Device::create_pipeline(const Compiled
 
 Result<std::unique_ptr<driver::Graph>> Device::create_graph(const driver::GraphDesc& desc) {
     return guarded([&]() -> std::unique_ptr<driver::Graph> { return std::make_unique<Graph>(*this, desc); });
+}
+
+Result<std::unique_ptr<driver::Matmul>> Device::create_matmul(const driver::MatmulDesc& desc) {
+    return guarded([&] { return matmul_.create(context_, desc); });
 }
 
 }  // namespace ingot::cuda

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "backend/cuda/api.hpp"
+#include "backend/cuda/matmul.hpp"
 
 #include <ingot/driver.hpp>
 
@@ -23,6 +24,8 @@ public:
     Result<std::unique_ptr<driver::Pipeline>> create_pipeline(const CompiledShader& shader,
                                                               const PipelineOptions& options) override;
     Result<std::unique_ptr<driver::Graph>> create_graph(const driver::GraphDesc& desc) override;
+    Result<std::unique_ptr<driver::Matmul>> create_matmul(const driver::MatmulDesc& desc) override;
+    std::optional<int> cuda_ordinal() const override { return device_; }
 
     CUdevice ordinal() const { return device_; }
     CUcontext context() const { return context_; }
@@ -33,6 +36,7 @@ private:
     AdapterInfo adapter_;
     std::uint32_t architecture_;
     CUcontext context_ = nullptr;
+    MatmulLibrary matmul_;
 };
 
 }  // namespace ingot::cuda

@@ -243,6 +243,50 @@ public:
     virtual Result<bool> wait(std::uint64_t value, Timeout timeout) = 0;
 };
 
+enum class MatmulType { f32, tf32, f64, f16, bf16 };
+
+/// A batch of matrices. Strides count elements.
+struct MatrixDesc {
+    /// Otherwise each column is contiguous.
+    bool row_major = false;
+    /// From one column, or row, to the next.
+    std::int64_t leading = 0;
+    std::int64_t batch_stride = 0;
+    /// Of the first element's address, in bytes.
+    std::uint32_t alignment = 0;
+};
+
+/// `C = alpha * A * B + beta * C`, where A is `m` by `k` and B is `k` by `n`. C is column-major.
+struct MatmulDesc {
+    MatmulType type = MatmulType::f32;
+    std::int64_t m = 0;
+    std::int64_t n = 0;
+    std::int64_t k = 0;
+    std::int64_t batch = 1;
+    MatrixDesc a{};
+    MatrixDesc b{};
+    MatrixDesc c{};
+    std::uint64_t max_workspace = 0;
+};
+
+/// Addresses, and the two factors.
+struct MatmulCall {
+    std::uint64_t a = 0;
+    std::uint64_t b = 0;
+    std::uint64_t c = 0;
+    std::uint64_t workspace = 0;
+    double alpha = 1;
+    double beta = 0;
+};
+
+/// A vendor library's way of doing one matmul.
+class INGOT_API Matmul : public Object {
+public:
+    virtual std::uint64_t workspace_size() const = 0;
+    /// Called from a `Native` operation.
+    virtual Result<void> record(const NativeRecording& recording, const MatmulCall& call) const = 0;
+};
+
 class INGOT_API Device : public Object {
 public:
     virtual CompileTarget target() const = 0;
@@ -255,6 +299,12 @@ public:
     /// Null if the driver has no graphs. Their operations are then submitted one by one, with no native nodes or
     /// timing.
     virtual Result<std::unique_ptr<Graph>> create_graph(const GraphDesc& /*desc*/) { return nullptr; }
+    /// `unavailable` if there is no library, and `unsupported` if it cannot do this one.
+    virtual Result<std::unique_ptr<Matmul>> create_matmul(const MatmulDesc& /*desc*/) {
+        return Error{ErrorCode::unavailable, "the backend has no matmul library"};
+    }
+    /// The device's number in the CUDA API, if its addresses are CUDA's.
+    virtual std::optional<int> cuda_ordinal() const { return std::nullopt; }
     /// Nanoseconds for each tick of a `Timestamp`.
     virtual double timestamp_period() const { return 1; }
 };
