@@ -34,8 +34,8 @@ target_compile_definitions(ingot PRIVATE
     INGOT_SLANG_FOLDER="${INGOT_SLANG_FOLDER}"
     INGOT_NVRTC_FOLDER="${INGOT_NVRTC_FOLDER}")
 target_link_libraries(ingot PRIVATE
-    ingot_slang_headers ingot_cuda_headers ingot_vulkan_headers ingot_xxhash ingot_json fmt::fmt-header-only
-    Threads::Threads ${CMAKE_DL_LIBS})
+    ingot_slang_headers ingot_cuda_headers ingot_vulkan_headers ingot_xxhash ingot_json ingot_dlpack
+    fmt::fmt-header-only Threads::Threads ${CMAKE_DL_LIBS})
 target_link_options(ingot PRIVATE
     LINKER:--no-undefined LINKER:--version-script=${PROJECT_SOURCE_DIR}/cmake/exports.map)
 

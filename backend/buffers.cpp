@@ -89,6 +89,12 @@ BufferHandle create_stand_in(DeviceCore& device, const BufferDesc& desc) {
     return add_record(device, std::move(record), [](BufferRecord&) {});
 }
 
+BufferHandle borrow_buffer(DeviceCore& device, const BufferDesc& desc, const std::shared_ptr<driver::Memory>& memory) {
+    std::unique_ptr<BufferRecord> record = describe_buffer(device, desc);
+    record->storage->allocation = device.device_memory.borrow(memory);
+    return add_record(device, std::move(record), [](BufferRecord&) {});
+}
+
 BufferHandle create_buffer(DeviceCore& device, const BufferDesc& desc) {
     std::unique_ptr<BufferRecord> record = describe_buffer(device, desc);
     Storage& storage = *record->storage;

@@ -9,6 +9,8 @@ namespace ingot {
 BufferHandle create_buffer(DeviceCore& device, const BufferDesc& desc);
 /// A buffer that lacks its memory, for working out the order of commands that will never run.
 BufferHandle create_stand_in(DeviceCore& device, const BufferDesc& desc);
+/// A buffer in someone else's memory, which it holds until submitted work is done with it. It must not be resized.
+BufferHandle borrow_buffer(DeviceCore& device, const BufferDesc& desc, const std::shared_ptr<driver::Memory>& memory);
 BufferHandle create_view(DeviceCore& device, BufferHandle parent, const ViewDesc& desc);
 void destroy_buffer(DeviceCore& device, BufferHandle handle);
 

@@ -75,6 +75,8 @@ void read_buffer(DeviceCore& device, BufferHandle handle, std::uint64_t offset, 
     }
 }
 
+void wait_for_buffer(DeviceCore& device, BufferHandle handle) { settle(device, handle, 0, to_end, true); }
+
 BufferState inspect_buffer(DeviceCore& device, BufferHandle handle) {
     const DeviceLock lock(device);
     const BufferRecord& buffer = *device.buffers.get(handle);

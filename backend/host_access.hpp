@@ -9,6 +9,8 @@ namespace ingot {
 void write_buffer(DeviceCore& device, const HostWrite& write);
 void read_buffer(DeviceCore& device, BufferHandle handle, std::uint64_t offset, std::span<std::byte> data);
 std::span<std::byte> map_buffer(DeviceCore& device, BufferHandle handle);
+/// Waits for all submitted work that reads or writes it.
+void wait_for_buffer(DeviceCore& device, BufferHandle handle);
 
 struct BufferState {
     std::uint64_t address = 0;

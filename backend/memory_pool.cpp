@@ -99,6 +99,9 @@ void MemoryPool::add_gap(std::uint64_t id, std::uint64_t offset, std::uint64_t s
 }
 
 void MemoryPool::release(std::uint64_t id, std::uint64_t offset, std::uint64_t size) {
+    if (id == no_block) {
+        return;
+    }
     const std::scoped_lock lock(mutex_);
     live_ -= size;
     auto& free = blocks_.at(id).free;

@@ -71,12 +71,17 @@ public:
 
     /// Throws `out_of_memory` only after giving back all that is pooled.
     std::shared_ptr<Allocation> allocate(std::uint64_t size);
+    /// All of some memory that is not the pool's, which neither counts nor keeps it.
+    std::shared_ptr<Allocation> borrow(const std::shared_ptr<driver::Memory>& memory) {
+        return std::make_shared<Allocation>(*this, no_block, memory, 0, memory->size());
+    }
     /// Gives back unused blocks until at most `keep` bytes are pooled, or none is left.
     void trim(std::uint64_t keep = 0);
     MemoryUsage usage() const;
 
 private:
     friend class Allocation;
+    static constexpr std::uint64_t no_block = UINT64_MAX;
 
     /// A dedicated block holds one allocation; any other is shared.
     struct Block {

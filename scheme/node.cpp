@@ -62,6 +62,7 @@ void assign(NodeState& node, std::string_view name, Setting setting, const Value
         const bool patches = value != nullptr && is_plain_value(node, name);
         std::erase_if(node.settings, [&](const auto& each) { return each.first == name; });
         node.settings.emplace_back(name, std::move(setting));
+        node.kept.erase(std::string(name));
         if (!patches) {
             scheme.invalidate();
             return;
@@ -212,6 +213,11 @@ Node& Node::items(std::span<const Dispatch> dispatches) {
         state_->items.assign(dispatches.begin(), dispatches.end());
         scheme.invalidate();
     });
+    return *this;
+}
+
+Node& Node::keep(std::string_view key, std::shared_ptr<const void> object) {
+    state_->kept.insert_or_assign(std::string(key), std::move(object));
     return *this;
 }
 

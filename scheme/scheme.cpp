@@ -45,6 +45,8 @@ void add_group(const std::shared_ptr<SchemeState>& scheme, const std::shared_ptr
 Scheme::Scheme(const Device& device, const SchemeOptions& options)
     : state_(std::make_shared<SchemeState>(device, options)) {}
 
+const Device& Scheme::device() const { return state_->device; }
+
 Node Scheme::node(std::string_view name, const ComputePipeline& pipeline) {
     const auto node = add_node(state_, NodeKind::dispatch, name);
     node->pipeline = pipeline;

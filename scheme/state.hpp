@@ -86,6 +86,7 @@ struct NodeState {
     std::variant<std::monostate, Groups, Threads, IndirectCounts> size;
     std::vector<Dispatch> items;
     std::shared_ptr<const NativeCallback> callback;
+    std::map<std::string, std::shared_ptr<const void>, std::less<>> kept;
 
     const Setting* find(std::string_view parameter) const;
 };

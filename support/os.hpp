@@ -54,6 +54,9 @@ std::optional<std::filesystem::path> user_cache_folder();
 /// Throws `io_failed` with the system's reason.
 std::string read_file(const std::filesystem::path& path);
 
+/// Throws `io_failed` with the system's reason.
+void write_file(const std::filesystem::path& path, std::span<const std::byte> contents);
+
 /// Replaces a file in one step, so that readers see all or nothing. It and any new folder are private to the user.
 void replace_private_file(const std::filesystem::path& path, std::string_view contents);
 

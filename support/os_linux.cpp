@@ -145,6 +145,14 @@ std::string read_file(const fs::path& path) {
     return contents;
 }
 
+void write_file(const fs::path& path, std::span<const std::byte> contents) {
+    const File file(std::fopen(path.c_str(), "wbe"));
+    if (!file || std::fwrite(contents.data(), 1, contents.size(), file.get()) != contents.size() ||
+        std::fflush(file.get()) != 0) {
+        fail_io("write", path);
+    }
+}
+
 void replace_private_file(const fs::path& path, std::string_view contents) {
     make_private_folders(path.parent_path());
     std::string temporary = path.string() + ".XXXXXX";

@@ -11,6 +11,10 @@
 
 namespace ingot {
 
+namespace detail {
+class TensorEngine;
+}
+
 /// Owns a buffer or a view. Offsets and sizes are in bytes; `GpuBackend` describes each operation.
 class INGOT_API Buffer : public Owned<BufferHandle> {
 public:
@@ -88,6 +92,7 @@ public:
 
 private:
     friend class Device;
+    friend class detail::TensorEngine;
     using Owned::Owned;
 
     Result<BindlessIndex> typed_index(std::size_t stride, bool writes) const;

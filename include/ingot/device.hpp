@@ -73,12 +73,17 @@ public:
     Result<void> trim_memory() const { return backend().trim_memory(*this); }
 
 private:
+    friend class detail::TensorEngine;
+
     Device(GpuBackend& backend, std::shared_ptr<const DeviceHandle> handle, const Context& context)
         : Owned(backend, std::move(handle)), context_(context) {}
 
     Result<Buffer> create_array(std::uint64_t count, std::size_t stride, const void* data, BufferDesc desc) const;
 
     Context context_;
+    /// Tensors' plans and workspace, from their first use. They own objects of the device, which so cannot own them.
+    std::shared_ptr<std::shared_ptr<detail::TensorEngine>> tensors_ =
+        std::make_shared<std::shared_ptr<detail::TensorEngine>>();
 };
 
 }  // namespace ingot

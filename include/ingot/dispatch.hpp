@@ -15,6 +15,8 @@
 
 namespace ingot {
 
+class Tensor;
+
 /// One dispatch with its parameters set by name, to give to `CommandList::add`:
 ///
 ///     list.add(Dispatch{saxpy}.bind("x", x).bind("y", y).set("a", 2.0F).threads(count));
@@ -27,6 +29,8 @@ public:
 
     /// Gives a buffer to a buffer, broadcast or handle parameter.
     Dispatch& bind(std::string_view name, BufferHandle buffer);
+    /// The same with `Tensor::buffer`, so the tensor must be contiguous, and must last until the list is submitted.
+    Dispatch& bind(std::string_view name, const Tensor& tensor);
 
     /// Sets a value or a broadcast, or one field of either ("light.color").
     Dispatch& set(std::string_view name, const Value& value);

@@ -10,3 +10,5 @@
 #include <ingot/registry.hpp>
 #include <ingot/retained_pool.hpp>
 #include <ingot/scheme.hpp>
+#include <ingot/tensor_exchange.hpp>
+#include <ingot/tensor_ops.hpp>

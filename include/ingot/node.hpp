@@ -13,6 +13,8 @@
 
 namespace ingot {
 
+class Tensor;
+
 namespace detail {
 struct NodeState;
 }
@@ -31,6 +33,8 @@ public:
     Node& bind(std::string_view name, const Resource& resource, std::optional<Access> access = {});
     /// The same, for the first such parameter, in declaration order, that has been given nothing yet.
     Node& bind(const Resource& resource, std::optional<Access> access = {});
+    /// Gives it a contiguous tensor, keeps that alive, and follows a slice that moves.
+    Node& bind(std::string_view name, const Tensor& tensor, std::optional<Access> access = {});
 
     /// Sets a value or a broadcast, or one field of either.
     Node& set(std::string_view name, const Value& value);
@@ -51,6 +55,9 @@ public:
     Node& pipeline(const ComputePipeline& pipeline);
     /// Replaces a batch's dispatches.
     Node& items(std::span<const Dispatch> dispatches);
+    /// Keeps an object alive as long as the node, in place of any that was given under the same key. One whose key
+    /// is a parameter's name goes when that parameter is given something else.
+    Node& keep(std::string_view key, std::shared_ptr<const void> object);
 
 private:
     friend class Scheme;

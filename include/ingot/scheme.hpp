@@ -61,6 +61,8 @@ public:
     Scheme& operator=(const Scheme&) = default;
     ~Scheme() = default;
 
+    const Device& device() const;
+
     // Nodes
 
     /// A direct or indirect dispatch.

@@ -1,0 +1,36 @@
+#pragma once
+
+/// Tensors to and from other programs: as .npy files, and through DLPack. The DLPack types come from your own
+/// <dlpack/dlpack.h>.
+
+#include <ingot/tensor.hpp>
+
+#include <filesystem>
+#include <string>
+
+struct DLManagedTensor;
+struct DLManagedTensorVersioned;
+
+namespace ingot {
+
+/// These four refuse a type that the other side lacks; NumPy has no bf16.
+INGOT_API Result<Tensor> from_npy(const Place& place, const NpyArray& array, const std::string& name = {});
+INGOT_API Result<NpyArray> to_npy(const Tensor& tensor);
+/// Takes a file in either order and either endianness, and gives a contiguous tensor.
+INGOT_API Result<Tensor> load_npy(const Place& place, const std::filesystem::path& path);
+INGOT_API Result<void> save_npy(const Tensor& tensor, const std::filesystem::path& path,
+                                const NpyOptions& options = {});
+
+/// Shares the memory of a tensor on the host or on CUDA, after waiting for the submitted work that uses it. The
+/// storage lasts until the consumer calls the deleter. From then on, each side must finish its work on the memory
+/// before the other starts any.
+INGOT_API Result<DLManagedTensorVersioned*> to_dlpack(const Tensor& tensor);
+/// For consumers from before DLPack 1.0.
+INGOT_API Result<DLManagedTensor*> to_legacy_dlpack(const Tensor& tensor);
+
+/// Shares a producer's memory, which must be in `place` and have no unfinished work. On success, Ingot calls the
+/// deleter once the last view has gone and submitted work is done; on an error, the caller still owns `managed`.
+INGOT_API Result<Tensor> from_dlpack(const Place& place, DLManagedTensorVersioned* managed);
+INGOT_API Result<Tensor> from_dlpack(const Place& place, DLManagedTensor* managed);
+
+}  // namespace ingot

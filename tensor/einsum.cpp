@@ -1,0 +1,264 @@
+// NumPy's subscripts, and the order in which many operands are contracted.
+#include "tensor/einsum.hpp"
+
+#include "support/failure.hpp"
+#include "support/text.hpp"
+#include "tensor/element.hpp"
+#include "tensor/request.hpp"
+
+#include <algorithm>
+#include <bitset>
+#include <limits>
+
+namespace ingot::tensor {
+namespace {
+
+constexpr std::size_t most_operands = 64;
+
+/// One operand's subscripts, or the result's.
+struct Subscripts {
+    Labels letters;
+    /// How many letters come before the ellipsis, if there is one.
+    std::optional<std::size_t> dots;
+
+    Labels with(const Labels& dotted) const {
+        Labels labels = letters;
+        if (dots) {
+            labels.insert(labels.begin() + static_cast<std::ptrdiff_t>(*dots), dotted.begin(), dotted.end());
+        }
+        return labels;
+    }
+};
+
+Subscripts parse_subscripts(std::string_view text) {
+    Subscripts parsed;
+    for (std::size_t i = 0; i < text.size(); ++i) {
+        if (const char each = text[i]; (each >= 'a' && each <= 'z') || (each >= 'A' && each <= 'Z')) {
+            parsed.letters.push_back(each);
+        } else if (text.substr(i).starts_with("...") && !parsed.dots) {
+            parsed.dots = parsed.letters.size();
+            i += 2;
+        } else if (each != ' ') {
+            fail(ErrorCode::invalid_argument, R"(subscripts are letters and at most one "...", but "{}" has "{}")",
+                 text, text.substr(i));
+        }
+    }
+    return parsed;
+}
+
+Request parse(std::string_view text, const std::vector<Tensor>& operands) {
+    const std::size_t arrow = text.find("->");
+    const std::vector<std::string_view> pieces = split_list(text.substr(0, arrow));
+    if (pieces.size() != operands.size() || operands.size() > most_operands) {
+        fail(ErrorCode::invalid_argument, "\"{}\" has subscripts for {} operand{}, but {} given{}", text, pieces.size(),
+             pieces.size() == 1 ? "" : "s", operands.size() == 1 ? "1 was" : fmt::format("{} were", operands.size()),
+             operands.size() > most_operands ? fmt::format("; the most is {}", most_operands) : "");
+    }
+    Request request{.name = "einsum", .op = Op::contract, .type = operands[0].dtype()};
+    std::vector<Subscripts> all;
+    std::map<Label, int> uses;
+    std::size_t dotted = 0;
+    for (std::size_t i = 0; i < operands.size(); ++i) {
+        const Subscripts& own = all.emplace_back(parse_subscripts(pieces[i]));
+        const Term& term = request.inputs.emplace_back(Term{operands[i], {}, fmt::format("operand {}", i)});
+        if (own.dots ? operands[i].rank() < own.letters.size() : operands[i].rank() != own.letters.size()) {
+            fail(ErrorCode::invalid_argument, "{} has shape {}, which does not fit \"{}\"", term.describe(),
+                 format_shape(operands[i].shape()), pieces[i]);
+        }
+        dotted = std::max(dotted, operands[i].rank() - own.letters.size());
+        for (const Label letter : own.letters) {
+            ++uses[letter];
+        }
+    }
+    for (std::size_t i = 0; i < operands.size(); ++i) {
+        request.inputs[i].labels = all[i].with(dot_labels(operands[i].rank() - all[i].letters.size(), dotted));
+    }
+    Subscripts result{{}, 0};
+    if (arrow != std::string_view::npos) {
+        result = parse_subscripts(text.substr(arrow + 2));
+    }
+    for (const auto& [letter, count] : uses) {
+        if (arrow == std::string_view::npos && count == 1) {
+            result.letters.push_back(letter);
+        }
+    }
+    if (dotted != 0 && !result.dots) {
+        fail(ErrorCode::invalid_argument, R"(the operands' "..." stands for some axes, so the result needs one too)");
+    }
+    request.result = result.with(dot_labels(dotted, dotted));
+    return request;
+}
+
+/// Finds pairs to contract with few multiplications in all. The search tries the greediest pair first and stops after
+/// a fixed effort, so it is exact for a few operands and at least greedy for many.
+class OrderSearch {
+public:
+    /// Each pair leaves the list of operands, and its product joins the end.
+    using Pairs = std::vector<std::pair<std::size_t, std::size_t>>;
+
+    OrderSearch(const std::vector<Term>& terms, const Labels& result, const Extents& extents) {
+        const auto set_of = [&](const Labels& labels) {
+            Set set;
+            for (const Label label : labels) {
+                set.set(static_cast<std::size_t>(std::distance(extents.begin(), extents.find(label))));
+            }
+            return set;
+        };
+        for (const auto& [label, extent] : extents) {
+            extents_.push_back(static_cast<double>(extent));
+        }
+        result_ = set_of(result);
+        std::vector<Set> sets;
+        sets.reserve(terms.size());
+        for (const Term& term : terms) {
+            sets.push_back(set_of(term.labels));
+        }
+        search(sets, 0);
+    }
+
+    const Pairs& best() const { return best_; }
+
+private:
+    /// Of the 52 letters and the axes of an ellipsis.
+    using Set = std::bitset<52 + max_tensor_rank>;
+
+    struct Choice {
+        std::pair<std::size_t, std::size_t> pair;
+        Set product;
+        /// How much larger the product is than the pair.
+        double growth;
+    };
+
+    double size_of(const Set& set) const {
+        double size = 1;
+        for (std::size_t i = 0; i < extents_.size(); ++i) {
+            size *= set[i] ? extents_[i] : 1;
+        }
+        return size;
+    }
+
+    std::vector<Choice> choices_among(const std::vector<Set>& sets) const {
+        std::vector<Choice> choices;
+        for (std::size_t second = 1; second < sets.size(); ++second) {
+            for (std::size_t first = 0; first < second; ++first) {
+                Set needed = result_;
+                for (std::size_t other = 0; other < sets.size(); ++other) {
+                    needed |= other == first || other == second ? Set() : sets[other];
+                }
+                const Set product = (sets[first] | sets[second]) & needed;
+                choices.push_back(
+                    {{first, second}, product, size_of(product) - size_of(sets[first]) - size_of(sets[second])});
+            }
+        }
+        std::ranges::stable_sort(choices, {}, &Choice::growth);
+        return choices;
+    }
+
+    void search(const std::vector<Set>& sets, double cost) {
+        if (sets.size() == 1) {
+            best_ = path_;
+            best_cost_ = cost;
+            return;
+        }
+        const std::vector<Choice> choices = choices_among(sets);
+        effort_left_ -= static_cast<std::int64_t>(choices.size());
+        for (const Choice& choice : choices) {
+            const auto [first, second] = choice.pair;
+            const double total = cost + size_of(sets[first] | sets[second]);
+            if (!best_.empty() && (effort_left_ < 0 || total >= best_cost_)) {
+                continue;
+            }
+            std::vector<Set> rest = sets;
+            rest.erase(rest.begin() + static_cast<std::ptrdiff_t>(second));
+            rest.erase(rest.begin() + static_cast<std::ptrdiff_t>(first));
+            rest.push_back(choice.product);
+            path_.push_back(choice.pair);
+            search(rest, total);
+            path_.pop_back();
+        }
+    }
+
+    std::vector<double> extents_;
+    Set result_;
+    Pairs path_;
+    Pairs best_;
+    double best_cost_ = 0;
+    std::int64_t effort_left_ = 20000;
+};
+
+/// The labels of `terms` that the result or the `others` have, each once.
+Labels still_needed(std::span<const Term> terms, std::span<const Term> others, const Labels& result) {
+    const auto has = [](const Labels& labels, Label label) { return std::ranges::find(labels, label) != labels.end(); };
+    Labels needed;
+    for (const Term& term : terms) {
+        for (const Label label : term.labels) {
+            const auto in_other = [&](const Term& other) { return &other != &term && has(other.labels, label); };
+            if (!has(needed, label) && (has(result, label) || std::ranges::any_of(others, in_other))) {
+                needed.push_back(label);
+            }
+        }
+    }
+    return needed;
+}
+
+/// The options of a step before the last.
+ops::Options inner_options(const ops::Options& options, bool is_product) {
+    return {.scheme = options.scheme,
+            .context = options.context,
+            .name = options.name,
+            .max_workspace = options.max_workspace,
+            .tf32 = is_product && options.tf32,
+            .method = is_product ? options.method : ops::Method::automatic};
+}
+
+Tensor one_operand(Request request, const ops::Options& options) {
+    const Term& only = request.inputs[0];
+    if (options.alpha == 1 && options.beta == 0 && options.method != ops::Method::library) {
+        const auto is_kept = [&](Label label) { return std::ranges::count(request.result, label) != 0; };
+        request.op = std::ranges::all_of(only.labels, is_kept) ? Op::copy : Op::sum;
+        ops::Options plain = inner_options(options, false);
+        plain.out = options.out;
+        return perform(request, plain);
+    }
+    std::array<std::byte, 8> one{};
+    store(request.type, one.data(), 1.0);
+    const auto bytes = std::span(one).first(size_of(request.type));
+    request.inputs.push_back({unwrap(Tensor::from_bytes(only.tensor.place(), request.type, bytes, {})), {}, "one"});
+    return perform(request, options);
+}
+
+}  // namespace
+
+Tensor einsum(std::string_view subscripts, const std::vector<Tensor>& operands, const ops::Options& options) {
+    Request request = parse(subscripts, operands);
+    const Extents extents = check(request, options);
+    std::vector<Term>& terms = request.inputs;
+    if (terms.size() == 1) {
+        return one_operand(request, options);
+    }
+    const auto step = [&](Op op, const std::vector<Term>& inputs, const Labels& labels) -> Term {
+        return {perform({request.name, op, inputs, labels, request.type}, inner_options(options, op == Op::contract)),
+                labels, "an intermediate result"};
+    };
+    // Summing an index that only one operand has costs less before that operand is multiplied.
+    for (Term& term : terms) {
+        const Labels needed = still_needed({&term, 1}, terms, request.result);
+        if (std::ranges::any_of(term.labels, [&](Label label) {
+                return extents.at(label) > 1 && std::ranges::count(needed, label) == 0;
+            })) {
+            term = step(Op::sum, {term}, needed);
+        }
+    }
+    if (terms.size() > 2) {
+        const OrderSearch order(terms, request.result, extents);
+        for (const auto& [first, second] : std::span(order.best()).first(terms.size() - 2)) {
+            const std::vector<Term> pair{terms[first], terms[second]};
+            terms.erase(terms.begin() + static_cast<std::ptrdiff_t>(second));
+            terms.erase(terms.begin() + static_cast<std::ptrdiff_t>(first));
+            terms.push_back(step(Op::contract, pair, still_needed(pair, terms, request.result)));
+        }
+    }
+    return perform(request, options);
+}
+
+}  // namespace ingot::tensor

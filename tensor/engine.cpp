@@ -1,0 +1,336 @@
+#include "tensor/engine.hpp"
+
+#include "backend/buffers.hpp"
+#include "commands/recording.hpp"
+#include "runtime/ownership.hpp"
+#include "tensor/plan.hpp"
+#include "tensor/storage.hpp"
+
+#include <algorithm>
+
+namespace ingot {
+namespace tensor {
+
+struct CompiledPlan {
+    Plan plan;
+    /// For each step; none for a library call.
+    std::vector<std::optional<ComputePipeline>> pipelines;
+};
+
+namespace {
+
+using detail::TensorView;
+
+constexpr std::array buffer_names{"call.result", "call.a", "call.b"};
+constexpr std::array start_names{"call.result_start", "call.a_start", "call.b_start"};
+
+/// Fills in what depends on where a tensor is. In a scheme it must hold wherever a slice moves to.
+void locate(Operand& operand, const TensorView& view, bool is_recorded) {
+    const std::uint64_t size = size_of(operand.type);
+    const auto divide = [&](std::uint64_t bytes) {
+        operand.alignment = common_alignment(operand.alignment, static_cast<std::uint32_t>(bytes));
+    };
+    divide(view.storage->address());
+    divide(static_cast<std::uint64_t>(view.offset()) * size);
+    operand.moves = is_recorded && !view.motions.empty();
+    for (const detail::Motion& motion : view.motions) {
+        divide(operand.moves ? static_cast<std::uint64_t>(motion.stride) * size : 0);
+    }
+    operand.is_large = view.storage->record.bytes / size >= most_narrow_index;
+}
+
+/// Turns a plan's steps into commands or nodes. `Memory` is what those take for a buffer.
+template <class Memory>
+class Emitter {
+public:
+    /// `memory` is by slot.
+    Emitter(const Call& call, const Limits& limits, std::array<std::optional<Memory>, 4> memory)
+        : call_(call), limits_(limits), memory_(std::move(memory)) {}
+
+    /// `start_of` gives what an operand's start is set to.
+    template <class Target, class Start>
+    void set_up(Target& dispatch, const Step& step, const Start& start_of) const {
+        const auto& kernel = std::get<Kernel>(step.work);
+        for (std::size_t role = 0; role <= input_count(step.op); ++role) {
+            const Operand& operand = step.operands[role];
+            dispatch.bind(buffer_names[role], *memory_[operand.slot]);
+            if (operand.slot == Operand::workspace) {
+                dispatch.set(start_names[role], start(operand));
+            } else {
+                dispatch.set(start_names[role], start_of(operand.slot));
+            }
+        }
+        for (const auto& [name, value] : kernel.values) {
+            dispatch.set(name, value);
+        }
+        if (step.scales) {
+            dispatch.set("call.alpha", call_.scalars.alpha).set("call.beta", call_.scalars.beta);
+        }
+        if (kernel.file == "map") {
+            dispatch.set("bits", call_.scalars.bits);
+        }
+        const std::int64_t rows = pieces(kernel.groups, limits_.max_groups[0]);
+        const std::int64_t in_row = pieces(kernel.groups, rows);
+        dispatch.set("call.group_count", kernel.groups).set("call.groups_in_row", in_row);
+        dispatch.groups(static_cast<std::uint32_t>(in_row), static_cast<std::uint32_t>(rows));
+    }
+
+    struct Native {
+        NativeCallback callback;
+        std::vector<std::pair<Memory, Access>> uses;
+    };
+
+    Native library_call(const Step& step) const {
+        const auto& call = std::get<LibraryCall>(step.work);
+        // A node declares each buffer once. These are positions among those, and offsets in bytes.
+        Native native;
+        std::vector<const void*> declared;
+        std::array<std::pair<std::size_t, std::uint64_t>, 4> places{};
+        const auto declare = [&](std::size_t slot, std::uint64_t offset, bool writes) {
+            const void* storage =
+                slot == Operand::workspace ? nullptr : TensorView::of(call_.tensors[slot]).storage.get();
+            const auto at = static_cast<std::size_t>(std::ranges::find(declared, storage) - declared.begin());
+            if (at == declared.size()) {
+                declared.push_back(storage);
+                native.uses.emplace_back(*memory_[slot], Access::read);
+            }
+            native.uses[at].second = writes ? Access::read_write : native.uses[at].second;
+            return std::pair(at, offset);
+        };
+        for (const Role role : {out, a, b}) {
+            const Operand& operand = step.operands[role];
+            places[role] = declare(operand.slot, start(operand) * size_of(operand.type), role == out);
+        }
+        if (call.matmul->workspace_size() != 0) {
+            places[Operand::workspace] = declare(Operand::workspace, call.workspace_start, true);
+        }
+        native.callback = [matmul = call.matmul, places, scalars = call_.scalars](const NativeRecording& recording) {
+            const auto address = [&](std::size_t at) {
+                return recording.buffers[places[at].first].address + places[at].second;
+            };
+            const std::uint64_t workspace = matmul->workspace_size() != 0 ? address(Operand::workspace) : 0;
+            return matmul->record(recording,
+                                  {address(a), address(b), address(out), workspace, scalars.alpha, scalars.beta});
+        };
+        return native;
+    }
+
+private:
+    std::uint64_t start(const Operand& operand) const {
+        return operand.slot == Operand::workspace ? operand.start / size_of(operand.type)
+                                                  : call_.tensors[operand.slot].offset();
+    }
+
+    const Call& call_;
+    const Limits& limits_;
+    std::array<std::optional<Memory>, 4> memory_;
+};
+
+template <class Memory>
+std::array<std::optional<Memory>, 4> memory_of(const Call& call, std::optional<Memory> workspace) {
+    std::array<std::optional<Memory>, 4> memory{{{}, {}, {}, std::move(workspace)}};
+    for (std::size_t slot = 0; slot < call.tensors.size(); ++slot) {
+        memory[slot] = TensorView::of(call.tensors[slot]).storage->buffer().handle();
+    }
+    return memory;
+}
+
+CommandList list_of(const Call& call, const CompiledPlan& compiled, const Limits& limits, BufferHandle workspace) {
+    const Emitter<BufferHandle> emitter(call, limits, memory_of<BufferHandle>(call, workspace));
+    CommandList list;
+    for (std::size_t i = 0; i < compiled.pipelines.size(); ++i) {
+        const Step& step = compiled.plan.steps[i];
+        if (const auto& pipeline = compiled.pipelines[i]) {
+            Dispatch dispatch(*pipeline);
+            emitter.set_up(dispatch, step, [&](std::size_t slot) { return call.tensors[slot].offset(); });
+            list.add(dispatch.label(call.name));
+            continue;
+        }
+        auto [callback, uses] = emitter.library_call(step);
+        std::vector<BufferUse> buffers;
+        buffers.reserve(uses.size());
+        for (const auto& [buffer, access] : uses) {
+            buffers.push_back({buffer, access});
+        }
+        Recording::add_native(list, std::make_shared<const NativeCallback>(std::move(callback)),
+                              {call.name, {}, buffers});
+    }
+    return list;
+}
+
+void add_nodes(const Call& call, const CompiledPlan& compiled, const Limits& limits, Scheme scheme) {
+    std::vector<SchemeParameter> starts;
+    starts.reserve(call.tensors.size());
+    for (const Tensor& tensor : call.tensors) {
+        starts.emplace_back(tensor.offset());
+    }
+    // It holds the tensors, and the nodes hold it.
+    const auto follow = [starts, tensors = call.tensors, held = call.held] {
+        for (std::size_t slot = 0; slot < tensors.size(); ++slot) {
+            if (!TensorView::of(tensors[slot]).motions.empty()) {
+                starts[slot].set(tensors[slot].offset());
+            }
+        }
+    };
+    const auto follower = std::make_shared<const detail::Follower>(detail::Follower{.apply = follow});
+    for (const Tensor& tensor : call.tensors) {
+        TensorView::of(tensor).add_follower(follower);
+    }
+    const Transient workspace = scheme.transient({.size = compiled.plan.workspace, .name = "a tensor workspace"});
+    const Emitter<Resource> emitter(call, limits, memory_of<Resource>(call, workspace));
+    for (std::size_t i = 0; i < compiled.pipelines.size(); ++i) {
+        const Step& step = compiled.plan.steps[i];
+        const std::string name =
+            compiled.pipelines.size() == 1 ? std::string(call.name) : fmt::format("{}.{}", call.name, i);
+        if (const auto& pipeline = compiled.pipelines[i]) {
+            Node node = scheme.node(name, *pipeline).keep("tensors", follower);
+            emitter.set_up(node, step, [&](std::size_t slot) { return starts[slot]; });
+            continue;
+        }
+        auto [callback, uses] = emitter.library_call(step);
+        Node node = scheme.native(name, std::move(callback)).keep("tensors", follower);
+        for (const auto& [resource, access] : uses) {
+            node.uses(resource, access);
+        }
+    }
+}
+
+}  // namespace
+}  // namespace tensor
+
+namespace detail {
+
+TensorEngine::TensorEngine(const Device& device) : core_(DeviceCore::of(device.backend(), device)) {}
+
+TensorEngine& TensorEngine::of(const Device& device) {
+    static std::mutex mutex;
+    const std::scoped_lock lock(mutex);
+    std::shared_ptr<TensorEngine>& engine = *device.tensors_;
+    if (!engine) {
+        engine = std::make_shared<TensorEngine>(device);
+    }
+    return *engine;
+}
+
+Buffer TensorEngine::borrow(const Device& device, const std::shared_ptr<driver::Memory>& memory, bool is_read_only) {
+    const BufferDesc desc{.size = memory->size(), .kind = is_read_only ? BufferKind::broadcast : BufferKind::scattered};
+    return {device.backend(), own(device.backend(), borrow_buffer(*of(device).core_, desc, memory),
+                                  &GpuBackend::destroy_buffer, device.shared_handle())};
+}
+
+ComputePipeline TensorEngine::pipeline_for(const Device& device, const tensor::Kernel& kernel) {
+    std::string key(kernel.file);
+    for (const Define& define : kernel.defines) {
+        key += ' ' + define.value;
+    }
+    {
+        const std::scoped_lock lock(mutex_);
+        if (const auto known = pipelines_.find(key); known != pipelines_.end()) {
+            return known->second;
+        }
+    }
+    const ComputePipeline pipeline = unwrap(device.create_pipeline(kernel.shader()));
+    const std::scoped_lock lock(mutex_);
+    return pipelines_.emplace(key, pipeline).first->second;
+}
+
+std::shared_ptr<const tensor::CompiledPlan> TensorEngine::plan_for(const Device& device,
+                                                                   const tensor::Problem& problem) {
+    constexpr std::size_t most_plans = 1024;
+    const auto now = [&] { return counters_.plans_made + counters_.plans_reused; };
+    {
+        const std::scoped_lock lock(mutex_);
+        if (const auto known = plans_.find(problem); known != plans_.end()) {
+            ++counters_.plans_reused;
+            known->second.last_use = now();
+            return known->second.plan;
+        }
+    }
+    const auto compiled = std::make_shared<tensor::CompiledPlan>();
+    compiled->plan = make_plan(problem, {core_->adapter.limits, core_->adapter.type != AdapterType::cpu,
+                                         [&](const auto& desc) { return core_->native->create_matmul(desc); }});
+    for (const tensor::Step& step : compiled->plan.steps) {
+        const auto* kernel = std::get_if<tensor::Kernel>(&step.work);
+        compiled->pipelines.push_back(kernel != nullptr ? std::optional(pipeline_for(device, *kernel)) : std::nullopt);
+    }
+    const std::scoped_lock lock(mutex_);
+    if (plans_.size() >= most_plans) {
+        plans_.erase(std::ranges::min_element(plans_, {}, [](const auto& each) { return each.second.last_use; }));
+    }
+    ++counters_.plans_made;
+    plans_[problem] = {compiled, now()};
+    return compiled;
+}
+
+Buffer TensorEngine::workspace_for(const Device& device, ContextHandle context, std::uint64_t size) {
+    constexpr std::size_t most_workspaces = 4;
+    const auto is_own = [&](const auto& each) { return each.first == context; };
+    {
+        const std::scoped_lock lock(mutex_);
+        if (const auto known = std::ranges::find_if(workspaces_, is_own);
+            known != workspaces_.end() && known->second.size() >= size) {
+            std::rotate(known, known + 1, workspaces_.end());
+            return workspaces_.back().second;
+        }
+        std::erase_if(workspaces_, is_own);
+    }
+    Buffer buffer =
+        unwrap(device.create_buffer({.size = size, .flags = BufferFlags::uninitialized, .name = "a tensor workspace"}));
+    const std::scoped_lock lock(mutex_);
+    std::erase_if(workspaces_, is_own);
+    if (workspaces_.size() == most_workspaces) {
+        workspaces_.erase(workspaces_.begin());
+    }
+    workspaces_.emplace_back(context, buffer);
+    return buffer;
+}
+
+void TensorEngine::run(const Device& device, tensor::Call call, const ops::Options& options) {
+    const Limits& limits = core_->adapter.limits;
+    for (std::size_t role = 0; role < call.tensors.size(); ++role) {
+        tensor::locate(call.problem.operands[role], TensorView::of(call.tensors[role]), options.scheme.has_value());
+    }
+    call.problem.max_workspace = std::min(call.problem.max_workspace, limits.max_buffer_bytes);
+    const auto compiled = plan_for(device, call.problem);
+    if (options.scheme) {
+        tensor::add_nodes(call, *compiled, limits, *options.scheme);
+    } else {
+        const Context& context = options.context ? *options.context : device.context();
+        locked(*core_, [&] { core_->contexts.get(context); });
+        const std::uint64_t size = compiled->plan.workspace;
+        const auto workspace = size != 0 ? std::optional(workspace_for(device, context, size)) : std::nullopt;
+        unwrap(
+            context.submit(tensor::list_of(call, *compiled, limits, workspace ? workspace->handle() : BufferHandle())));
+    }
+    const std::scoped_lock lock(mutex_);
+    for (const auto& pipeline : compiled->pipelines) {
+        ++(pipeline ? counters_.kernels : counters_.library_calls);
+    }
+}
+
+ops::Counters TensorEngine::counters() {
+    const std::scoped_lock lock(mutex_);
+    ops::Counters now = counters_;
+    for (const auto& [context, buffer] : workspaces_) {
+        now.workspace_bytes += buffer.size();
+    }
+    return now;
+}
+
+void TensorEngine::trim() {
+    const std::scoped_lock lock(mutex_);
+    plans_.clear();
+    workspaces_.clear();
+}
+
+}  // namespace detail
+
+Result<ops::Counters> ops::counters(const Device& device) {
+    return guarded([&] { return detail::TensorEngine::of(device).counters(); });
+}
+
+Result<void> ops::trim(const Device& device) {
+    return guarded([&] { detail::TensorEngine::of(device).trim(); });
+}
+
+}  // namespace ingot

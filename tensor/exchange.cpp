@@ -1,0 +1,268 @@
+// Tensors as .npy arrays and as DLPack.
+#include <ingot/tensor_exchange.hpp>
+
+#include "backend/host_access.hpp"
+#include "support/os.hpp"
+#include "tensor/engine.hpp"
+#include "tensor/storage.hpp"
+
+#include <dlpack/dlpack.h>
+
+#include <algorithm>
+
+namespace ingot {
+namespace {
+
+using detail::TensorStorage;
+using detail::TensorView;
+
+struct ForeignType {
+    DType type;
+    /// NumPy's letter, or none.
+    char kind;
+    DLDataTypeCode code;
+};
+
+constexpr std::array<ForeignType, 9> foreign_types{{{DType::f32, 'f', kDLFloat},
+                                                    {DType::f64, 'f', kDLFloat},
+                                                    {DType::f16, 'f', kDLFloat},
+                                                    {DType::bf16, 0, kDLBfloat},
+                                                    {DType::i32, 'i', kDLInt},
+                                                    {DType::i64, 'i', kDLInt},
+                                                    {DType::u32, 'u', kDLUInt},
+                                                    {DType::u8, 'u', kDLUInt},
+                                                    {DType::boolean, 'b', kDLBool}}};
+
+const ForeignType& foreign(DType type) { return *std::ranges::find(foreign_types, type, &ForeignType::type); }
+
+template <class Matches>
+std::optional<DType> find_type(const Matches& matches) {
+    const auto found = std::ranges::find_if(foreign_types, matches);
+    return found != foreign_types.end() ? std::optional(found->type) : std::nullopt;
+}
+
+DLDevice dlpack_device(const Place& place) {
+    if (place.is_host()) {
+        return {kDLCPU, 0};
+    }
+    const std::optional<int> ordinal =
+        place.device() != nullptr ? DeviceCore::of(place.device()->backend(), *place.device())->native->cuda_ordinal()
+                                  : std::nullopt;
+    if (!ordinal) {
+        fail(ErrorCode::unsupported, "DLPack shares memory on the host and on CUDA, but not on {}; go through to()",
+             place.name());
+    }
+    return {kDLCUDA, *ordinal};
+}
+
+/// What a consumer is given. It holds the tensor until its deleter is called.
+template <class Managed>
+struct Export {
+    explicit Export(const Tensor& shared)
+        : tensor(shared), shape(shared.shape().begin(), shared.shape().end()), strides(shared.strides()) {
+        TensorView::of(tensor).storage->share(true);
+    }
+    Export(const Export&) = delete;
+    Export& operator=(const Export&) = delete;
+    ~Export() { TensorView::of(tensor).storage->share(false); }
+
+    Tensor tensor;
+    std::vector<std::int64_t> shape;
+    Strides strides;
+    Managed managed{};
+};
+
+template <class Managed>
+Managed* export_tensor(const Tensor& tensor) {
+    const TensorStorage& storage = *TensorView::of(tensor).storage;
+    const DLDevice device = dlpack_device(tensor.place());
+    if (storage.core) {
+        wait_for_buffer(*storage.core, storage.buffer());
+    }
+    auto given = std::make_unique<Export<Managed>>(tensor);
+    Managed& managed = given->managed;
+    const std::size_t size = size_of(tensor.dtype());
+    // Consumers are known to ignore byte_offset.
+    const std::uintptr_t address = tensor.count() == 0 ? 0 : storage.address() + (tensor.offset() * size);
+    managed.dl_tensor = {
+        reinterpret_cast<void*>(address),
+        device,
+        static_cast<std::int32_t>(tensor.rank()),
+        {static_cast<std::uint8_t>(foreign(tensor.dtype()).code), static_cast<std::uint8_t>(8 * size), 1},
+        given->shape.data(),
+        given->strides.data(),
+        0};
+    if constexpr (requires { managed.version; }) {
+        managed.version = {DLPACK_MAJOR_VERSION, DLPACK_MINOR_VERSION};
+        managed.flags = storage.is_read_only ? DLPACK_FLAG_BITMASK_READ_ONLY : 0;
+    } else {
+        storage.check_writable();
+    }
+    managed.deleter = [](Managed* own) { delete static_cast<Export<Managed>*>(own->manager_ctx); };
+    managed.manager_ctx = given.release();
+    return &managed;
+}
+
+/// A producer's memory, on the host or on a device.
+class Imported final : public driver::Memory {
+public:
+    Imported(std::uint64_t address, std::uint64_t size) : address_(address), size_(size) {}
+    ~Imported() override {
+        if (release) {
+            release();
+        }
+    }
+
+    std::uint64_t address() const override { return address_; }
+    std::byte* host() const override { return nullptr; }
+    std::uint64_t size() const override { return size_; }
+
+    /// Set once the import cannot fail any more.
+    std::function<void()> release;
+
+private:
+    std::uint64_t address_;
+    std::uint64_t size_;
+};
+
+detail::TensorLayout layout_of(const DLTensor& from) {
+    if (from.ndim < 0 || (from.ndim > 0 && from.shape == nullptr)) {
+        fail(ErrorCode::invalid_argument, "it has {} axes{}", from.ndim, from.ndim < 0 ? "" : " and no shape");
+    }
+    const std::span extents(from.shape, static_cast<std::size_t>(from.ndim));
+    if (std::ranges::any_of(extents, [](std::int64_t extent) { return extent < 0; })) {
+        fail(ErrorCode::invalid_argument, "one of its extents is negative");
+    }
+    return tensor::layout_of(
+        {extents.begin(), extents.end()},
+        {.strides = from.strides != nullptr ? Strides(from.strides, from.strides + from.ndim) : Strides()});
+}
+
+Tensor import_tensor(const Place& place, const DLTensor& from, bool is_read_only, std::function<void()> release) {
+    const DLDevice own = dlpack_device(place);
+    if (const bool is_pinned = place.is_host() && from.device.device_type == kDLCUDAHost;
+        !is_pinned && (own.device_type != from.device.device_type || own.device_id != from.device.device_id)) {
+        fail(ErrorCode::wrong_device, "it is on DLPack's device {} of type {}, but {} is device {} of type {}",
+             from.device.device_id, static_cast<int>(from.device.device_type), place.name(), own.device_id,
+             static_cast<int>(own.device_type));
+    }
+    const std::optional<DType> type = find_type([&](const ForeignType& each) {
+        return each.code == from.dtype.code && 8 * size_of(each.type) == from.dtype.bits && from.dtype.lanes == 1;
+    });
+    if (!type) {
+        fail(ErrorCode::type_mismatch, "no tensor has its type: code {}, with {} lanes of {} bits", from.dtype.code,
+             from.dtype.lanes, from.dtype.bits);
+    }
+    detail::TensorLayout layout = layout_of(from);
+    const auto [first, end] = layout.span();
+    const std::size_t size = size_of(*type);
+    layout.origin = -first;
+    const std::uintptr_t address =
+        reinterpret_cast<std::uintptr_t>(from.data) + from.byte_offset - (static_cast<std::size_t>(-first) * size);
+    if (from.data == nullptr && first != end) {
+        fail(ErrorCode::invalid_argument, "its data is null");
+    }
+    if (address % size != 0) {
+        fail(ErrorCode::misaligned, "its data does not start at a multiple of {} bytes, as {} needs", size,
+             to_string(*type));
+    }
+    const auto memory = std::make_shared<Imported>(address, static_cast<std::uint64_t>(end - first) * size);
+    TensorStorage::Memory held = detail::HostBytes(memory, reinterpret_cast<std::byte*>(address));
+    if (const Device* device = place.device()) {
+        held = detail::TensorEngine::borrow(*device, memory, is_read_only);
+    }
+    const auto storage = std::make_shared<TensorStorage>(place, *type, held, memory->size(), "from_dlpack", "");
+    storage->is_read_only = is_read_only;
+    storage->share(true);
+    Tensor tensor = TensorView::make(storage, layout);
+    memory->release = std::move(release);
+    return tensor;
+}
+
+template <class Managed>
+Result<Tensor> import_managed(const Place& place, Managed* managed) {
+    const auto body = [&] {
+        if (managed == nullptr) {
+            fail(ErrorCode::invalid_argument, "it is null");
+        }
+        bool is_read_only = false;
+        if constexpr (requires { managed->version; }) {
+            if (managed->version.major != DLPACK_MAJOR_VERSION) {
+                fail(ErrorCode::unsupported, "it is of version {}, not {}", managed->version.major,
+                     DLPACK_MAJOR_VERSION);
+            }
+            is_read_only = (managed->flags & DLPACK_FLAG_BITMASK_READ_ONLY) != 0;
+        }
+        return import_tensor(place, managed->dl_tensor, is_read_only, [managed] {
+            if (managed->deleter != nullptr) {
+                managed->deleter(managed);
+            }
+        });
+    };
+    return guarded([&] { return explained(body, [] { return "the DLPack tensor"; }); });
+}
+
+}  // namespace
+
+Result<Tensor> from_npy(const Place& place, const NpyArray& array, const std::string& name) {
+    return guarded([&] {
+        const std::optional<DType> type = find_type([&](const ForeignType& each) {
+            return !array.dtype.is_record && array.dtype.scalars.size() == 1 &&
+                   array.dtype.scalars[0].kind == each.kind && array.dtype.item_size == size_of(each.type);
+        });
+        if (!type) {
+            fail(ErrorCode::type_mismatch,
+                 "no tensor has dtype {}; use float16, float32, float64, int32, int64, uint32, uint8 or bool",
+                 array.dtype.descr);
+        }
+        return unwrap(Tensor::from_bytes(place, *type, array.data, array.shape, {.name = name}));
+    });
+}
+
+Result<NpyArray> to_npy(const Tensor& tensor) {
+    return guarded([&] {
+        const char kind = foreign(tensor.dtype()).kind;
+        const std::size_t size = size_of(tensor.dtype());
+        if (kind == 0) {
+            fail(ErrorCode::type_mismatch, "{} holds bf16, which NumPy lacks; cast it to f32",
+                 TensorView::of(tensor).storage->describe());
+        }
+        NpyArray array{unwrap(parse_npy_type(fmt::format("'{}{}{}'", size == 1 ? '|' : '<', kind, size))),
+                       tensor.shape(), std::vector<std::byte>(tensor.count() * size)};
+        unwrap(tensor.read_bytes(array.data));
+        return array;
+    });
+}
+
+Result<Tensor> load_npy(const Place& place, const std::filesystem::path& path) {
+    return guarded([&] {
+        std::vector<std::byte> file = [&] {
+            const std::string contents = os::read_file(path);
+            const std::span bytes = std::as_bytes(std::span(contents));
+            return std::vector(bytes.begin(), bytes.end());
+        }();
+        return explained(
+            [&] { return unwrap(from_npy(place, unwrap(decode_npy(std::move(file))), path.filename().string())); },
+            [&] { return path.string(); });
+    });
+}
+
+Result<void> save_npy(const Tensor& tensor, const std::filesystem::path& path, const NpyOptions& options) {
+    return guarded([&] { os::write_file(path, unwrap(encode_npy(unwrap(to_npy(tensor)), options))); });
+}
+
+Result<DLManagedTensorVersioned*> to_dlpack(const Tensor& tensor) {
+    return guarded([&] { return export_tensor<DLManagedTensorVersioned>(tensor); });
+}
+
+Result<DLManagedTensor*> to_legacy_dlpack(const Tensor& tensor) {
+    return guarded([&] { return export_tensor<DLManagedTensor>(tensor); });
+}
+
+Result<Tensor> from_dlpack(const Place& place, DLManagedTensorVersioned* managed) {
+    return import_managed(place, managed);
+}
+
+Result<Tensor> from_dlpack(const Place& place, DLManagedTensor* managed) { return import_managed(place, managed); }
+
+}  // namespace ingot
