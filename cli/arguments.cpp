@@ -38,6 +38,9 @@ struct Typed {
     std::vector<std::string> binds;
     std::vector<std::string> saves;
     std::vector<std::string> prints;
+
+    std::string subscripts;
+    std::vector<std::string> operands;
 };
 
 constexpr const char* run_footer = R"(VALUE is one of:
@@ -123,6 +126,16 @@ CLI::App& add_compile(CLI::App& app, Typed& typed) {
     add_shader_options(compile, typed);
     add_backend(compile, typed, "Has no effect here: --target decides");
     return compile;
+}
+
+CLI::App& add_einsum(CLI::App& app, Typed& typed) {
+    CLI::App& einsum = *app.add_subcommand("einsum", "Contract .npy arrays on the GPU");
+    einsum.add_option("SUBSCRIPTS", typed.subscripts, "As NumPy's einsum takes them")->type_name("")->required();
+    einsum.add_option("OPERAND", typed.operands, "The .npy files, all of one float type")->type_name("")->required();
+    einsum.add_option("-o,--output", typed.output, "Write the result to this .npy file")->type_name("FILE")->required();
+    add_backend(einsum, typed, "The backend to use (default: INGOT_BACKEND, else CUDA, else Vulkan)");
+    einsum.footer("Example:\n  ingot einsum 'ij,jk->ik' a.npy b.npy -o product.npy");
+    return einsum;
 }
 
 void add_run(CLI::App& app, Typed& typed) {
@@ -275,6 +288,13 @@ RunArguments run_arguments(const Typed& typed) {
     return run;
 }
 
+EinsumArguments einsum_arguments(const Typed& typed) {
+    if (!lower_case(typed.output).ends_with(".npy")) {
+        fail<UsageError>("-o {}: the file's name must end in .npy", typed.output);
+    }
+    return {typed.backend, typed.subscripts, {typed.operands.begin(), typed.operands.end()}, typed.output};
+}
+
 }  // namespace
 
 Arguments parse_arguments(std::span<const char* const> words) {
@@ -286,6 +306,7 @@ Arguments parse_arguments(std::span<const char* const> words) {
     const CLI::App& devices = add_devices(app, typed);
     const CLI::App& compile = add_compile(app, typed);
     add_run(app, typed);
+    const CLI::App& einsum = add_einsum(app, typed);
     app.footer(
         "`ingot SUBCOMMAND --help` lists a subcommand's options. INGOT_CACHE_DIR moves the shader cache.\n"
         "The exit status is 0, 1 for a failure, or 2 for bad usage.");
@@ -300,10 +321,13 @@ Arguments parse_arguments(std::span<const char* const> words) {
         throw UsageError(error.what());
     }
     if (app.get_subcommands().empty()) {
-        fail<UsageError>("expected a subcommand: devices, compile or run");
+        fail<UsageError>("expected a subcommand: devices, compile, run or einsum");
     }
     if (devices.parsed()) {
         return DevicesArguments{typed.backend, typed.json};
+    }
+    if (einsum.parsed()) {
+        return einsum_arguments(typed);
     }
     return compile.parsed() ? Arguments(compile_arguments(typed)) : Arguments(run_arguments(typed));
 }

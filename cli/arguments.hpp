@@ -70,7 +70,14 @@ struct RunArguments {
     std::vector<std::string> prints{};
 };
 
-using Arguments = std::variant<HelpText, DevicesArguments, CompileArguments, RunArguments>;
+struct EinsumArguments {
+    std::string backend{};
+    std::string subscripts{};
+    std::vector<std::filesystem::path> operands{};
+    std::filesystem::path output{};
+};
+
+using Arguments = std::variant<HelpText, DevicesArguments, CompileArguments, RunArguments, EinsumArguments>;
 
 /// Takes `main`'s arguments. Throws `UsageError`.
 Arguments parse_arguments(std::span<const char* const> words);

@@ -8,5 +8,6 @@ namespace ingot::cli {
 void execute(const DevicesArguments& arguments);
 void execute(const CompileArguments& arguments);
 void execute(const RunArguments& arguments);
+void execute(const EinsumArguments& arguments);
 
 }  // namespace ingot::cli

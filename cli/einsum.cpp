@@ -1,0 +1,22 @@
+#include "cli/failure.hpp"
+#include "cli/files.hpp"
+#include "cli/subcommands.hpp"
+
+#include <ingot/tensor_exchange.hpp>
+#include <ingot/tensor_ops.hpp>
+
+namespace ingot::cli {
+
+void execute(const EinsumArguments& arguments) {
+    check_writable(arguments.output);
+    const Device device = unwrap(Device::open({.backend = {.name = arguments.backend}}));
+    std::vector<Tensor> operands;
+    for (const std::filesystem::path& path : arguments.operands) {
+        const NpyArray array = read_npy(path);
+        operands.push_back(about(path.string(), [&] { return unwrap(from_npy(device, array, path.string())); }));
+    }
+    const Tensor result = unwrap(ops::einsum(arguments.subscripts, operands));
+    PendingFile(arguments.output, unwrap(encode_npy(unwrap(to_npy(result))))).commit();
+}
+
+}  // namespace ingot::cli
