@@ -18,3 +18,19 @@ target_compile_definitions(ingot-bench PRIVATE
     INGOT_SLANG_FOLDER="${INGOT_SLANG_FOLDER}"
     INGOT_NVRTC_FOLDER="${INGOT_NVRTC_FOLDER}")
 target_link_libraries(ingot-bench PRIVATE ingot_cli11 ingot_cuda_headers ingot_json ingot_slang_headers ${CMAKE_DL_LIBS})
+
+# The tensor rows' baselines are cuBLASLt and CUB, which take a toolkit. Without one those rows are not run.
+if(CUDAToolkit_NVCC_EXECUTABLE AND CUDA_cublasLt_LIBRARY)
+    set(baselines ${CMAKE_LIBRARY_OUTPUT_DIRECTORY}/libingot-bench-tensor.so)
+    cmake_path(GET CUDA_cublasLt_LIBRARY PARENT_PATH cublas_folder)
+    add_custom_command(OUTPUT ${baselines}
+        COMMAND ${CUDAToolkit_NVCC_EXECUTABLE} -O2 -std=c++17 -shared -Xcompiler -fPIC -I${PROJECT_SOURCE_DIR}
+                -gencode arch=compute_90,code=[sm_90,compute_90] -gencode arch=compute_75,code=compute_75
+                -L${cublas_folder} -lcublasLt -Xlinker -rpath=${cublas_folder}
+                -o ${baselines} ${CMAKE_CURRENT_SOURCE_DIR}/tensor_baselines.cu
+        DEPENDS tensor_baselines.cu tensor_baselines.hpp
+        VERBATIM)
+    add_custom_target(ingot_bench_tensor DEPENDS ${baselines})
+    add_dependencies(ingot-bench ingot_bench_tensor)
+    install(FILES ${baselines} TYPE LIB)
+endif()

@@ -57,13 +57,16 @@ private:
 std::vector<Row> all_rows() {
     std::vector<Row> rows;
     for (const auto& family :
-         {list_rows(), kernel_rows(), compile_rows(), bindless_rows(), memory_rows(), scheme_rows()}) {
+         {list_rows(), kernel_rows(), compile_rows(), bindless_rows(), memory_rows(), scheme_rows(), tensor_rows()}) {
         rows.insert(rows.end(), family.begin(), family.end());
     }
     return rows;
 }
 
 Measurement measure(const Row& row, const Device& device, const Cuda& cuda) {
+    if (row.cases) {
+        return row.cases(device, cuda);
+    }
     // No row may profit from memory that an earlier one left in the pool.
     unwrap(device.wait_idle());
     unwrap(device.trim_memory());

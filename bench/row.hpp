@@ -37,6 +37,23 @@ struct Sampling {
     int samples = 31;
 };
 
+struct Timing {
+    double median_us = 0;
+    /// The interquartile range over the median.
+    double spread = 0;
+};
+
+struct Measurement {
+    Timing ingot;
+    Timing baseline;
+
+    double speedup() const { return baseline.median_us / ingot.median_us; }
+};
+
+struct NotRun {
+    std::string reason;
+};
+
 struct Row {
     std::string_view name;
     /// The least speedup that meets the target.
@@ -44,6 +61,8 @@ struct Row {
     Sampling sampling;
     std::function<std::unique_ptr<Side>(const Device&)> ingot;
     std::function<std::unique_ptr<Side>(const Cuda&)> baseline;
+    /// Takes the place of the two sides in a row of several cases. It throws `NotRun` if it lacks something.
+    std::function<Measurement(const Device&, const Cuda&)> cases{};
 };
 
 template <class IngotSide, class BaselineSide>
@@ -58,22 +77,13 @@ std::vector<Row> compile_rows();
 std::vector<Row> bindless_rows();
 std::vector<Row> memory_rows();
 std::vector<Row> scheme_rows();
+std::vector<Row> tensor_rows();
+
+/// The file that `--tccg` names.
+inline std::string tccg_table;
 
 /// Every family's rows, in the order that they run.
 std::vector<Row> all_rows();
-
-struct Timing {
-    double median_us = 0;
-    /// The interquartile range over the median.
-    double spread = 0;
-};
-
-struct Measurement {
-    Timing ingot;
-    Timing baseline;
-
-    double speedup() const { return baseline.median_us / ingot.median_us; }
-};
 
 /// Verifies both sides, warms them up, and then samples them in turn.
 Measurement measure(const Row& row, const Device& device, const Cuda& cuda);

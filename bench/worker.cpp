@@ -33,8 +33,12 @@ void measure_rows(std::span<const std::string> names) {
         if (row == rows.end()) {
             fail(ErrorCode::invalid_argument, "there is no row \"{}\"", name);
         }
-        const Measurement measurement = measure(*row, device, cuda);
-        send({.status = Status::measured, .device = device.adapter().name, .measurement = measurement});
+        try {
+            const Measurement measurement = measure(*row, device, cuda);
+            send({.status = Status::measured, .device = device.adapter().name, .measurement = measurement});
+        } catch (const NotRun& lack) {
+            send({.status = Status::not_run, .reason = lack.reason});
+        }
         set_deadline(row_limit);
     }
 }
@@ -60,7 +64,7 @@ bool run_rows(std::span<const Row> rows, const std::function<void(const Row&, co
     const EmptyCaches caches;
     bool passed = true;
     while (!rows.empty()) {
-        std::vector<std::string> arguments{worker_option};
+        std::vector<std::string> arguments{"--tccg", tccg_table, worker_option};
         for (const Row& row : rows) {
             arguments.emplace_back(row.name);
         }
