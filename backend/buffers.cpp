@@ -1,5 +1,6 @@
 #include "backend/buffers.hpp"
 
+#include "backend/resources.hpp"
 #include "backend/submission.hpp"
 #include "support/basics.hpp"
 
@@ -8,37 +9,6 @@
 
 namespace ingot {
 namespace {
-
-/// Gives the record a handle and, unless it is for readback, a slot. `finish` runs under the same lock.
-template <class Finish>
-BufferHandle add_record(DeviceCore& device, std::unique_ptr<BufferRecord> record, const Finish& finish) {
-    const bool needs_slot = record->storage->kind != BufferKind::readback;
-    for (;;) {
-        std::vector<Ticket> blockers;
-        {
-            const DeviceLock lock(device);
-            device.check_alive();
-            if (needs_slot && device.slots.counts().free == 0) {
-                device.poll();
-            }
-            if (!needs_slot || device.slots.counts().free != 0) {
-                finish(*record);
-                record->index = needs_slot ? device.slots.acquire(*record) : BindlessIndex{};
-                BufferRecord& added = *record;
-                added.handle = device.buffers.insert(std::move(record));
-                return added.handle;
-            }
-            if (device.slots.retiring() == 0) {
-                device.signal(SignalKind::out_of_slots,
-                              {ErrorCode::out_of_slots,
-                               fmt::format("no slot for {}: all {} bindless slots hold live buffers and views",
-                                           record->describe(), device.slots.counts().limit)});
-            }
-            blockers = device.last_tickets();
-        }
-        device.wait(blockers);
-    }
-}
 
 /// A buffer's record, with no memory yet.
 std::unique_ptr<BufferRecord> describe_buffer(const DeviceCore& device, const BufferDesc& desc) {
@@ -63,13 +33,32 @@ void zero_new_memory(DeviceCore& device, const Allocation& allocation, std::uint
     ++device.setup.added;
 }
 
-void leave_set(DeviceCore& device, BufferRecord& buffer, SetRecord& set) {
-    ++set.version;
-    std::erase(buffer.sets, &set);
-    buffer.storage->hazards.leave(set.hazards, device.timeline);
+/// It has an allocation to itself, since that is what is exported.
+std::shared_ptr<Allocation> allocate_shareable(DeviceCore& device, const BufferRecord& buffer) {
+    if (&pool_for(device, buffer.storage->kind, buffer.storage->flags) != &device.device_memory) {
+        fail(ErrorCode::invalid_argument, "{} cannot be both shareable and in host memory", buffer.describe());
+    }
+    check_can_share(device, buffer);
+    const std::uint64_t size = shared_size(buffer.storage->capacity);
+    std::shared_ptr<driver::Memory> memory;
+    with_memory(device, size, buffer.describe(), [&] {
+        const Held charge = device.device_memory.charge(size);
+        memory = with_owner(unwrap(device.native->allocate({.size = size, .shareable = true})), charge);
+    });
+    return device.device_memory.borrow(memory);
 }
 
 }  // namespace
+
+std::uint64_t shared_size(std::uint64_t capacity) {
+    return align_up(std::max<std::uint64_t>(capacity, 1), MemoryPool::alignment);
+}
+
+std::shared_ptr<driver::Memory> with_owner(std::unique_ptr<driver::Memory> memory, Held owner) {
+    const auto both =
+        std::make_shared<std::pair<Held, std::unique_ptr<driver::Memory>>>(std::move(owner), std::move(memory));
+    return {both, both->second.get()};
+}
 
 void check_buffer_size(const DeviceCore& device, std::uint64_t size) {
     if (size > device.adapter.limits.max_buffer_bytes) {
@@ -89,17 +78,21 @@ BufferHandle create_stand_in(DeviceCore& device, const BufferDesc& desc) {
     return add_record(device, std::move(record), [](BufferRecord&) {});
 }
 
-BufferHandle borrow_buffer(DeviceCore& device, const BufferDesc& desc, const std::shared_ptr<driver::Memory>& memory) {
+BufferHandle borrow_buffer(DeviceCore& device, const BufferDesc& desc, const std::shared_ptr<driver::Memory>& memory,
+                           std::uint64_t offset) {
     std::unique_ptr<BufferRecord> record = describe_buffer(device, desc);
-    record->storage->allocation = device.device_memory.borrow(memory);
+    record->storage->allocation = device.device_memory.borrow(memory, offset);
+    record->storage->is_fixed = true;
     return add_record(device, std::move(record), [](BufferRecord&) {});
 }
 
 BufferHandle create_buffer(DeviceCore& device, const BufferDesc& desc) {
     std::unique_ptr<BufferRecord> record = describe_buffer(device, desc);
     Storage& storage = *record->storage;
-    storage.allocation =
-        allocate(device, pool_for(device, desc.kind, desc.flags), storage.capacity, record->describe());
+    storage.is_fixed = has_flag(desc.flags, BufferFlags::shareable);
+    storage.allocation = storage.is_fixed ? allocate_shareable(device, *record)
+                                          : allocate(device, pool_for(device, desc.kind, desc.flags), storage.capacity,
+                                                     record->describe());
     const BufferHandle handle = add_record(device, std::move(record), [&](BufferRecord&) {
         if (!has_flag(desc.flags, BufferFlags::uninitialized)) {
             zero_new_memory(device, *storage.allocation, storage.capacity);
@@ -126,34 +119,8 @@ BufferHandle create_view(DeviceCore& device, BufferHandle parent, const ViewDesc
 
 void destroy_buffer(DeviceCore& device, BufferHandle handle) {
     const DeviceLock lock(device);
-    const std::unique_ptr<BufferRecord> record = device.buffers.take(handle);
-    if (!record) {
-        return;
-    }
-    ++device.epoch;
-    Storage& storage = *record->storage;
-    while (!record->sets.empty()) {
-        record->sets.back()->members.erase(record.get());
-        leave_set(device, *record, *record->sets.back());
-    }
-    if (record->index) {
-        device.slots.retire(record->index);
-    }
-    if (const auto position = record->exposed_at) {
-        storage.exposed[*position] = storage.exposed.back();
-        storage.exposed[*position]->exposed_at = position;
-        storage.exposed.pop_back();
-        device.defer(std::move(record->storage), record->index);
-        return;
-    }
-    // No shader knows this slot, so only the memory may have to wait.
-    if (record->index) {
-        device.slots.release(record->index);
-    }
-    if (storage.hazards.is_idle(device.timeline)) {
-        device.released.push_back(std::move(record->storage));
-    } else {
-        device.defer(std::move(record->storage));
+    if (const std::unique_ptr<BufferRecord> record = device.buffers.take(handle)) {
+        retire_record(device, *record);
     }
 }
 
@@ -184,48 +151,11 @@ BindlessIndex expose_buffer(DeviceCore& device, BufferHandle handle) {
         if (!buffer.index) {
             fail(ErrorCode::type_mismatch, "{} is for readback, so it has no bindless index", buffer.describe());
         }
-        if (Storage& storage = *buffer.storage; !buffer.exposed_at) {
-            buffer.exposed_at = storage.exposed.size();
-            storage.exposed.push_back(&buffer);
-            storage.version += std::exchange(storage.reachable, true) ? 0U : 1U;
-            device.slots.stage(buffer.index, entry_of(buffer, storage.allocation->address(), storage.size));
-            ++device.setup.added;
-            ++device.epoch;
-        }
+        expose_record(device, buffer, entry_of(buffer, buffer.storage->allocation->address(), buffer.storage->size));
         return buffer.index;
     });
     flush_large_setup(device);
     return index;
-}
-
-void destroy_resource_set(DeviceCore& device, ResourceSetHandle handle) {
-    const DeviceLock lock(device);
-    if (const std::unique_ptr<SetRecord> set = device.sets.take(handle)) {
-        ++device.epoch;
-        for (BufferRecord* member : set->members) {
-            leave_set(device, *member, *set);
-        }
-    }
-}
-
-void change_set(DeviceCore& device, ResourceSetHandle handle, std::span<const BufferHandle> buffers, bool add) {
-    const DeviceLock lock(device);
-    SetRecord& set = *device.sets.get(handle);
-    ++device.epoch;
-    for (std::size_t i = 0; i < buffers.size(); ++i) {
-        explained([&] { device.buffers.get(buffers[i]); },
-                  [&] { return fmt::format("buffer {} of {}", i, buffers.size()); });
-    }
-    for (const BufferHandle member : buffers) {
-        BufferRecord& buffer = *device.buffers.get(member);
-        if (add && set.members.insert(&buffer).second) {
-            ++set.version;
-            buffer.sets.push_back(&set);
-            buffer.storage->hazards.join(set.hazards, device.timeline);
-        } else if (!add && set.members.erase(&buffer) != 0) {
-            leave_set(device, buffer, set);
-        }
-    }
 }
 
 }  // namespace ingot

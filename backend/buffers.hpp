@@ -1,6 +1,6 @@
 #pragma once
 
-/// The lives of buffers, views and resource sets. Call these without the device's lock.
+/// The lives of buffers and their views. Call these without the device's lock.
 
 #include "backend/device_core.hpp"
 
@@ -9,8 +9,9 @@ namespace ingot {
 BufferHandle create_buffer(DeviceCore& device, const BufferDesc& desc);
 /// A buffer that lacks its memory, for working out the order of commands that will never run.
 BufferHandle create_stand_in(DeviceCore& device, const BufferDesc& desc);
-/// A buffer in someone else's memory, which it holds until submitted work is done with it. It must not be resized.
-BufferHandle borrow_buffer(DeviceCore& device, const BufferDesc& desc, const std::shared_ptr<driver::Memory>& memory);
+/// A buffer in someone else's memory, which it holds until submitted work is done with it.
+BufferHandle borrow_buffer(DeviceCore& device, const BufferDesc& desc, const std::shared_ptr<driver::Memory>& memory,
+                           std::uint64_t offset = 0);
 BufferHandle create_view(DeviceCore& device, BufferHandle parent, const ViewDesc& desc);
 void destroy_buffer(DeviceCore& device, BufferHandle handle);
 
@@ -22,8 +23,10 @@ bool overlap(DeviceCore& device, std::pair<BufferHandle, std::uint64_t> first,
 BindlessIndex expose_buffer(DeviceCore& device, BufferHandle handle);
 void ensure_slot_table(DeviceCore& device);
 
-void destroy_resource_set(DeviceCore& device, ResourceSetHandle handle);
-void change_set(DeviceCore& device, ResourceSetHandle handle, std::span<const BufferHandle> buffers, bool add);
+/// The size of a shareable buffer's memory, which the exporter and the importer must agree on.
+std::uint64_t shared_size(std::uint64_t capacity);
+/// Keeps `owner` until the memory is gone.
+std::shared_ptr<driver::Memory> with_owner(std::unique_ptr<driver::Memory> memory, Held owner);
 
 /// Throws if the device cannot have a buffer this large.
 void check_buffer_size(const DeviceCore& device, std::uint64_t size);

@@ -21,6 +21,8 @@ DeviceCore::DeviceCore(std::shared_ptr<driver::Driver> owner, DeviceHandle own_h
       slots(desc.max_bindless_slots),
       contexts(handle, "context"),
       buffers(handle, "buffer"),
+      textures(handle, "texture"),
+      shared_timelines(handle, "shared timeline"),
       sets(handle, "resource set"),
       shaders(handle, "shader"),
       pipelines(handle, "pipeline") {

@@ -105,9 +105,14 @@ struct DeviceCore : std::enable_shared_from_this<DeviceCore> {
 
     HandleMap<ContextTag, std::shared_ptr<Lane>> contexts;
     HandleMap<BufferTag, std::unique_ptr<BufferRecord>> buffers;
+    HandleMap<TextureTag, std::unique_ptr<TextureRecord>> textures;
+    HandleMap<SharedTimelineTag, std::shared_ptr<SharedTimelineRecord>> shared_timelines;
     HandleMap<ResourceSetTag, std::unique_ptr<SetRecord>> sets;
     HandleMap<ShaderTag, std::shared_ptr<const ShaderDesc>> shaders;
     HandleMap<PipelineTag, std::shared_ptr<const PipelineRecord>> pipelines;
+
+    auto& map_of(BufferHandle /*kind*/) { return buffers; }
+    auto& map_of(TextureHandle /*kind*/) { return textures; }
 
     // These take the lock themselves.
     std::shared_ptr<Lane> make_lane(driver::QueueRole role);

@@ -8,7 +8,7 @@
 namespace ingot {
 namespace {
 
-std::string name_of(const BufferRule& rule) { return fmt::format("parameter \"{}\"", rule.parameter->name); }
+std::string name_of(const BindingRule& rule) { return fmt::format("parameter \"{}\"", rule.parameter->name); }
 
 [[noreturn]] void refuse_count(const Reflection& reflection, bool words, std::size_t given) {
     const std::size_t wanted = words ? reflection.word_count : reflection.binding_count;
@@ -24,7 +24,7 @@ std::string name_of(const BufferRule& rule) { return fmt::format("parameter \"{}
 }
 
 /// What work touches when it reaches a buffer through a handle. Even an empty buffer's table entry is read.
-BufferSpan reached_span(const BufferRecord& buffer) {
+BufferSpan reached_span(const ResourceRecord& buffer) {
     return {buffer.storage.get(), buffer.offset, std::max<std::uint64_t>(buffer.size(), 1)};
 }
 
@@ -36,9 +36,12 @@ void DispatchResolver::check_uses(const command::Kernel& kernel) {
     }
     stated_.clear();
     for (const BufferUse& use : kernel.buffers.of(recording_.buffers)) {
-        const BufferRecord& buffer = job_.see(*device_.buffers.get(use.buffer));
+        const BufferRecord& buffer = job_.see(device_.buffers.get(use.buffer).get());
         buffer.check_fits();
         stated_.push_back({&buffer, use.access != Access::read});
+    }
+    for (const TextureUse& use : kernel.textures.of(recording_.textures)) {
+        stated_.push_back({&job_.see(device_.textures.get(use.texture).get()), use.access != Access::read});
     }
 }
 
@@ -49,7 +52,7 @@ bool DispatchResolver::touch_uses(const command::Kernel& kernel) {
     bool declares = kernel.sets.count != 0;
     for (const Stated& use : stated_) {
         if (!use.is_bound) {
-            job_.footprint.touch(reached_span(*use.buffer), use.writes);
+            job_.footprint.touch(reached_span(*use.resource), use.writes);
             declares = true;
         }
     }
@@ -77,30 +80,82 @@ bool DispatchResolver::check_groups(Groups groups) const {
     return !is_empty(groups);
 }
 
-DispatchResolver::Bound DispatchResolver::check_binding(const BufferRule& rule, const command::Binding& binding) const {
+DispatchResolver::Bound DispatchResolver::check_image(const BindingRule& rule, const command::Binding& binding) const {
+    if (rule.dimensions == 0) {
+        const auto* sampler = std::get_if<Sampler>(&binding);
+        if (sampler == nullptr) {
+            fail(ErrorCode::type_mismatch, "it takes a sampler");
+        }
+        const auto is_past = [](auto value, auto last) {
+            return static_cast<unsigned>(value) > static_cast<unsigned>(last);
+        };
+        if (is_past(sampler->filter, Filter::linear) || is_past(sampler->mip_filter, Filter::linear) ||
+            is_past(sampler->border, BorderColor::opaque_white) ||
+            std::ranges::any_of(sampler->wrap, [&](Wrap wrap) { return is_past(wrap, Wrap::border); })) {
+            fail(ErrorCode::invalid_argument, "the sampler has a member that is none of its type's values");
+        }
+        return {.sampler = sampler};
+    }
+    const auto* handle = std::get_if<TextureHandle>(&binding);
+    const auto* index = std::get_if<BindlessIndex>(&binding);
+    if (handle == nullptr && index == nullptr) {
+        fail(ErrorCode::type_mismatch, "it takes a texture");
+    }
+    const TextureRecord& texture =
+        job_.see(handle != nullptr ? device_.textures.get(*handle).get() : &device_.slots.texture(*index));
+    rule.check(texture, device_.adapter);
+    return {.texture = &texture};
+}
+
+void DispatchResolver::check_filters(const PipelineRecord& pipeline) const {
+    const bool filters = std::ranges::any_of(bound_, [](const Bound& bound) {
+        return bound.sampler != nullptr &&
+               (bound.sampler->filter == Filter::linear || bound.sampler->mip_filter == Filter::linear);
+    });
+    for (std::size_t i = 0; filters && i < bound_.size(); ++i) {
+        const BindingRule& rule = pipeline.bindings[i];
+        const TextureRecord* texture = bound_[i].texture;
+        if (texture != nullptr && rule.takes_floats && !rule.writes &&
+            !device_.adapter.formats.at(texture->texels().desc.format).linear_filter) {
+            fail(ErrorCode::unsupported, "{}: a linear sampler is bound, but {} cannot filter {} ({})", name_of(rule),
+                 device_.adapter.name, texture->describe(), to_string(texture->texels().desc.format));
+        }
+    }
+}
+
+DispatchResolver::Bound DispatchResolver::check_binding(const BindingRule& rule,
+                                                        const command::Binding& binding) const {
+    if ((rule.dimensions != 0 || rule.parameter->kind == ParameterKind::sampler) &&
+        !std::holds_alternative<Unbound>(binding)) {
+        return check_image(rule, binding);
+    }
     const auto checked = [&](const BufferRecord& buffer) {
-        rule.check(job_.see(buffer));
+        rule.check(job_.see(&buffer));
         return Bound{&buffer, {}};
     };
-    return std::visit(Overloaded{[&](BufferHandle handle) { return checked(*device_.buffers.get(handle)); },
-                                 [&](BindlessIndex index) { return checked(device_.slots.get(index)); },
-                                 [&](Slice value) {
-                                     if (rule.parameter->kind != ParameterKind::broadcast) {
-                                         fail(ErrorCode::type_mismatch, "it takes a buffer, but got a value");
-                                     }
-                                     if (value.count < rule.least_size) {
-                                         fail(ErrorCode::type_mismatch, "it takes {} bytes ({}), but got {}",
-                                              rule.least_size, rule.type->name, value.count);
-                                     }
-                                     return Bound{nullptr, value.of(recording_.bytes).first(rule.least_size)};
-                                 },
-                                 [&](Unbound) {
-                                     if (rule.parameter->used) {
-                                         fail(ErrorCode::missing_binding, "nothing is bound to it");
-                                     }
-                                     return Bound{};
-                                 }},
-                      binding);
+    return std::visit(
+        Overloaded{
+            [&](BufferHandle handle) { return checked(*device_.buffers.get(handle)); },
+            [&](BindlessIndex index) { return checked(device_.slots.buffer(index)); },
+            [&](Slice value) {
+                if (rule.parameter->kind != ParameterKind::broadcast) {
+                    fail(ErrorCode::type_mismatch, "it takes a buffer, but got a value");
+                }
+                if (value.count < rule.least_size) {
+                    fail(ErrorCode::type_mismatch, "it takes {} bytes ({}), but got {}", rule.least_size,
+                         rule.type->name, value.count);
+                }
+                return Bound{nullptr, value.of(recording_.bytes).first(rule.least_size)};
+            },
+            [](TextureHandle) -> Bound { fail(ErrorCode::type_mismatch, "it takes a buffer, but got a texture"); },
+            [](const Sampler&) -> Bound { fail(ErrorCode::type_mismatch, "it takes a buffer, but got a sampler"); },
+            [&](Unbound) {
+                if (rule.parameter->used) {
+                    fail(ErrorCode::missing_binding, "nothing is bound to it");
+                }
+                return Bound{};
+            }},
+        binding);
 }
 
 void DispatchResolver::check_arguments(const PipelineRecord& pipeline, const command::Arguments& arguments) {
@@ -112,23 +167,26 @@ void DispatchResolver::check_arguments(const PipelineRecord& pipeline, const com
     }
     bound_.clear();
     const command::Binding* binding = arguments.bindings.of(recording_.bindings).data();
-    for (const BufferRule& rule : pipeline.bindings) {
+    for (const BindingRule& rule : pipeline.bindings) {
         bound_.push_back(explained([&] { return check_binding(rule, *binding++); }, [&] { return name_of(rule); }));
     }
+    if (!pipeline.arguments.images.empty()) {
+        check_filters(pipeline);
+    }
     handled_.clear();
-    for (const BufferRule& rule : pipeline.handles) {
+    for (const BindingRule& rule : pipeline.handles) {
         const BindlessIndex index{arguments.words.of(recording_.words)[rule.word]};
         handled_.push_back(
-            index ? explained([&] { return check_binding(rule, index).buffer; }, [&] { return name_of(rule); })
+            index ? explained([&] { return check_binding(rule, index).resource(); }, [&] { return name_of(rule); })
                   : nullptr);
     }
 }
 
 void DispatchResolver::touch(const PipelineRecord& pipeline, bool heed_stated) {
-    const auto writes = [&](const BufferRecord* buffer, const BufferRule& rule) {
+    const auto writes = [&](const ResourceRecord* resource, const BindingRule& rule) {
         std::optional<bool> stated;
         for (Stated& use : heed_stated ? std::span(stated_) : std::span<Stated>()) {
-            if (use.buffer == buffer) {
+            if (use.resource == resource) {
                 use.is_bound = true;
                 stated = stated.value_or(false) || use.writes;
             }
@@ -136,17 +194,18 @@ void DispatchResolver::touch(const PipelineRecord& pipeline, bool heed_stated) {
         return stated.value_or(rule.writes);
     };
     for (std::size_t i = 0; i < bound_.size(); ++i) {
-        const BufferRule& rule = pipeline.bindings[i];
-        if (const BufferRecord* buffer = bound_[i].buffer; buffer != nullptr && rule.parameter->used) {
-            const std::uint64_t size = rule.least_size != 0 ? rule.least_size : buffer->size();
-            const bool is_write = writes(buffer, rule);
-            job_.footprint.touch({buffer->storage.get(), buffer->offset, size}, is_write);
-            work_.access({buffer->address(), buffer->address() + size}, is_write);
+        const BindingRule& rule = pipeline.bindings[i];
+        if (const ResourceRecord* resource = bound_[i].resource(); resource != nullptr && rule.parameter->used) {
+            const bool is_one_level = rule.dimensions != 0 && rule.writes;
+            const std::uint64_t size = is_one_level ? 1 : rule.least_size != 0 ? rule.least_size : resource->size();
+            const bool is_write = writes(resource, rule);
+            job_.footprint.touch({resource->storage.get(), resource->offset, size}, is_write);
+            work_.access({resource->address(), resource->address() + size}, is_write);
         }
     }
     for (std::size_t i = 0; i < handled_.size(); ++i) {
-        if (const BufferRecord* buffer = handled_[i]) {
-            job_.footprint.touch(reached_span(*buffer), writes(buffer, pipeline.handles[i]));
+        if (const ResourceRecord* resource = handled_[i]) {
+            job_.footprint.touch(reached_span(*resource), writes(resource, pipeline.handles[i]));
         }
     }
 }
@@ -178,6 +237,13 @@ void DispatchResolver::encode(const PipelineRecord& pipeline, const command::Arg
         if (slot.size_unit != 0) {
             std::memcpy(destination + 8, &words[1], 8);
         }
+    }
+    for (const ArgumentLayout::Image& image : layout.images) {
+        const Bound& bound = bound_[pipeline.reflection->parameters[image.parameter].index];
+        const std::uint64_t word = bound.texture != nullptr
+                                       ? bound.texture->argument
+                                       : driver::pack(bound.sampler != nullptr ? *bound.sampler : Sampler{});
+        std::memcpy(work_.data(at(image.place)), &word, sizeof word);
     }
     const std::span words = arguments.words.of(recording_.words);
     for (const ArgumentLayout::Value& value : layout.values) {
@@ -222,9 +288,9 @@ void DispatchResolver::add(const command::Direct& dispatch) {
 void DispatchResolver::add(const command::Indirect& dispatch) {
     const PipelineRecord& pipeline = begin(dispatch.kernel);
     check_arguments(pipeline, dispatch.arguments);
-    const BufferRecord& buffer = job_.see(*device_.buffers.get(dispatch.counts));
+    const BufferRecord& buffer = job_.see(device_.buffers.get(dispatch.counts).get());
     const BufferSpan counts = span_of(buffer, dispatch.offset, sizeof(Groups));
-    if (counts.offset % 4 != 0) {
+    if (counts.location().offset % 4 != 0) {
         fail(ErrorCode::misaligned,
              "the group counts must start at a multiple of 4, but are at byte {} of the memory of {}", counts.offset,
              buffer.describe());
@@ -259,7 +325,9 @@ void DispatchResolver::add(const command::Native& native) {
     std::vector<driver::Range> buffers;
     buffers.reserve(stated_.size());
     for (const Stated& use : stated_) {
-        buffers.push_back({span_of(*use.buffer, 0, to_end).location(), use.buffer->size()});
+        if (const ResourceRecord& resource = *use.resource; !resource.storage->texels) {
+            buffers.push_back({resource.storage->allocation->location() + resource.offset, resource.size()});
+        }
     }
     job_.held.push_back(native.callback);
     work_.add_native(*native.callback, std::move(buffers));

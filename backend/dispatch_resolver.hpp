@@ -20,14 +20,20 @@ public:
     void add(const command::Native& native);
 
 private:
-    /// A binding after its checks: a buffer, a value in the recording, or neither.
+    /// A binding after its checks: a buffer, a value in the recording, a texture, a sampler, or none.
     struct Bound {
         const BufferRecord* buffer = nullptr;
         std::span<const std::byte> value;
+        const TextureRecord* texture = nullptr;
+        const Sampler* sampler = nullptr;
+
+        const ResourceRecord* resource() const {
+            return buffer != nullptr ? static_cast<const ResourceRecord*>(buffer) : texture;
+        }
     };
 
     struct Stated {
-        const BufferRecord* buffer = nullptr;
+        const ResourceRecord* resource = nullptr;
         bool writes = false;
         bool is_bound = false;
     };
@@ -39,7 +45,10 @@ private:
     /// Whether there is anything to run.
     bool check_groups(Groups groups) const;
     void check_arguments(const PipelineRecord& pipeline, const command::Arguments& arguments);
-    Bound check_binding(const BufferRule& rule, const command::Binding& binding) const;
+    Bound check_binding(const BindingRule& rule, const command::Binding& binding) const;
+    Bound check_image(const BindingRule& rule, const command::Binding& binding) const;
+    /// Refuses a linear filter beside a texture that the device cannot filter.
+    void check_filters(const PipelineRecord& pipeline) const;
     /// These two work on what `check_arguments` left.
     void touch(const PipelineRecord& pipeline, bool heed_stated);
     void encode(const PipelineRecord& pipeline, const command::Arguments& arguments, Work::Bytes root);
@@ -52,7 +61,7 @@ private:
     Job& job_;
     Work& work_;
     std::vector<Bound> bound_;
-    std::vector<const BufferRecord*> handled_;
+    std::vector<const ResourceRecord*> handled_;
     std::vector<Stated> stated_;
     std::vector<Work::Bytes> blocks_;
 };

@@ -89,6 +89,9 @@ void Footprint::hold_memory(std::vector<Held>& held) const {
         if (const auto& memory = touch.storage->allocation->memory(); held.empty() || held.back() != memory) {
             held.push_back(memory);
         }
+        if (touch.storage->texels) {
+            held.push_back(touch.storage->texels);
+        }
     }
 }
 

@@ -53,7 +53,7 @@ public:
     void record(DeviceHazards& device, Ticket ticket, const Track& track, const Timeline& timeline) const;
     /// Takes the place of `record` for work that nothing has to follow.
     void count_writes() const;
-    /// Adds the native memory of each buffer.
+    /// Adds the native memory of each buffer, and the image of each texture.
     void hold_memory(std::vector<Held>& held) const;
 
 private:

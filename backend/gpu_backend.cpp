@@ -1,62 +1,17 @@
 #include <ingot/gpu_backend.hpp>
 
+#include "backend/backend_state.hpp"
 #include "backend/buffers.hpp"
 #include "backend/host_access.hpp"
 #include "backend/resize.hpp"
 #include "backend/resolver.hpp"
+#include "backend/resources.hpp"
 #include "backend/submission.hpp"
+#include "backend/texture_commands.hpp"
+#include "backend/textures.hpp"
 #include "slang/compiler.hpp"
 
-#include <shared_mutex>
-#include <unordered_map>
-
 namespace ingot {
-
-struct GpuBackend::State {
-    std::shared_ptr<driver::Driver> driver;
-    std::uint32_t id = 0;
-    std::string name;
-    std::vector<AdapterInfo> adapters;
-
-    mutable std::shared_mutex mutex;
-    std::unordered_map<std::uint32_t, std::shared_ptr<DeviceCore>> devices;
-    std::uint32_t devices_made = 0;
-
-    template <class Tag>
-    std::shared_ptr<DeviceCore> find(ObjectHandle<Tag> handle) const {
-        const std::shared_lock lock(mutex);
-        const auto entry = handle.backend == id ? devices.find(handle.device) : devices.end();
-        return entry != devices.end() ? entry->second : nullptr;
-    }
-
-    /// Runs `body` on the handle's device, and returns its result or its error.
-    template <class Tag, class Body>
-    auto on(ObjectHandle<Tag> handle, const char* noun, const Body& body) const {
-        return guarded([&] {
-            check_backend(handle, id, noun);
-            const std::shared_ptr<DeviceCore> device = find(handle);
-            if (!device) {
-                fail(ErrorCode::stale_handle, "the {}{} was destroyed", noun,
-                     std::is_same_v<Tag, DeviceTag> ? "" : "'s device");
-            }
-            return body(*device);
-        });
-    }
-
-    /// The same, under the device's lock.
-    template <class Tag, class Body>
-    auto read(ObjectHandle<Tag> handle, const char* noun, const Body& body) const {
-        return on(handle, noun, [&](DeviceCore& device) { return locked(device, [&] { return body(device); }); });
-    }
-
-    /// The same as `on`, for a call that has no error to give.
-    template <class Tag, class Body>
-    void destroy(ObjectHandle<Tag> handle, const Body& body) const {
-        if (const std::shared_ptr<DeviceCore> device = find(handle)) {
-            static_cast<void>(guarded([&] { body(*device); }));
-        }
-    }
-};
 
 GpuBackend::GpuBackend(std::unique_ptr<driver::Driver> driver) : state_(std::make_unique<State>()) {
     static std::atomic<std::uint32_t> backends_made{0};
@@ -124,8 +79,7 @@ Result<AdapterInfo> GpuBackend::device_adapter(DeviceHandle device) const {
 Result<SlotCounts> GpuBackend::bindless_slots(DeviceHandle device, SlotCategory category) {
     return state_->read(device, "device", [&](DeviceCore& core) {
         core.poll();
-        return category == SlotCategory::scattered || category == SlotCategory::broadcast ? core.slots.counts()
-                                                                                          : SlotCounts{};
+        return category == SlotCategory::sampler ? SlotCounts{} : core.slots.counts();
     });
 }
 
@@ -280,6 +234,54 @@ Result<std::span<std::byte>> GpuBackend::map_buffer(BufferHandle buffer) {
     return state_->on(buffer, "buffer", [&](DeviceCore& core) { return ingot::map_buffer(core, buffer); });
 }
 
+// Textures
+
+Result<TextureHandle> GpuBackend::create_texture(DeviceHandle device, const TextureDesc& desc) {
+    return state_->on(device, "device", [&](DeviceCore& core) { return ingot::create_texture(core, {desc}); });
+}
+
+Result<TextureHandle> GpuBackend::create_texture_view(TextureHandle parent, const TextureViewDesc& desc) {
+    return state_->on(parent, "texture",
+                      [&](DeviceCore& core) { return ingot::create_texture_view(core, parent, desc); });
+}
+
+void GpuBackend::destroy_texture(TextureHandle texture) {
+    state_->destroy(texture, [&](DeviceCore& core) { ingot::destroy_texture(core, texture); });
+}
+
+Result<TextureDesc> GpuBackend::texture_desc(TextureHandle texture) const {
+    return state_->read(texture, "texture", [&](DeviceCore& core) {
+        const TextureRecord& record = *core.textures.get(texture);
+        TextureDesc desc = record.texels().desc;
+        desc.size = record.extent(0);
+        desc.mip_levels = record.levels().count;
+        desc.name = record.name;
+        return desc;
+    });
+}
+
+Result<BindlessIndex> GpuBackend::bindless_index(TextureHandle texture) {
+    return state_->on(texture, "texture", [&](DeviceCore& core) { return expose_texture(core, texture); });
+}
+
+Result<void> GpuBackend::write_texture(TextureHandle texture, std::span<const std::byte> data,
+                                       const TextureRegion& region, const TexelLayout& layout) {
+    return state_->on(texture, "texture",
+                      [&](DeviceCore& core) { ingot::write_texture(core, {texture, {}, region, layout}, data); });
+}
+
+Result<void> GpuBackend::clear_texture(TextureHandle texture, const Color& color,
+                                       const std::optional<TextureRegion>& region) {
+    return state_->on(texture, "texture", [&](DeviceCore& core) {
+        const command::TextureClear clear{texture, color, region};
+        run_host_operation(core, {[&](Job& job) { resolve(core, clear, job); }});
+    });
+}
+
+Result<TextureData> GpuBackend::read_texture(TextureHandle texture, const TextureRegion& region) {
+    return state_->on(texture, "texture", [&](DeviceCore& core) { return ingot::read_texture(core, texture, region); });
+}
+
 // Resource sets
 
 Result<ResourceSetHandle> GpuBackend::create_resource_set(DeviceHandle device) {
@@ -297,6 +299,14 @@ Result<void> GpuBackend::add_to_set(ResourceSetHandle set, std::span<const Buffe
 
 Result<void> GpuBackend::remove_from_set(ResourceSetHandle set, std::span<const BufferHandle> buffers) {
     return state_->on(set, "resource set", [&](DeviceCore& core) { change_set(core, set, buffers, false); });
+}
+
+Result<void> GpuBackend::add_to_set(ResourceSetHandle set, std::span<const TextureHandle> textures) {
+    return state_->on(set, "resource set", [&](DeviceCore& core) { change_set(core, set, textures, true); });
+}
+
+Result<void> GpuBackend::remove_from_set(ResourceSetHandle set, std::span<const TextureHandle> textures) {
+    return state_->on(set, "resource set", [&](DeviceCore& core) { change_set(core, set, textures, false); });
 }
 
 Result<std::size_t> GpuBackend::resource_set_size(ResourceSetHandle set) const {

@@ -18,6 +18,7 @@ struct IndirectCheck {
 /// The objects that retained work was resolved against, each with its version then.
 struct Witnesses {
     std::vector<std::pair<BufferHandle, std::uint64_t>> buffers;
+    std::vector<std::pair<TextureHandle, std::uint64_t>> textures;
     std::vector<std::pair<ResourceSetHandle, std::uint64_t>> sets;
 };
 
@@ -34,11 +35,17 @@ struct Job {
     /// Set if the work is for a graph.
     Witnesses* retained = nullptr;
 
-    const BufferRecord& see(const BufferRecord& buffer) const {
+    const BufferRecord& see(const BufferRecord* buffer) const {
         if (retained != nullptr) {
-            retained->buffers.emplace_back(buffer.handle, buffer.storage->version);
+            retained->buffers.emplace_back(buffer->handle, buffer->storage->version);
         }
-        return buffer;  // NOLINT(bugprone-return-const-ref-from-parameter): records are never temporaries.
+        return *buffer;
+    }
+    const TextureRecord& see(const TextureRecord* texture) const {
+        if (retained != nullptr) {
+            retained->textures.emplace_back(texture->handle, texture->storage->version);
+        }
+        return *texture;
     }
     void see(ResourceSetHandle handle, const SetRecord& set) const {
         if (retained != nullptr) {

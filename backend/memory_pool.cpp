@@ -129,6 +129,22 @@ void MemoryPool::resize_block(std::uint64_t id, std::uint64_t size) {
     peak_ = std::max(peak_, live_);
 }
 
+std::shared_ptr<const void> MemoryPool::charge(std::uint64_t size) {
+    trim(options_.max_pooled);
+    check_budget(size);
+    {
+        const std::scoped_lock lock(mutex_);
+        held_ += size;
+        live_ += size;
+        peak_ = std::max(peak_, live_);
+    }
+    return {this, [this, size](const void*) {
+                const std::scoped_lock lock(mutex_);
+                held_ -= size;
+                live_ -= size;
+            }};
+}
+
 void MemoryPool::check_budget(std::uint64_t more) const {
     const std::scoped_lock lock(mutex_);
     if (options_.budget != 0 && held_ + more > options_.budget) {

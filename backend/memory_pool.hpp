@@ -71,10 +71,12 @@ public:
 
     /// Throws `out_of_memory` only after giving back all that is pooled.
     std::shared_ptr<Allocation> allocate(std::uint64_t size);
-    /// All of some memory that is not the pool's, which neither counts nor keeps it.
-    std::shared_ptr<Allocation> borrow(const std::shared_ptr<driver::Memory>& memory) {
-        return std::make_shared<Allocation>(*this, no_block, memory, 0, memory->size());
+    /// Some memory that is not the pool's, which neither counts nor keeps it.
+    std::shared_ptr<Allocation> borrow(const std::shared_ptr<driver::Memory>& memory, std::uint64_t offset = 0) {
+        return std::make_shared<Allocation>(*this, no_block, memory, offset, memory->size() - offset);
     }
+    /// Counts memory that the caller gets from the driver itself, for as long as the result lives.
+    std::shared_ptr<const void> charge(std::uint64_t size);
     /// Gives back unused blocks until at most `keep` bytes are pooled, or none is left.
     void trim(std::uint64_t keep = 0);
     MemoryUsage usage() const;

@@ -7,20 +7,24 @@
 namespace ingot {
 namespace {
 
-BufferRule rule_for(const Reflection& reflection, const Parameter& parameter, TypeId id, Access access) {
+BindingRule rule_for(const Reflection& reflection, const Parameter& parameter, TypeId id, Access access,
+                     std::uint32_t dimensions) {
     const DataType& type = reflection.types[id];
     const bool is_array = parameter.kind == ParameterKind::buffer || parameter.kind == ParameterKind::value;
+    const ScalarType scalar = (type.kind == TypeKind::sequence ? reflection.types[type.element] : type).scalar;
     return {.parameter = &parameter,
             .type = &type,
             .stride = is_array ? type.stride.in(reflection.layout) : 0,
             .alignment = reflection.view_alignment(id),
             .least_size = parameter.kind == ParameterKind::broadcast ? type.size.in(reflection.layout) : 0,
-            .writes = access != Access::read};
+            .writes = access != Access::read,
+            .dimensions = dimensions,
+            .takes_floats = scalar == ScalarType::f32 || scalar == ScalarType::f16};
 }
 
 }  // namespace
 
-void BufferRule::refuse(const BufferRecord& buffer) const {
+void BindingRule::refuse(const BufferRecord& buffer) const {
     buffer.check_fits();
     if (buffer.storage->kind == BufferKind::readback) {
         fail(ErrorCode::type_mismatch, "{} is for readback, so only copies can reach it", buffer.describe());
@@ -33,12 +37,33 @@ void BufferRule::refuse(const BufferRecord& buffer) const {
         fail(ErrorCode::stride_mismatch, "it takes {}-byte elements ({}), but {} was created with stride {}", stride,
              type->name, buffer.describe(), buffer.stride);
     }
-    if (buffer.offset % alignment != 0) {
+    if (buffer.address() % alignment != 0) {
         fail(ErrorCode::misaligned, "{} needs an offset that is a multiple of {}, but {} starts at byte {}", type->name,
-             alignment, buffer.describe(), buffer.offset);
+             alignment, buffer.describe(),
+             buffer.storage->allocation->address() % MemoryPool::alignment + buffer.offset);
     }
     fail(ErrorCode::out_of_range, "it reads {} bytes ({}), but {} has only {}", least_size, type->name,
          buffer.describe(), buffer.size());
+}
+
+void BindingRule::check(const TextureRecord& texture, const AdapterInfo& adapter) const {
+    const TextureDesc& desc = texture.texels().desc;
+    if (desc.dimensions != dimensions) {
+        fail(ErrorCode::type_mismatch, "it takes a {}D texture, but {} is {}D", dimensions, texture.describe(),
+             desc.dimensions);
+    }
+    if (takes_floats == (desc.format == TextureFormat::r32_uint)) {
+        fail(ErrorCode::type_mismatch, "it takes texels of {}, but {} is {}", type->name, texture.describe(),
+             to_string(desc.format));
+    }
+    if (writes && !texture.texels().image->is_storage()) {
+        fail(ErrorCode::unsupported, "it can write, but {} ({}) cannot be a storage image on {}", texture.describe(),
+             to_string(desc.format), adapter.name);
+    }
+    if (loads && !adapter.formats.at(desc.format).load) {
+        fail(ErrorCode::unsupported, "it reads a storage image, which {} cannot do for {} ({})", adapter.name,
+             texture.describe(), to_string(desc.format));
+    }
 }
 
 PipelineRecord::PipelineRecord(CompiledShader shader, std::string pipeline_name,
@@ -49,17 +74,21 @@ PipelineRecord::PipelineRecord(CompiledShader shader, std::string pipeline_name,
       native(std::move(pipeline)) {
     for (const Parameter& parameter : reflection->parameters) {
         if (parameter.kind != ParameterKind::value) {
-            bindings.push_back(rule_for(*reflection, parameter, parameter.type, parameter.access));
+            bindings.push_back(
+                rule_for(*reflection, parameter, parameter.type, parameter.access, parameter.dimensions));
             continue;
         }
         reflection->for_each_leaf(parameter.type, [&](const DataType& leaf, LayoutBytes offset) {
             if (leaf.kind == TypeKind::handle) {
-                handles.push_back(rule_for(*reflection, parameter, leaf.element, leaf.access));
+                handles.push_back(rule_for(*reflection, parameter, leaf.element, leaf.access, leaf.dimensions));
                 handles.back().word = parameter.index + (offset.scalar / 4);
             }
         });
     }
-    const auto holds_handle = [&](const BufferRule& rule) {
+    for (const ArgumentLayout::Image& image : arguments.images) {
+        bindings[reflection->parameters[image.parameter].index].loads = image.loads;
+    }
+    const auto holds_handle = [&](const BindingRule& rule) {
         return rule.parameter->used && has_handle(*reflection, *rule.type);
     };
     handles_are_parameters =

@@ -10,8 +10,8 @@
 
 namespace ingot {
 
-/// What a buffer must be like to reach a shader through one binding or one handle in the user words.
-struct BufferRule {
+/// What a buffer or texture must be like to reach a shader through one binding or one handle in the user words.
+struct BindingRule {
     const Parameter* parameter = nullptr;
     const DataType* type = nullptr;
     /// Zero if any will do.
@@ -21,16 +21,21 @@ struct BufferRule {
     bool writes = false;
     /// For a handle, which word holds it.
     std::uint32_t word = 0;
+    /// Zero unless it takes a texture.
+    std::uint32_t dimensions = 0;
+    bool takes_floats = false;
+    bool loads = false;
 
     void check(const BufferRecord& buffer) const {
         const BufferKind kind = buffer.storage->kind;
         const bool allowed = kind == BufferKind::scattered || (kind == BufferKind::broadcast && !writes);
         const bool strides_agree = stride == 0 || buffer.stride == 0 || stride == buffer.stride;
-        if (!allowed || !strides_agree || (buffer.offset & (alignment - 1)) != 0 || buffer.size() < least_size ||
+        if (!allowed || !strides_agree || (buffer.address() & (alignment - 1)) != 0 || buffer.size() < least_size ||
             !buffer.fits()) [[unlikely]] {
             refuse(buffer);
         }
     }
+    void check(const TextureRecord& texture, const AdapterInfo& adapter) const;
 
 private:
     [[noreturn]] void refuse(const BufferRecord& buffer) const;
@@ -45,8 +50,8 @@ struct PipelineRecord {
     ArgumentLayout arguments;
     std::unique_ptr<driver::Pipeline> native;
     /// One for each binding.
-    std::vector<BufferRule> bindings;
-    std::vector<BufferRule> handles;
+    std::vector<BindingRule> bindings;
+    std::vector<BindingRule> handles;
     /// Whether it takes handles as values, and none of its types in memory holds one.
     bool handles_are_parameters = false;
 };

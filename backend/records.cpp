@@ -4,12 +4,12 @@
 
 namespace ingot {
 
-std::string BufferRecord::describe() const {
-    const char* noun = is_view ? "view" : "buffer";
+std::string ResourceRecord::describe() const {
+    const char* noun = is_view ? "view" : storage->texels ? "texture" : "buffer";
     return name.empty() ? fmt::format("an unnamed {}", noun) : fmt::format("{} \"{}\"", noun, name);
 }
 
-void BufferRecord::check_fits() const {
+void ResourceRecord::check_fits() const {
     if (!fits()) {
         fail(ErrorCode::out_of_range, "{} ends at byte {}, but its buffer now has only {}", describe(), offset + size(),
              storage->size);

@@ -1,6 +1,6 @@
 #pragma once
 
-/// What a device knows of its buffers and resource sets. The device's lock guards it.
+/// What a device knows of its buffers, textures, resource sets and shared timelines. The device's lock guards it.
 
 #include "backend/hazards.hpp"
 #include "backend/memory_pool.hpp"
@@ -19,24 +19,36 @@
 
 namespace ingot {
 
-struct BufferRecord;
+struct ResourceRecord;
 struct SetRecord;
 
-/// The memory that a buffer shares with its views.
+/// What a texture shares with its views, besides a `Storage`.
+struct Texels {
+    TextureDesc desc;
+    /// Its share of the memory budget, or an engine's owner of it.
+    Held backing;
+    std::unique_ptr<driver::Image> image;
+};
+
+/// The memory that a buffer shares with its views. A texture has one too, so that hazards, slots and sets treat both
+/// alike: its allocation is the driver's record of the image, and each of its "bytes" stands for a mip level.
 struct Storage {
     std::shared_ptr<Allocation> allocation;
+    std::shared_ptr<Texels> texels;
     std::uint64_t size = 0;
     std::uint64_t capacity = 0;
     /// The capacity that was asked for at creation.
     std::uint64_t least_capacity = 0;
     BufferKind kind = BufferKind::scattered;
     BufferFlags flags = BufferFlags::none;
+    /// Whether others hold the memory too, so that it cannot be replaced.
+    bool is_fixed = false;
     BufferHazards hazards;
     /// Counts the changes that alter work on it: of address, of its own or a view's size, and of `reachable`.
     std::uint64_t version = 0;
 
     /// The buffer and views whose bindless index has been given out. Only those have an entry in the slot table.
-    std::vector<BufferRecord*> exposed;
+    std::vector<ResourceRecord*> exposed;
     /// Whether there ever was one: only then can a shader reach the storage through a handle.
     bool reachable = false;
 
@@ -48,12 +60,10 @@ struct Storage {
     std::array<std::size_t, 2> touch_positions{};
 };
 
-struct BufferRecord {
+struct ResourceRecord {
     std::shared_ptr<Storage> storage;
-    BufferHandle handle;
     std::string name;
     BindlessIndex index;
-    std::uint32_t stride = 0;
     bool is_view = false;
     /// Of a view.
     std::uint64_t offset = 0;
@@ -74,9 +84,30 @@ struct BufferRecord {
     void check_fits() const;
 };
 
+struct BufferRecord : ResourceRecord {
+    BufferHandle handle;
+    std::uint32_t stride = 0;
+};
+
+struct TextureRecord : ResourceRecord {
+    TextureHandle handle;
+    /// What stands for it among a launch's arguments.
+    std::uint64_t argument = 0;
+
+    const Texels& texels() const { return *storage->texels; }
+    driver::MipRange levels() const { return {static_cast<std::uint32_t>(offset), static_cast<std::uint32_t>(size())}; }
+    /// Of one of its own levels.
+    Extent extent(std::uint32_t mip) const { return mip_extent(texels().desc.size, levels().first + mip); }
+};
+
+struct SharedTimelineRecord {
+    std::unique_ptr<driver::Semaphore> semaphore;
+    std::uint64_t last_signal = 0;
+};
+
 struct SetRecord {
     SetHazards hazards;
-    std::unordered_set<BufferRecord*> members;
+    std::unordered_set<ResourceRecord*> members;
     /// Counts the changes of members.
     std::uint64_t version = 0;
 };

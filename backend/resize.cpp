@@ -24,7 +24,7 @@ void change_entries(DeviceCore& device, Storage& storage, SlotTable::Changes cha
 
 SlotTable::Changes entries_of(const Storage& storage, std::uint64_t address, std::uint64_t size) {
     SlotTable::Changes changes;
-    for (const BufferRecord* buffer : storage.exposed) {
+    for (const ResourceRecord* buffer : storage.exposed) {
         changes.emplace_back(buffer->index.slot(), entry_of(*buffer, address, size));
     }
     return changes;
@@ -125,6 +125,9 @@ void resize_buffer(DeviceCore& device, BufferHandle handle, std::uint64_t size, 
         name = buffer.describe();
         if (buffer.is_view) {
             fail(ErrorCode::type_mismatch, "{} cannot be resized; resize its buffer", name);
+        }
+        if (buffer.storage->is_fixed) {
+            fail(ErrorCode::type_mismatch, "{} cannot be resized, because it is shareable, imported or wrapped", name);
         }
         return buffer.storage;
     });

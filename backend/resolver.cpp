@@ -1,6 +1,7 @@
 #include "backend/resolver.hpp"
 
 #include "backend/dispatch_resolver.hpp"
+#include "backend/texture_commands.hpp"
 #include "support/basics.hpp"
 
 namespace ingot {
@@ -17,6 +18,12 @@ std::string describe(const DeviceCore& device, const Recording& recording, const
         Overloaded{[](const command::Fill& fill) { return std::string(fill.pattern == 0 ? "clear" : "fill"); },
                    [](const command::Write&) { return std::string("write"); },
                    [](const command::Copy&) { return std::string("copy"); },
+                   [](const command::TextureClear&) { return std::string("clear_texture"); },
+                   [](const command::TextureWrite&) { return std::string("write_texture"); },
+                   [](const command::TextureCopy&) { return std::string("copy_texture"); },
+                   [](const command::TexelCopy& copy) {
+                       return std::string(copy.to_texture ? "copy_to_texture" : "copy_from_texture");
+                   },
                    [](const command::Barrier&) { return std::string("barrier"); }, dispatch},
         command);
 }
@@ -24,7 +31,7 @@ std::string describe(const DeviceCore& device, const Recording& recording, const
 }  // namespace
 
 void resolve(const DeviceCore& device, const command::Fill& fill, Job& job) {
-    const BufferSpan span = span_of(job.see(*device.buffers.get(fill.buffer)), fill.offset, fill.size);
+    const BufferSpan span = span_of(job.see(device.buffers.get(fill.buffer).get()), fill.offset, fill.size);
     job.footprint.touch(span, true);
     if (job.work != nullptr) {
         job.work->fill(span.location(), span.size, fill.pattern);
@@ -32,9 +39,9 @@ void resolve(const DeviceCore& device, const command::Fill& fill, Job& job) {
 }
 
 void resolve(const DeviceCore& device, const command::Copy& copy, Job& job) {
-    const BufferSpan source = span_of(job.see(*device.buffers.get(copy.source)), copy.source_offset, copy.size);
+    const BufferSpan source = span_of(job.see(device.buffers.get(copy.source).get()), copy.source_offset, copy.size);
     const BufferSpan destination =
-        span_of(job.see(*device.buffers.get(copy.destination)), copy.destination_offset, source.size);
+        span_of(job.see(device.buffers.get(copy.destination).get()), copy.destination_offset, source.size);
     job.footprint.touch(source, false);
     job.footprint.touch(destination, true);
     if (job.work != nullptr) {
@@ -52,15 +59,20 @@ void resolve(const DeviceCore& device, const HostWrite& write, Job& job) {
 
 void resolve(const DeviceCore& device, const Recording& recording, const Command& command, DispatchResolver& dispatches,
              Job& job) {
-    std::visit(Overloaded{[&](const command::Fill& fill) { resolve(device, fill, job); },
-                          [&](const command::Copy& copy) { resolve(device, copy, job); },
-                          [&](const command::Write& write) {
-                              resolve(device, HostWrite{write.buffer, write.offset, write.bytes.of(recording.bytes)},
-                                      job);
-                          },
-                          [&](const command::Barrier&) { job.work->barrier(); },
-                          [&](const auto& dispatch) { dispatches.add(dispatch); }},
-               command);
+    std::visit(
+        Overloaded{
+            [&](const command::Fill& fill) { resolve(device, fill, job); },
+            [&](const command::Copy& copy) { resolve(device, copy, job); },
+            [&](const command::Write& write) {
+                resolve(device, HostWrite{write.buffer, write.offset, write.bytes.of(recording.bytes)}, job);
+            },
+            [&](const command::TextureClear& clear) { resolve(device, clear, job); },
+            [&](const command::TextureWrite& write) { resolve(device, write, write.bytes.of(recording.bytes), job); },
+            [&](const command::TextureCopy& copy) { resolve(device, copy, job); },
+            [&](const command::TexelCopy& copy) { resolve(device, copy, job); },
+            [&](const command::Barrier&) { job.work->barrier(); },
+            [&](const auto& dispatch) { dispatches.add(dispatch); }},
+        command);
 }
 
 void resolve_list(const DeviceCore& device, const Recording& recording, std::span<const HostWrite> writes, Job& job) {

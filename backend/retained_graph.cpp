@@ -78,7 +78,7 @@ void resolve_nodes(const DeviceCore& device, const GraphSource& source, bool tim
         footprints.push_back(std::exchange(job.footprint, {}));
     }
     for (const BufferHandle buffer : source.watched) {
-        job.see(*device.buffers.get(buffer));
+        job.see(device.buffers.get(buffer).get());
     }
     for (const Footprint& footprint : footprints) {
         into.footprint.add(footprint);
@@ -87,6 +87,7 @@ void resolve_nodes(const DeviceCore& device, const GraphSource& source, bool tim
     into.indirect_checks = std::move(job.indirect_checks);
     into.held = std::move(job.held);
     remove_repeats(into.witnesses.buffers);
+    remove_repeats(into.witnesses.textures);
     remove_repeats(into.witnesses.sets);
 }
 
@@ -109,14 +110,15 @@ RetainedGraph::~RetainedGraph() = default;
 bool RetainedGraph::check_witnesses() {
     const DeviceCore& device = *device_;
     if (is_valid_ && std::exchange(checked_epoch_, device.epoch) != device.epoch) {
-        const auto buffer_stands = [&](const auto& each) {
-            return device.buffers.contains(each.first) &&
-                   device.buffers.get(each.first)->storage->version == each.second;
+        const auto stands = [&](const auto& each) {
+            const auto& records = device_->map_of(each.first);
+            return records.contains(each.first) && records.get(each.first)->storage->version == each.second;
         };
         const auto set_stands = [&](const auto& each) {
             return device.sets.contains(each.first) && device.sets.get(each.first)->version == each.second;
         };
-        is_valid_ = std::ranges::all_of(resolved_->witnesses.buffers, buffer_stands) &&
+        is_valid_ = std::ranges::all_of(resolved_->witnesses.buffers, stands) &&
+                    std::ranges::all_of(resolved_->witnesses.textures, stands) &&
                     std::ranges::all_of(resolved_->witnesses.sets, set_stands);
     }
     return is_valid_;
@@ -146,7 +148,8 @@ std::optional<std::vector<std::uint32_t>> RetainedGraph::differences(const Resol
         for (std::size_t at = is.begin.operations - margin; at < is.end.operations + margin; ++at) {
             const driver::Operation& before = resolved_->work.operations()[at];
             const driver::Operation& after = next.work.operations()[at];
-            const bool doubtful = memory_went && !std::holds_alternative<driver::Launch>(after);
+            const bool doubtful =
+                memory_went && (!std::holds_alternative<driver::Launch>(after) || !next.witnesses.textures.empty());
             if (before == after && same_arguments && !doubtful) {
                 continue;
             }

@@ -6,7 +6,7 @@
 
 namespace ingot {
 
-BindlessIndex SlotTable::acquire(BufferRecord& buffer) {
+BindlessIndex SlotTable::acquire(ResourceRecord& resource) {
     // Letting freed slots rest keeps a stale index recognizable for longer than its 12 bits of generation would.
     constexpr std::size_t resting_slots = 1024;
     auto slot = static_cast<std::uint32_t>(slots_.size());
@@ -16,7 +16,7 @@ BindlessIndex SlotTable::acquire(BufferRecord& buffer) {
     } else {
         slots_.emplace_back();
     }
-    slots_[slot].buffer = &buffer;
+    slots_[slot].resource = &resource;
     return {slot | (slots_[slot].generation << BindlessIndex::slot_bits)};
 }
 
@@ -31,16 +31,29 @@ void SlotTable::release(BindlessIndex index) {
     --retiring_;
 }
 
-BufferRecord& SlotTable::get(BindlessIndex index) const {
+const BufferRecord& SlotTable::buffer(BindlessIndex index) const {
+    return static_cast<const BufferRecord&>(get(index, false));
+}
+
+const TextureRecord& SlotTable::texture(BindlessIndex index) const {
+    return static_cast<const TextureRecord&>(get(index, true));
+}
+
+const ResourceRecord& SlotTable::get(BindlessIndex index, bool is_texture) const {
     if (!index) {
         fail(ErrorCode::null_handle, "the bindless index is null");
     }
+    const char* noun = is_texture ? "texture" : "buffer";
     const Slot* slot = index.slot() < slots_.size() ? &slots_[index.slot()] : nullptr;
-    if (slot == nullptr || slot->buffer == nullptr || slot->generation != index.generation() ||
-        !slot->buffer->exposed_at) {
-        fail(ErrorCode::stale_handle, "bindless index {:#x} names no live buffer of this device", index.bits);
+    if (slot == nullptr || slot->resource == nullptr || slot->generation != index.generation() ||
+        !slot->resource->exposed_at) {
+        fail(ErrorCode::stale_handle, "bindless index {:#x} names no live {} of this device", index.bits, noun);
     }
-    return *slot->buffer;
+    if ((slot->resource->storage->texels != nullptr) != is_texture) {
+        fail(ErrorCode::type_mismatch, "it takes a {}, but bindless index {:#x} names {}", noun, index.bits,
+             slot->resource->describe());
+    }
+    return *slot->resource;
 }
 
 void SlotTable::write_staged(Work& work) {
@@ -65,7 +78,7 @@ void SlotTable::write(Changes& changes, Work& work) const {
     }
 }
 
-SlotTable::Entry entry_of(const BufferRecord& buffer, std::uint64_t address, std::uint64_t size) {
+SlotTable::Entry entry_of(const ResourceRecord& buffer, std::uint64_t address, std::uint64_t size) {
     if (!buffer.is_view) {
         return {address, size};
     }

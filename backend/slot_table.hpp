@@ -30,12 +30,13 @@ public:
     std::uint32_t retiring() const { return retiring_; }
 
     /// There must be a free slot.
-    BindlessIndex acquire(BufferRecord& buffer);
+    BindlessIndex acquire(ResourceRecord& resource);
     /// Kills the index. The slot is not free until `release`.
     void retire(BindlessIndex index);
     void release(BindlessIndex index);
-    /// Throws unless the index is a live buffer's.
-    BufferRecord& get(BindlessIndex index) const;
+    /// Throws unless the index is a live buffer's, or a live texture's.
+    const BufferRecord& buffer(BindlessIndex index) const;
+    const TextureRecord& texture(BindlessIndex index) const;
 
     /// The table on the device. It is made on first need, and never moves.
     const Allocation* memory() const { return memory_.get(); }
@@ -52,9 +53,11 @@ public:
 
 private:
     struct Slot {
-        BufferRecord* buffer = nullptr;
+        ResourceRecord* resource = nullptr;
         std::uint32_t generation = 0;
     };
+
+    const ResourceRecord& get(BindlessIndex index, bool is_texture) const;
 
     std::uint32_t limit_;
     /// Slot 0 is the null handle's.
@@ -66,6 +69,6 @@ private:
 };
 
 /// The buffer's entry if its storage were at `address` with `size` bytes. A view that does not fit is empty.
-SlotTable::Entry entry_of(const BufferRecord& buffer, std::uint64_t address, std::uint64_t size);
+SlotTable::Entry entry_of(const ResourceRecord& buffer, std::uint64_t address, std::uint64_t size);
 
 }  // namespace ingot

@@ -33,12 +33,47 @@ private:
     }
 };
 
+struct SharedValues {
+    std::vector<driver::SemaphoreValue> waits;
+    std::vector<driver::SemaphoreValue> signals;
+};
+
+/// Checks a submission's shared timelines and holds them. If it does not throw, the signals count as submitted.
+SharedValues take_shared(const DeviceCore& device, const SubmitSync& sync, std::vector<Held>& held) {
+    SharedValues values;
+    for (const auto& [timeline, value] : sync.shared_waits) {
+        const auto& record = device.shared_timelines.get(timeline);
+        values.waits.push_back({record->semaphore.get(), value});
+        held.push_back(record);
+    }
+    for (const auto& [timeline, value] : sync.shared_signals) {
+        const auto& record = device.shared_timelines.get(timeline);
+        std::uint64_t highest = record->last_signal;
+        for (const auto* list : {&values.waits, &values.signals}) {
+            for (const auto& [semaphore, earlier] : *list) {
+                highest = semaphore == record->semaphore.get() ? std::max(highest, earlier) : highest;
+            }
+        }
+        if (value <= highest) {
+            fail(ErrorCode::invalid_argument,
+                 "a shared timeline cannot be set to {}, because it is at least {} by then", value, highest);
+        }
+        values.signals.push_back({record->semaphore.get(), value});
+        held.push_back(record);
+    }
+    for (const auto& [timeline, value] : sync.shared_signals) {
+        device.shared_timelines.get(timeline)->last_signal = value;
+    }
+    return values;
+}
+
 /// A submission that has its ticket, and has yet to reach its queue.
 struct Committed {
     Ticket ticket = 0;
     TimelineValue value = 0;
     std::vector<driver::Wait> waits;
     std::vector<std::shared_ptr<Track>> waited_tracks;
+    SharedValues shared;
 };
 
 /// Finds the first indirect dispatch whose counts the GPU refused.
@@ -100,7 +135,8 @@ void issue(DeviceCore& device, Lane& lane, const Committed& committed) {
         for (std::size_t i = 0; i < committed.waits.size(); ++i) {
             device.wait_issued(*committed.waited_tracks[i], committed.waits[i].value, forever);
         }
-        unwrap(lane.queue->submit({committed.waits, lane.work.operations(), lane.work.arguments(), committed.ticket}));
+        unwrap(lane.queue->submit({committed.waits, lane.work.operations(), lane.work.arguments(), committed.ticket,
+                                   committed.shared.waits, committed.shared.signals}));
     });
     if (!issued) {
         const DeviceLock lock(device);
@@ -124,16 +160,15 @@ void throttle(DeviceCore& device, const Lane& lane) {
     }
 }
 
-/// Builds, orders and issues one submission. `gpu_waits` is null for a host operation, which takes no timeline value.
-TimelineValue run(DeviceCore& device, const std::shared_ptr<Lane>& lane, const Plan& plan,
-                  const std::vector<TimelineValue>* gpu_waits) {
+/// Builds, orders and issues one submission. `sync` is null for a host operation, which takes no timeline value.
+TimelineValue run(DeviceCore& device, const std::shared_ptr<Lane>& lane, const Plan& plan, const SubmitSync* sync) {
     throttle(device, *lane);
     const std::scoped_lock turn(lane->mutex);
     Job& job = lane->job;
     const auto build = [&] {
         lane->work.reset(device.needs_barriers);
         job.work = &lane->work;
-        job.footprint.reset(gpu_waits == nullptr);
+        job.footprint.reset(sync == nullptr);
         job.indirect_checks.reset();
         job.indirect_reports = 0;
         job.held.clear();
@@ -154,15 +189,17 @@ TimelineValue run(DeviceCore& device, const std::shared_ptr<Lane>& lane, const P
         }
         lane->conflicts.clear();
         for (const TimelineValue value :
-             gpu_waits != nullptr ? std::span(*gpu_waits) : std::span<const TimelineValue>()) {
+             sync != nullptr ? std::span(sync->gpu_waits) : std::span<const TimelineValue>()) {
             lane->conflicts.push_back(device.timeline.ticket_of(value));
         }
+        SharedValues shared = sync != nullptr ? take_shared(device, *sync, job.held) : SharedValues{};
         job.footprint.find_conflicts(device.hazards, lane->conflicts);
         if (std::exchange(lane->seen_setup, device.setup.ticket) != device.setup.ticket) {
             lane->conflicts.push_back(device.setup.ticket);
         }
         lane->work.place(memory.staging.get(), memory.scratch.get());
-        Committed committed = commit(device, lane, memory, gpu_waits != nullptr);
+        Committed committed = commit(device, lane, memory, sync != nullptr);
+        committed.shared = std::move(shared);
         job.footprint.record(device.hazards, committed.ticket, *lane, device.timeline);
         if (plan.commit) {
             plan.commit();
@@ -238,7 +275,7 @@ TimelineValue submit_job(DeviceCore& device, ContextHandle context, const Submit
         return device.contexts.get(context);
     });
     device.wait(host_waits);
-    return run(device, lane, plan, &sync.gpu_waits);
+    return run(device, lane, plan, &sync);
 }
 
 TimelineValue submit_list(DeviceCore& device, ContextHandle context, const CommandList& commands,

@@ -41,8 +41,6 @@ const Placeholders& placeholders() {
 
 ByteRange addresses(Location at, std::uint64_t size) { return {at.address(), at.address() + size}; }
 
-constexpr std::uint64_t largest_bounce = 16 * mib;
-
 }  // namespace
 
 void Work::reset(bool derive_barriers) {
@@ -120,12 +118,17 @@ void Work::copy_apart(Location source, Location destination, std::uint64_t size)
     add(driver::Copy{source, destination, size});
 }
 
-void Work::copy_through_scratch(Location source, Location destination, std::uint64_t size) {
-    const std::uint64_t piece = std::min(size, largest_bounce);
-    if (bounce_size_ < piece) {
-        bounce_size_ = std::bit_ceil(piece);
+Location Work::bounce(std::uint64_t size) {
+    if (bounce_size_ < size) {
+        bounce_size_ = std::bit_ceil(size);
         bounce_ = add_device_scratch(bounce_size_);
     }
+    return bounce_;
+}
+
+void Work::copy_through_scratch(Location source, Location destination, std::uint64_t size) {
+    const std::uint64_t piece = std::min(size, largest_bounce);
+    bounce(piece);
     // Each piece is read before any later one overwrites it.
     const bool backwards = destination.address() > source.address();
     for (std::uint64_t done = 0; done < size; done += piece) {
@@ -179,10 +182,17 @@ void Work::settle(Location blocks, Location payload, Location scratch) {
         }
     };
     const auto move_all = [&](auto&... locations) { (move(locations), ...); };
+    const auto move_linear = [&](auto& side) {
+        if (auto* linear = std::get_if<driver::LinearPlace>(&side)) {
+            move(linear->start);
+        }
+    };
     for (driver::Operation& operation : operations_) {
         std::visit(
             Overloaded{[&](driver::Copy& copy) { move_all(copy.source, copy.destination); },
                        [&](driver::IndirectLaunch& launch) { move_all(launch.counts, launch.refused, launch.scratch); },
+                       [&](driver::Fill& fill) { move(fill.destination); },
+                       [&](driver::ImageCopy& copy) { move_linear(copy.source); },
                        [&](driver::BatchLaunch& launch) { move(launch.records); },
                        [&](driver::Timestamp& stamp) { move(stamp.destination); }, [](auto&) {}},
             operation);

@@ -64,6 +64,11 @@ public:
     /// Zeroed host memory that the GPU can write.
     driver::Location add_host_scratch(std::size_t size);
     driver::Location add_device_scratch(std::uint64_t size);
+    /// The bytes of `add_host_scratch`. Valid until more is reserved.
+    std::byte* data(driver::Location host_scratch) { return payload_.data() + host_scratch.offset; }
+    /// Device scratch that each operation may overwrite, of at most `largest_bounce` bytes.
+    driver::Location bounce(std::uint64_t size);
+    static constexpr std::uint64_t largest_bounce = std::uint64_t{16} << 20;
 
     std::uint64_t staging_size() const { return blocks_.size() + payload_.size(); }
     std::uint64_t scratch_size() const { return blocks_.size() + device_scratch_; }

@@ -2,6 +2,7 @@
 
 #include "cli/failure.hpp"
 #include "support/text.hpp"
+#include "support/texture_format.hpp"
 
 #include <ingot/registry.hpp>
 
@@ -48,6 +49,12 @@ constexpr const char* run_footer = R"(VALUE is one of:
   zeros:COUNT  COUNT zeroed elements of the parameter's type
   FILE.npy     a NumPy array of the parameter's scalar type
   FILE.bin     raw bytes, in the backend's layout
+
+For a texture, VALUE is one of:
+  FILE.png[:srgb]           a picture, as rgba8_unorm or rgba8_srgb
+  FILE.npy                  an array of shape ([DEPTH,] HEIGHT, WIDTH[, CHANNELS])
+  zeros:WxH[xD][:FORMAT]    a blank texture
+For a sampler it is a list of nearest or linear, and repeat, mirror, clamp or border.
 
 Example:
   ingot run saxpy.slang --threads 3 --bind a=2 --bind x=1,2,3 --bind y=zeros:3 --print y)";
@@ -145,7 +152,8 @@ void add_run(CLI::App& app, Typed& typed) {
         ->type_name("X[,Y,Z]")
         ->excludes(groups);
     add_repeated(run, "--bind", typed.binds, "NAME=VALUE", "Set a parameter, or a field such as params.scale");
-    add_repeated(run, "--save", typed.saves, "NAME=FILE", "Afterwards, write a bound name to a .npy or .bin file");
+    add_repeated(run, "--save", typed.saves, "NAME=FILE",
+                 "Afterwards, write a bound name to a .npy, .bin or .png file");
     add_repeated(run, "--print", typed.prints, "NAME", "Afterwards, print a bound name on one line");
     add_shader_options(run, typed);
     add_backend(run, typed, "Where to run (default: INGOT_BACKEND, else the first that opens)");
@@ -209,11 +217,10 @@ std::pair<std::string, std::string> split_assignment(std::string_view usage, con
     return {text.substr(0, equals), text.substr(equals + 1)};
 }
 
-std::optional<ValueForm> file_form(std::string_view name, std::string_view path) {
+std::optional<ValueForm> file_form(std::string_view path) {
     const std::string lower = lower_case(path);
     if (lower.ends_with(".png")) {
-        fail<UsageError>("parameter \"{}\": {} is an image, and textures are not supported; use .npy or .bin", name,
-                         path);
+        return ValueForm::png;
     }
     if (lower.ends_with(".npy")) {
         return ValueForm::npy;
@@ -221,14 +228,49 @@ std::optional<ValueForm> file_form(std::string_view name, std::string_view path)
     return lower.ends_with(".bin") ? std::optional(ValueForm::bin) : std::nullopt;
 }
 
+/// `spec` is what follows "zeros:".
+BindArgument parse_blank(const std::string& name, const std::string& value, std::string_view spec) {
+    BindArgument bind{name, ValueForm::blank, value};
+    if (const std::size_t colon = spec.find(':'); colon != std::string_view::npos) {
+        std::vector<std::string> names;
+        for (const TextureFormat format : all_texture_formats) {
+            bind.format = names.emplace_back(to_string(format)) == spec.substr(colon + 1) ? format : bind.format;
+        }
+        if (!bind.format) {
+            fail<UsageError>(R"(parameter "{}": there is no format "{}"; there are: {})", name, spec.substr(colon + 1),
+                             comma_separated(names));
+        }
+        spec = spec.substr(0, colon);
+    }
+    std::string list(spec);
+    std::ranges::replace(list, 'x', ',');
+    for (const std::string_view piece : split_list(list)) {
+        const auto extent = parse_exactly<std::uint32_t>(piece);
+        if (!extent || bind.extents.size() == 3) {
+            fail<UsageError>(R"(parameter "{}": a texture's size is WxH or WxHxD, not "{}")", name, spec);
+        }
+        bind.extents.push_back(*extent);
+    }
+    return bind;
+}
+
 BindArgument parse_bind(const std::string& text) {
     const auto [name, value] = split_assignment("--bind NAME=VALUE", text);
-    if (const auto form = file_form(name, value)) {
+    if (const auto form = file_form(value)) {
         return {name, *form, value};
+    }
+    if (constexpr std::string_view srgb = ":srgb"; lower_case(value).ends_with(".png:srgb")) {
+        return {.name = name,
+                .form = ValueForm::png,
+                .text = value.substr(0, value.size() - srgb.size()),
+                .format = TextureFormat::rgba8_srgb};
     }
     constexpr std::string_view zeros = "zeros:";
     if (!value.starts_with(zeros)) {
         return {name, ValueForm::list, value};
+    }
+    if (value.find('x') != std::string::npos) {
+        return parse_blank(name, value, std::string_view(value).substr(zeros.size()));
     }
     const auto count = parse_exactly<std::uint64_t>(std::string_view(value).substr(zeros.size()));
     if (!count) {
@@ -239,9 +281,9 @@ BindArgument parse_bind(const std::string& text) {
 
 SaveArgument parse_save(const std::string& text) {
     const auto [name, path] = split_assignment("--save NAME=FILE", text);
-    const auto form = file_form(name, path);
+    const auto form = file_form(path);
     if (!form) {
-        fail<UsageError>("--save {}: the file's name must end in .npy or .bin", text);
+        fail<UsageError>("--save {}: the file's name must end in .npy, .bin or .png", text);
     }
     return {name, *form, std::filesystem::path(path)};
 }

@@ -4,10 +4,12 @@
 
 #include <ingot/compiler.hpp>
 #include <ingot/shader_desc.hpp>
+#include <ingot/texture_desc.hpp>
 
 #include <array>
 #include <cstdint>
 #include <filesystem>
+#include <optional>
 #include <span>
 #include <string>
 #include <variant>
@@ -39,7 +41,7 @@ struct CompileArguments {
     bool reflect = false;
 };
 
-enum class ValueForm { npy, bin, zeros, list };
+enum class ValueForm { npy, bin, png, zeros, blank, list };
 
 struct BindArgument {
     std::string name{};
@@ -48,11 +50,15 @@ struct BindArgument {
     std::string text{};
     /// Of `zeros`.
     std::uint64_t count = 0;
+    /// Of `blank`, which is `zeros` with a texture's size.
+    std::vector<std::uint32_t> extents{};
+    /// Of `blank` or `png`, if one was named.
+    std::optional<TextureFormat> format{};
 };
 
 struct SaveArgument {
     std::string name{};
-    /// `npy` or `bin`.
+    /// `npy`, `bin` or `png`.
     ValueForm form = ValueForm::npy;
     std::filesystem::path path{};
 };

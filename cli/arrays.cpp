@@ -201,7 +201,7 @@ void take_bytes(Contents& contents, Bytes bytes) {
 
 void take_array(Contents& contents, NpyArray array, std::string_view path) {
     contents.origin = NpyArray{array.dtype, array.shape};
-    if (contents.destination.extent != Extent::bytes) {
+    if (contents.destination.quantity != Quantity::bytes) {
         if (array.dtype.is_record) {
             take_records(contents, array, path);
         } else {
@@ -216,7 +216,7 @@ void take_array(Contents& contents, NpyArray array, std::string_view path) {
 
 NpyArray to_array(const Contents& contents) {
     const std::optional<NpyArray>& origin = contents.origin;
-    if (origin && contents.destination.extent == Extent::bytes) {
+    if (origin && contents.destination.quantity == Quantity::bytes) {
         return {origin->dtype, origin->shape, contents.bytes};
     }
     const Element& element = contents.element;

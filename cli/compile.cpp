@@ -13,6 +13,8 @@ std::string name_of(ParameterKind kind) {
         case ParameterKind::buffer: return "buffer";
         case ParameterKind::byte_buffer: return "byte_buffer";
         case ParameterKind::broadcast: return "broadcast";
+        case ParameterKind::texture: return "texture";
+        case ParameterKind::sampler: return "sampler";
         case ParameterKind::value: break;
     }
     return "value";
@@ -35,7 +37,7 @@ Json describe(const Reflection& reflection, const Parameter& parameter) {
         type.kind == TypeKind::handle && parameter.kind == ParameterKind::value ? type.access : parameter.access;
     Json json{{"name", parameter.name},
               {"kind", name_of(parameter.kind)},
-              {"type", type.name},
+              {"type", parameter.kind == ParameterKind::sampler ? "SamplerState" : type.name},
               {"access", access == Access::read ? "read" : "read_write"}};
     if (parameter.kind == ParameterKind::value) {
         json["first_word"] = parameter.index;
@@ -45,6 +47,9 @@ Json describe(const Reflection& reflection, const Parameter& parameter) {
     }
     if (parameter.kind == ParameterKind::buffer) {
         json["stride"] = describe(type.stride);
+    }
+    if (parameter.kind == ParameterKind::texture) {
+        json["dimensions"] = parameter.dimensions;
     }
     json["used"] = parameter.used;
     return json;

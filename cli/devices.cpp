@@ -40,6 +40,9 @@ Json describe(const Capabilities& capabilities) {
             {"int64_atomics", capabilities.int64_atomics},
             {"float32_atomic_add", capabilities.float32_atomic_add},
             {"wave_operations", capabilities.wave_operations},
+            {"texture_handles", capabilities.texture_handles},
+            {"shared_memory", capabilities.shared_memory},
+            {"shared_timelines", capabilities.shared_timelines},
             {"resize", capabilities.resize == ResizeMethod::in_place ? "in_place" : "copy"}};
 }
 
@@ -51,9 +54,29 @@ Json describe(const Limits& limits) {
             {"wave_size", limits.wave_size},
             {"max_buffer_bytes", limits.max_buffer_bytes},
             {"in_place_resize_bytes", limits.in_place_resize_bytes},
+            {"max_texture_size_2d", limits.max_texture_size_2d},
+            {"max_texture_size_3d", limits.max_texture_size_3d},
+            {"max_texture_handles", limits.max_texture_handles},
             {"max_bindings", limits.max_bindings},
             {"max_words", limits.max_words},
             {"max_contexts", limits.max_contexts}};
+}
+
+Json describe(const std::map<TextureFormat, FormatSupport>& formats) {
+    Json json = Json::object();
+    for (const auto& [format, can] : formats) {
+        Json& uses = json[std::string(to_string(format))] = Json::array();
+        for (const auto& [name, has] : {std::pair("sample", can.sample),
+                                        {"linear_filter", can.linear_filter},
+                                        {"store", can.store},
+                                        {"load", can.load},
+                                        {"render_target", can.render_target}}) {
+            if (has) {
+                uses.push_back(name);
+            }
+        }
+    }
+    return json;
 }
 
 Json describe(const AdapterInfo& adapter) {
@@ -66,7 +89,8 @@ Json describe(const AdapterInfo& adapter) {
             {"uuid", uuid_text(adapter.uuid)},
             {"memory_bytes", adapter.memory_bytes},
             {"capabilities", describe(adapter.capabilities)},
-            {"limits", describe(adapter.limits)}};
+            {"limits", describe(adapter.limits)},
+            {"formats", describe(adapter.formats)}};
 }
 
 std::string line(std::size_t indent, const std::string& key, const Json& value) {

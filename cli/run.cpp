@@ -2,6 +2,7 @@
 #include "cli/failure.hpp"
 #include "cli/files.hpp"
 #include "cli/subcommands.hpp"
+#include "cli/textures.hpp"
 #include "cli/values.hpp"
 #include "support/text.hpp"
 
@@ -19,8 +20,10 @@ struct Bound {
     std::string name;
     ParameterPart part;
     Contents contents;
-    /// None for a value or a broadcast.
+    /// None of these for a value or a broadcast.
     std::optional<Buffer> buffer;
+    std::optional<Texture> texture;
+    std::optional<Sampler> sampler;
 };
 
 ParameterPart find_parameter(const Reflection& reflection, const std::string& name) {
@@ -48,12 +51,12 @@ Destination destination_of(const Reflection& reflection, const ParameterPart& pa
     const ParameterKind kind = part.parameter->kind;
     if (is_buffer(part)) {
         return {&reflection, part.type, reflection.layout,
-                kind == ParameterKind::buffer ? Extent::many : Extent::bytes};
+                kind == ParameterKind::buffer ? Quantity::many : Quantity::bytes};
     }
     if (const DataType& type = reflection.types[part.type]; type.kind == TypeKind::handle) {
-        return {&reflection, type.element, reflection.layout, Extent::many};
+        return {&reflection, type.element, reflection.layout, Quantity::many};
     }
-    return {&reflection, part.type, kind == ParameterKind::value ? Layout::scalar : reflection.layout, Extent::one};
+    return {&reflection, part.type, kind == ParameterKind::value ? Layout::scalar : reflection.layout, Quantity::one};
 }
 
 bool overlap(const Reflection& reflection, const ParameterPart& a, const ParameterPart& b) {
@@ -64,7 +67,7 @@ bool overlap(const Reflection& reflection, const ParameterPart& a, const Paramet
 }
 
 Buffer upload(const Device& device, const std::string& name, Contents& contents) {
-    const std::size_t stride = contents.destination.extent == Extent::bytes ? 0 : contents.element.stride;
+    const std::size_t stride = contents.destination.quantity == Quantity::bytes ? 0 : contents.element.stride;
     Buffer buffer = unwrap(
         device.create_buffer({.size = contents.size(), .stride = static_cast<std::uint32_t>(stride), .name = name}));
     if (const Bytes bytes = std::exchange(contents.bytes, {}); !bytes.empty()) {
@@ -84,8 +87,16 @@ std::vector<Bound> load_binds(const Device& device, const Reflection& reflection
             }
         }
         about(fmt::format("parameter \"{}\"", bind.name), [&] {
+            if (dimensions_of(reflection, bound.part) != 0) {
+                bound.texture = load_texture(device, bind, reflection, bound.part);
+                return;
+            }
+            if (bound.part.parameter->kind == ParameterKind::sampler) {
+                bound.sampler = parse_sampler(bind);
+                return;
+            }
             bound.contents = load_value(bind, destination_of(reflection, bound.part));
-            if (bound.contents.destination.extent != Extent::one) {
+            if (bound.contents.destination.quantity != Quantity::one) {
                 bound.buffer = upload(device, bind.name, bound.contents);
             }
         });
@@ -97,13 +108,18 @@ std::vector<Bound> load_binds(const Device& device, const Reflection& reflection
 Dispatch make_dispatch(const ComputePipeline& pipeline, const std::vector<Bound>& all, const RunArguments& arguments) {
     Dispatch dispatch(pipeline);
     for (const Bound& bound : all) {
-        if (!bound.buffer) {
+        if (bound.sampler) {
+            dispatch.bind(bound.name, *bound.sampler);
+        } else if (bound.part.parameter->kind == ParameterKind::texture) {
+            dispatch.bind(bound.name, *bound.texture);
+        } else if (!bound.buffer && !bound.texture) {
             dispatch.set_bytes(bound.name, bound.contents.bytes);
         } else if (is_buffer(bound.part)) {
             dispatch.bind(bound.name, *bound.buffer);
         } else {
             // `bind` would take the buffer for the contents of a constant buffer that holds only a handle.
-            const BindlessIndex index = unwrap(bound.buffer->bindless_index());
+            const BindlessIndex index =
+                unwrap(bound.buffer ? bound.buffer->bindless_index() : bound.texture->bindless_index());
             dispatch.set_bytes(bound.name, std::as_bytes(std::span(&index, 1)));
         }
     }
@@ -123,6 +139,12 @@ Dispatch make_dispatch(const ComputePipeline& pipeline, const std::vector<Bound>
 /// Reads a buffer back the first time that it is asked for.
 const Contents& result_of(std::vector<Bound>& all, const std::string& name) {
     Bound& bound = *std::ranges::find(all, name, &Bound::name);
+    if (bound.sampler) {
+        fail("parameter \"{}\" is a sampler, which has no result", name);
+    }
+    if (bound.texture && bound.contents.bytes.empty()) {
+        bound.contents = contents_of(unwrap(bound.texture->read()));
+    }
     if (bound.buffer && bound.contents.bytes.size() != bound.contents.size()) {
         bound.contents.bytes = unwrap(bound.buffer->read<std::byte>());
     }
@@ -133,6 +155,14 @@ const Contents& result_of(std::vector<Bound>& all, const std::string& name) {
 void save_results(std::vector<Bound>& all, const std::vector<SaveArgument>& saves) {
     std::list<PendingFile> files;
     for (const SaveArgument& save : saves) {
+        if (save.form == ValueForm::png) {
+            const std::optional<Texture>& texture = std::ranges::find(all, save.name, &Bound::name)->texture;
+            if (!texture) {
+                fail("parameter \"{}\" is no texture, so it cannot be saved as {}", save.name, save.path.string());
+            }
+            files.emplace_back(save.path, png_of(unwrap(texture->read())));
+            continue;
+        }
         const Contents& contents = result_of(all, save.name);
         if (save.form == ValueForm::npy) {
             files.emplace_back(save.path, unwrap(encode_npy(to_array(contents))));

@@ -28,19 +28,19 @@ void load_zeros(Contents& contents, std::uint64_t count) {
         fail("{} elements of {} bytes are past any device's limit", count, contents.element.stride);
     }
     contents.count = count;
-    if (contents.destination.extent == Extent::one) {
+    if (contents.destination.quantity == Quantity::one) {
         contents.bytes.resize(contents.element.stride);
     }
 }
 
 void load_raw(Contents& contents, const std::string& path) {
     Bytes bytes = read_file(path);
-    if (contents.destination.extent == Extent::bytes) {
+    if (contents.destination.quantity == Quantity::bytes) {
         take_bytes(contents, std::move(bytes));
         return;
     }
     const Element& element = contents.element;
-    if (contents.destination.extent == Extent::one && bytes.size() == element.size) {
+    if (contents.destination.quantity == Quantity::one && bytes.size() == element.size) {
         bytes.resize(element.stride);
     }
     if (bytes.size() % element.stride != 0) {
@@ -58,7 +58,7 @@ void refuse_live_handles(const Contents& contents) {
              at += contents.element.stride) {
             if (const std::uint64_t index = load_bits(contents.bytes, at, leaf.size); index != 0) {
                 fail("a handle inside {} can only be given as 0, the null handle, not {}{}", contents.element.name,
-                     index, contents.destination.extent == Extent::one ? "; bind each part by its own name" : "");
+                     index, contents.destination.quantity == Quantity::one ? "; bind each part by its own name" : "");
             }
         }
     }
@@ -76,8 +76,10 @@ Contents load_value(const BindArgument& bind, const Destination& destination) {
         case ValueForm::bin: load_raw(contents, bind.text); break;
         case ValueForm::zeros: load_zeros(contents, bind.count); break;
         case ValueForm::list: load_list(contents, bind.text); break;
+        case ValueForm::png:
+        case ValueForm::blank: fail("it is no texture, so it cannot take {}", bind.text);
     }
-    if (destination.extent == Extent::one && contents.count != 1) {
+    if (destination.quantity == Quantity::one && contents.count != 1) {
         fail("it takes one {}, but got {}", contents.element.name, contents.count);
     }
     refuse_live_handles(contents);

@@ -14,7 +14,7 @@
 namespace ingot::cli {
 
 /// How many elements a parameter takes.
-enum class Extent {
+enum class Quantity {
     one,    ///< A value or a broadcast.
     many,   ///< A structured buffer.
     bytes,  ///< A byte-addressed buffer, which takes any file as it is.
@@ -25,7 +25,7 @@ struct Destination {
     const Reflection* reflection = nullptr;
     TypeId type = 0;
     Layout layout = Layout::scalar;
-    Extent extent = Extent::one;
+    Quantity quantity = Quantity::one;
 };
 
 struct Contents {

@@ -32,3 +32,19 @@ function(ingot_embed_shaders target)
         VERBATIM)
     target_sources(${target} PRIVATE ${output})
 endfunction()
+
+# Gives a target NAME.inc for each GLSL file: its SPIR-V, as a list of numbers. That happens at configuration, so that
+# linters find the files.
+function(ingot_compile_glsl target)
+    find_program(INGOT_GLSLANG glslangValidator REQUIRED)
+    foreach(source IN LISTS ARGN)
+        get_filename_component(name ${source} NAME)
+        file(MAKE_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR}/glsl)
+        set(output ${CMAKE_CURRENT_BINARY_DIR}/glsl/${name}.inc)
+        execute_process(COMMAND ${INGOT_GLSLANG} --quiet --target-env vulkan1.2 -x -o ${output}.new ${source}
+            WORKING_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR} COMMAND_ERROR_IS_FATAL ANY)
+        file(COPY_FILE ${output}.new ${output} ONLY_IF_DIFFERENT)
+        set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${source})
+    endforeach()
+    target_include_directories(${target} PRIVATE ${CMAKE_CURRENT_BINARY_DIR}/glsl)
+endfunction()

@@ -30,7 +30,7 @@ command::Arguments store(Recording& recording, std::span<const Binding> bindings
 
 command::Kernel store(Recording& recording, const DispatchOptions& options) {
     return {recording.pipeline, append(recording.labels, options.label), append(recording.sets, options.sets),
-            append(recording.buffers, options.buffers)};
+            append(recording.buffers, options.buffers), append(recording.textures, options.textures)};
 }
 
 void note(std::vector<PipelineHandle>& pipelines, PipelineHandle pipeline) {
@@ -136,6 +136,37 @@ CommandList& CommandList::copy(BufferHandle source, std::uint64_t source_offset,
     return *this;
 }
 
+CommandList& CommandList::clear_texture(TextureHandle texture, const Color& color,
+                                        const std::optional<TextureRegion>& region) {
+    recording().commands.emplace_back(command::TextureClear{texture, color, region});
+    return *this;
+}
+
+CommandList& CommandList::write_texture(TextureHandle texture, std::span<const std::byte> data,
+                                        const TextureRegion& region, const TexelLayout& layout) {
+    Recording& into = recording();
+    into.commands.emplace_back(command::TextureWrite{texture, append(into.bytes, data), region, layout});
+    return *this;
+}
+
+CommandList& CommandList::copy_texture(TextureHandle source, TextureHandle destination,
+                                       const std::optional<TextureRegion>& region, const TexelPosition& to) {
+    recording().commands.emplace_back(command::TextureCopy{source, destination, region, to});
+    return *this;
+}
+
+CommandList& CommandList::copy_to_texture(BufferHandle source, TextureHandle destination, const TextureRegion& region,
+                                          const TexelLayout& layout) {
+    recording().commands.emplace_back(command::TexelCopy{destination, source, region, layout, true});
+    return *this;
+}
+
+CommandList& CommandList::copy_from_texture(TextureHandle source, BufferHandle destination, const TextureRegion& region,
+                                            const TexelLayout& layout) {
+    recording().commands.emplace_back(command::TexelCopy{source, destination, region, layout, false});
+    return *this;
+}
+
 CommandList& CommandList::barrier() {
     recording().commands.emplace_back(command::Barrier{});
     return *this;
@@ -144,8 +175,8 @@ CommandList& CommandList::barrier() {
 void CommandList::reset() {
     Recording& all = recording();
     const auto clear_all = [](auto&... arrays) { (arrays.clear(), ...); };
-    clear_all(all.commands, all.items, all.bindings, all.words, all.sets, all.buffers, all.bytes, all.labels,
-              all.indirect_pipelines, all.batch_pipelines);
+    clear_all(all.commands, all.items, all.bindings, all.words, all.sets, all.buffers, all.textures, all.bytes,
+              all.labels, all.indirect_pipelines, all.batch_pipelines);
     all.error.reset();
     all.pipeline = {};
     all.arguments = {};

@@ -28,7 +28,7 @@ struct Slice {
 namespace command {
 
 /// A `Slice` is a broadcast's value, in `Recording::bytes`.
-using Binding = std::variant<Unbound, BufferHandle, BindlessIndex, Slice>;
+using Binding = std::variant<Unbound, BufferHandle, TextureHandle, BindlessIndex, Sampler, Slice>;
 
 struct Arguments {
     Slice bindings;
@@ -45,6 +45,7 @@ struct Kernel {
     Slice label;
     Slice sets;
     Slice buffers;
+    Slice textures;
 };
 
 struct Direct {
@@ -85,6 +86,35 @@ struct Copy {
     std::uint64_t size = 0;
 };
 
+struct TextureClear {
+    TextureHandle texture;
+    Color color{};
+    std::optional<TextureRegion> region;
+};
+
+struct TextureWrite {
+    TextureHandle texture;
+    Slice bytes;
+    TextureRegion region;
+    TexelLayout layout;
+};
+
+struct TextureCopy {
+    TextureHandle source;
+    TextureHandle destination;
+    std::optional<TextureRegion> region;
+    TexelPosition to;
+};
+
+/// Between a texture and a buffer.
+struct TexelCopy {
+    TextureHandle texture;
+    BufferHandle buffer;
+    TextureRegion region;
+    TexelLayout layout;
+    bool to_texture = false;
+};
+
 struct Barrier {};
 
 /// A scheme's native node, or a tensor operation's call of a CUDA library. Its kernel has no pipeline.
@@ -96,7 +126,8 @@ struct Native {
 }  // namespace command
 
 using Command = std::variant<command::Direct, command::Indirect, command::Batch, command::Fill, command::Write,
-                             command::Copy, command::Barrier, command::Native>;
+                             command::Copy, command::Barrier, command::Native, command::TextureClear,
+                             command::TextureWrite, command::TextureCopy, command::TexelCopy>;
 
 struct Recording {
     std::vector<Command> commands;
@@ -105,6 +136,7 @@ struct Recording {
     std::vector<std::uint32_t> words;
     std::vector<SetUse> sets;
     std::vector<BufferUse> buffers;
+    std::vector<TextureUse> textures;
     std::vector<std::byte> bytes;
     std::vector<char> labels;
     /// The pipelines of indirect dispatches and of batches, each once.

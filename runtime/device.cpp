@@ -28,11 +28,13 @@ Result<Device> Device::open_on(const std::shared_ptr<GpuBackend>& backend, const
     });
 }
 
+template <class Object, class HandleType>
+Result<Object> Device::adopt(const Result<HandleType>& handle, void (GpuBackend::*destroy)(HandleType)) const {
+    return guarded([&] { return Object(backend(), own(backend(), unwrap(handle), destroy, shared_handle())); });
+}
+
 Result<Context> Device::create_context() const {
-    return guarded([&] {
-        return Context(backend(), own(backend(), unwrap(backend().create_context(*this)), &GpuBackend::destroy_context,
-                                      shared_handle()));
-    });
+    return adopt<Context>(backend().create_context(*this), &GpuBackend::destroy_context);
 }
 
 Result<void> Context::wait(TimelineValue value, Timeout timeout) const {
@@ -41,10 +43,7 @@ Result<void> Context::wait(TimelineValue value, Timeout timeout) const {
 }
 
 Result<Buffer> Device::create_buffer(const BufferDesc& desc) const {
-    return guarded([&] {
-        return Buffer(backend(), own(backend(), unwrap(backend().create_buffer(*this, desc)),
-                                     &GpuBackend::destroy_buffer, shared_handle()));
-    });
+    return adopt<Buffer>(backend().create_buffer(*this, desc), &GpuBackend::destroy_buffer);
 }
 
 Result<Buffer> Device::create_array(std::uint64_t count, std::size_t stride, const void* data, BufferDesc desc) const {
@@ -65,18 +64,61 @@ Result<Buffer> Device::create_array(std::uint64_t count, std::size_t stride, con
     });
 }
 
+Result<Texture> Device::create_texture(const TextureDesc& desc) const {
+    return adopt<Texture>(backend().create_texture(*this, desc), &GpuBackend::destroy_texture);
+}
+
+Result<SharedTimeline> Device::create_timeline(const SharedTimelineDesc& desc) const {
+    return adopt<SharedTimeline>(backend().create_timeline(*this, desc), &GpuBackend::destroy_timeline);
+}
+
+Result<Buffer> Device::wrap_buffer(const NativeBuffer& native, const BufferDesc& desc,
+                                   const std::shared_ptr<const void>& owner) const {
+    return adopt<Buffer>(backend().wrap_buffer(*this, native, desc, owner), &GpuBackend::destroy_buffer);
+}
+
+Result<Texture> Device::wrap_texture(const NativeTexture& native, const TextureDesc& desc,
+                                     const std::shared_ptr<const void>& owner) const {
+    return adopt<Texture>(backend().wrap_texture(*this, native, desc, owner), &GpuBackend::destroy_texture);
+}
+
+Result<SharedTimeline> Device::wrap_timeline(const NativeTimeline& native) const {
+    return adopt<SharedTimeline>(backend().wrap_timeline(*this, native), &GpuBackend::destroy_timeline);
+}
+
+Result<Buffer> Device::import_buffer(const SharedMemory& memory, const BufferDesc& desc) const {
+    return adopt<Buffer>(backend().import_buffer(*this, memory, desc), &GpuBackend::destroy_buffer);
+}
+
+Result<Texture> Device::import_texture(const SharedMemory& memory, const TextureDesc& desc) const {
+    return adopt<Texture>(backend().import_texture(*this, memory, desc), &GpuBackend::destroy_texture);
+}
+
+Result<SharedTimeline> Device::import_timeline(const SharedSemaphore& semaphore) const {
+    return adopt<SharedTimeline>(backend().import_timeline(*this, semaphore), &GpuBackend::destroy_timeline);
+}
+
+Result<Buffer> Device::share(const Buffer& buffer) const {
+    const Result<SharedMemory> memory = buffer.export_memory();
+    return memory ? import_buffer(memory.value(), buffer.desc()) : memory.error();
+}
+
+Result<Texture> Device::share(const Texture& texture) const {
+    const Result<SharedMemory> memory = texture.export_memory();
+    return memory ? import_texture(memory.value(), texture.desc()) : memory.error();
+}
+
+Result<SharedTimeline> Device::share(const SharedTimeline& timeline) const {
+    const Result<SharedSemaphore> semaphore = timeline.export_semaphore();
+    return semaphore ? import_timeline(semaphore.value()) : semaphore.error();
+}
+
 Result<ResourceSet> Device::create_resource_set() const {
-    return guarded([&] {
-        return ResourceSet(backend(), own(backend(), unwrap(backend().create_resource_set(*this)),
-                                          &GpuBackend::destroy_resource_set, shared_handle()));
-    });
+    return adopt<ResourceSet>(backend().create_resource_set(*this), &GpuBackend::destroy_resource_set);
 }
 
 Result<Shader> Device::create_shader(const ShaderDesc& desc) const {
-    return guarded([&] {
-        return Shader(backend(), own(backend(), unwrap(backend().create_shader(*this, desc)),
-                                     &GpuBackend::destroy_shader, shared_handle()));
-    });
+    return adopt<Shader>(backend().create_shader(*this, desc), &GpuBackend::destroy_shader);
 }
 
 Result<ComputePipeline> Shader::create_pipeline(const PipelineOptions& options) const {

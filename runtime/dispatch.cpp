@@ -15,6 +15,12 @@ Layout layout_of(const Reflection& reflection, const Parameter& parameter) {
     return parameter.kind == ParameterKind::value ? Layout::scalar : reflection.layout;
 }
 
+const char* noun_of(const Parameter& parameter) {
+    return parameter.kind == ParameterKind::texture   ? "texture"
+           : parameter.kind == ParameterKind::sampler ? "sampler"
+                                                      : "buffer";
+}
+
 /// The path to the first scalar inside the type that was not set.
 std::optional<std::string> first_unset(const Reflection& reflection, Layout layout, TypeId id,
                                        const std::vector<bool>& set, std::size_t offset) {
@@ -68,7 +74,7 @@ void Dispatch::store(std::string_view name, const ParameterPart& part, std::span
     const Reflection& reflection = pipeline_.reflection();
     const Parameter& parameter = *part.parameter;
     if (parameter.kind != ParameterKind::value && parameter.kind != ParameterKind::broadcast) {
-        fail(ErrorCode::type_mismatch, "parameter \"{}\" takes a buffer; bind one", name);
+        fail(ErrorCode::type_mismatch, "parameter \"{}\" takes a {}; bind one", name, noun_of(parameter));
     }
     const DataType& type = reflection.types[part.type];
     const Layout layout = layout_of(reflection, parameter);
@@ -89,26 +95,43 @@ void Dispatch::store(std::string_view name, const ParameterPart& part, std::span
     std::fill_n(target->set.begin() + static_cast<std::ptrdiff_t>(offset), type.size.in(layout), true);
 }
 
-Dispatch& Dispatch::bind(std::string_view name, BufferHandle buffer) {
+template <class HandleType>
+Dispatch& Dispatch::bind_resource(std::string_view name, HandleType resource, const char* noun) {
     return attempt([&] {
         const ParameterPart part = find_parameter(pipeline_.reflection(), name);
         const DataType& type = pipeline_.reflection().types[part.type];
         if (part.parameter->kind != ParameterKind::value && name == part.parameter->name) {
-            bindings_[part.parameter->index] = buffer;
+            bindings_[part.parameter->index] = resource;
             return;
         }
         if (type.kind != TypeKind::handle) {
-            fail(ErrorCode::type_mismatch, "parameter \"{}\" takes a value ({}), not a buffer; set it", name,
-                 type.name);
+            fail(ErrorCode::type_mismatch, "parameter \"{}\" takes a value ({}), not a {}; set it", name, type.name,
+                 noun);
         }
         // An index does not say whose it is, so this is the last chance to notice.
-        if (const PipelineHandle own = pipeline_; buffer.backend == own.backend && buffer.device != own.device) {
-            fail(ErrorCode::wrong_device, "parameter \"{}\": the buffer belongs to device {}, not to device {}", name,
-                 buffer.device, own.device);
+        if (const PipelineHandle own = pipeline_; resource.backend == own.backend && resource.device != own.device) {
+            fail(ErrorCode::wrong_device, "parameter \"{}\": the {} belongs to device {}, not to device {}", name, noun,
+                 resource.device, own.device);
         }
-        const BindlessIndex index = explained([&] { return unwrap(pipeline_.backend().bindless_index(buffer)); },
+        const BindlessIndex index = explained([&] { return unwrap(pipeline_.backend().bindless_index(resource)); },
                                               [&] { return fmt::format("parameter \"{}\"", name); });
         store(name, part, std::as_bytes(std::span(&index, 1)));
+    });
+}
+
+Dispatch& Dispatch::bind(std::string_view name, BufferHandle buffer) { return bind_resource(name, buffer, "buffer"); }
+
+Dispatch& Dispatch::bind(std::string_view name, TextureHandle texture) {
+    return bind_resource(name, texture, "texture");
+}
+
+Dispatch& Dispatch::bind(std::string_view name, const Sampler& sampler) {
+    return attempt([&] {
+        const Parameter& parameter = *find_parameter(pipeline_.reflection(), name).parameter;
+        if (parameter.kind != ParameterKind::sampler) {
+            fail(ErrorCode::type_mismatch, "parameter \"{}\" takes no sampler", name);
+        }
+        bindings_[parameter.index] = sampler;
     });
 }
 
@@ -147,6 +170,11 @@ Dispatch& Dispatch::uses(ResourceSetHandle set, Access access) {
 
 Dispatch& Dispatch::uses(BufferHandle buffer, Access access) {
     buffers_.push_back({buffer, access});
+    return *this;
+}
+
+Dispatch& Dispatch::uses(TextureHandle texture, Access access) {
+    textures_.push_back({texture, access});
     return *this;
 }
 
@@ -231,7 +259,7 @@ CommandList& CommandList::add(const Dispatch& dispatch) {
         return *this;
     }
     set_pipeline(dispatch.pipeline_).bind(dispatch.bindings(), dispatch.words());
-    const DispatchOptions options{dispatch.label_, dispatch.sets_, dispatch.buffers_};
+    const DispatchOptions options{dispatch.label_, dispatch.sets_, dispatch.buffers_, dispatch.textures_};
     if (const auto* indirect = std::get_if<Dispatch::Indirect>(&dispatch.size_)) {
         return dispatch_indirect(indirect->counts, indirect->offset, options);
     }
@@ -247,8 +275,9 @@ CommandList& CommandList::add_batch(std::span<const Dispatch> dispatches) {
     std::vector<BatchItem> items;
     std::vector<SetUse> sets;
     std::vector<BufferUse> buffers;
+    std::vector<TextureUse> textures;
     const auto declares = [](const Dispatch& dispatch) {
-        return !dispatch.sets_.empty() || !dispatch.buffers_.empty();
+        return !dispatch.sets_.empty() || !dispatch.buffers_.empty() || !dispatch.textures_.empty();
     };
     const Dispatch& first = dispatches.front();
     const auto collect = [&](const Dispatch& dispatch) {
@@ -264,6 +293,7 @@ CommandList& CommandList::add_batch(std::span<const Dispatch> dispatches) {
         items.push_back({bindings, words, std::get<Groups>(dispatch.size_)});
         sets.insert(sets.end(), dispatch.sets_.begin(), dispatch.sets_.end());
         buffers.insert(buffers.end(), dispatch.buffers_.begin(), dispatch.buffers_.end());
+        textures.insert(textures.end(), dispatch.textures_.begin(), dispatch.textures_.end());
     };
     for (const Dispatch& dispatch : dispatches) {
         const Result<void> added = guarded(
@@ -273,7 +303,7 @@ CommandList& CommandList::add_batch(std::span<const Dispatch> dispatches) {
             return *this;
         }
     }
-    return set_pipeline(first.pipeline_).dispatch_batch(items, {first.label_, sets, buffers});
+    return set_pipeline(first.pipeline_).dispatch_batch(items, {first.label_, sets, buffers, textures});
 }
 
 }  // namespace ingot

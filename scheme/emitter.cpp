@@ -26,10 +26,19 @@ Value value_of(std::string_view name, const Setting& setting, const Position& po
                        }
                        return round->second;
                    },
-                   [&](const Bound&) -> Value {
-                       fail(ErrorCode::type_mismatch, "parameter \"{}\" takes a number, not a buffer", name);
+                   [&](const auto& /*bound*/) -> Value {
+                       fail(ErrorCode::type_mismatch, "parameter \"{}\" takes a number, not a resource", name);
                    }},
         setting);
+}
+
+const Resource& resource_of(const NodeState& node, const char* parameter) {
+    const auto* bound = std::get_if<Bound>(node.find(parameter));
+    if (bound == nullptr) {
+        fail(ErrorCode::type_mismatch, "parameter \"{}\" takes a buffer{}; bind one", parameter,
+             node.move_texels ? " or a texture" : "");
+    }
+    return bound->resource;
 }
 
 bool may_write(const Reflection& reflection, std::string_view name) {
@@ -41,10 +50,11 @@ bool may_write(const Reflection& reflection, std::string_view name) {
 
 /// A dispatch states access by buffer, and a node by parameter. So that what is stated for one parameter does not hide
 /// another's write to the same buffer, that write is stated too.
-void state_uses(Dispatch& dispatch, std::span<const BufferUse> stated, std::span<const BufferHandle> written) {
-    for (const auto& [buffer, access] : stated) {
-        const bool is_written = std::ranges::find(written, buffer) != written.end();
-        dispatch.uses(buffer, is_written ? Access::read_write : access);
+void state_uses(Dispatch& dispatch, std::span<const std::pair<AnyHandle, Access>> stated,
+                std::span<const AnyHandle> written) {
+    for (const auto& [resource, given] : stated) {
+        const Access access = std::ranges::find(written, resource) != written.end() ? Access::read_write : given;
+        std::visit([&](auto handle) { dispatch.uses(handle, access); }, resource);
     }
 }
 
@@ -68,12 +78,12 @@ Emitter::Emitter(SchemeState& scheme, Expansion& expansion,
     expansion.source.names = names_;
 }
 
-BufferHandle Emitter::use(const Resource& resource) {
+AnyHandle Emitter::use_any(const Resource& resource) {
     if (const auto* transient = std::get_if<std::shared_ptr<TransientState>>(&resource.source())) {
         prepare_(*transient);
         in_use_.push_back(transient->get());
     }
-    return expansion_.buffer_of(resource);
+    return expansion_.handle_of(resource);
 }
 
 void Emitter::finish(const std::string& name) {
@@ -105,6 +115,7 @@ void Emitter::add(const NodeState& node, const Position& position) {
             case NodeKind::dispatch: add_dispatch(node, name, position); break;
             case NodeKind::batch: add_batch(node, name, position); break;
             case NodeKind::native: add_native(node, name, position); break;
+            case NodeKind::texels: add_texels(node, name, position); break;
             default: add_transfer(node, name, position);
         }
     };
@@ -124,24 +135,28 @@ void Emitter::add_dispatch(const NodeState& node, const std::string& name, const
     } else if (counts != nullptr) {
         dispatch.indirect(use(counts->buffer), counts->offset);
     }
-    std::vector<BufferUse> stated;
-    std::vector<BufferHandle> written;
+    std::vector<std::pair<AnyHandle, Access>> stated;
+    std::vector<AnyHandle> written;
     for (const auto& [parameter, setting] : node.settings) {
+        if (const auto* sampler = std::get_if<Sampler>(&setting)) {
+            dispatch.bind(parameter, *sampler);
+            continue;
+        }
         const auto* bound = std::get_if<Bound>(&setting);
         if (bound == nullptr) {
             dispatch.set(parameter, value_of(parameter, setting, position));
             continue;
         }
-        const BufferHandle buffer = use(bound->resource);
-        dispatch.bind(parameter, buffer);
+        const AnyHandle resource = use_any(bound->resource);
+        std::visit([&, &to = parameter](auto handle) { dispatch.bind(to, handle); }, resource);
         if (bound->access) {
-            stated.push_back({buffer, *bound->access});
+            stated.emplace_back(resource, *bound->access);
         } else if (may_write(node.pipeline->reflection(), parameter)) {
-            written.push_back(buffer);
+            written.push_back(resource);
         }
     }
     for (const auto& [resource, access] : node.uses) {
-        stated.push_back({use(resource), access});
+        stated.emplace_back(use_any(resource), access);
     }
     state_uses(dispatch, stated, written);
     for (const SetUse& each : node.sets) {
@@ -168,13 +183,7 @@ void Emitter::add_batch(const NodeState& node, const std::string& name, const Po
 }
 
 void Emitter::add_transfer(const NodeState& node, const std::string& name, const Position& position) {
-    const auto buffer = [&](const char* parameter) {
-        const auto* bound = std::get_if<Bound>(node.find(parameter));
-        if (bound == nullptr) {
-            fail(ErrorCode::type_mismatch, "parameter \"{}\" takes a buffer; bind one", parameter);
-        }
-        return use(bound->resource);
-    };
+    const auto buffer = [&](const char* parameter) { return use(resource_of(node, parameter)); };
     const auto number = [&](const char* parameter, ScalarType type = ScalarType::u64) {
         const Value value = value_of(parameter, *node.find(parameter), position);
         const auto* given = std::get_if<Number>(&value.contents());
@@ -208,6 +217,15 @@ void Emitter::add_transfer(const NodeState& node, const std::string& name, const
     finish(name);
 }
 
+void Emitter::add_texels(const NodeState& node, const std::string& name, const Position& position) {
+    if (position.condition) {
+        fail(ErrorCode::unsupported, "a clear or copy of texels cannot be in a group whose count the GPU reads");
+    }
+    const AnyHandle source = node.find("source") != nullptr ? use_any(resource_of(node, "source")) : AnyHandle{};
+    node.move_texels(commands_, source, use_any(resource_of(node, "destination")));
+    finish(name);
+}
+
 void Emitter::add_native(const NodeState& node, const std::string& name, const Position& position) {
     if (position.condition) {
         fail(ErrorCode::unsupported, "a native node cannot be in a group whose count the GPU reads");
@@ -216,11 +234,15 @@ void Emitter::add_native(const NodeState& node, const std::string& name, const P
         fail(ErrorCode::invalid_argument, "its callback is empty");
     }
     std::vector<BufferUse> buffers;
-    buffers.reserve(node.uses.size());
+    std::vector<TextureUse> textures;
     for (const auto& [resource, access] : node.uses) {
-        buffers.push_back({use(resource), access});
+        if (const AnyHandle handle = use_any(resource); std::holds_alternative<BufferHandle>(handle)) {
+            buffers.push_back({as_buffer(handle), access});
+        } else {
+            textures.push_back({as_texture(handle), access});
+        }
     }
-    Recording::add_native(commands_, node.callback, {name, node.sets, buffers});
+    Recording::add_native(commands_, node.callback, {name, node.sets, buffers, textures});
     finish(name);
 }
 

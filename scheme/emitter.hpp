@@ -52,13 +52,15 @@ private:
         std::uint32_t pattern = 0;
     };
 
-    BufferHandle use(const Resource& resource);
+    AnyHandle use_any(const Resource& resource);
+    BufferHandle use(const Resource& resource) { return as_buffer(use_any(resource)); }
     /// Ends the command that was just recorded.
     void finish(const std::string& name);
     void add_checked(const std::string& name, Dispatch& dispatch);
     void add_dispatch(const NodeState& node, const std::string& name, const Position& position);
     void add_batch(const NodeState& node, const std::string& name, const Position& position);
     void add_transfer(const NodeState& node, const std::string& name, const Position& position);
+    void add_texels(const NodeState& node, const std::string& name, const Position& position);
     void add_native(const NodeState& node, const std::string& name, const Position& position);
     void add_gated_transfer(const std::string& name, const Transfer& transfer, const Condition& condition);
     /// Makes the dispatch take its counts, or else `counts`, through a gate.

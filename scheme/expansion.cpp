@@ -25,7 +25,7 @@ public:
                     prepare(*transient);
                     withdrawn_.push_back(transient->get());
                 }
-                expansion_.buffer_of(withdrawal->resource);
+                expansion_.handle_of(withdrawal->resource);
             }
         });
     }
@@ -109,8 +109,13 @@ private:
         for (const auto& [pair, sides] : expansion_.pairs) {
             const auto before = before_last_round.find(pair);
             if (sides.now != (before != before_last_round.end() ? before->second.now : sides.start)) {
-                emitter_.add_copy(position_.name_for("settle pair"), pair->buffers.at(1 - sides.now),
-                                  pair->buffers.at(sides.now), {latch, 1, 0});
+                if (std::holds_alternative<TextureHandle>(pair->at(0))) {
+                    fail(ErrorCode::unsupported,
+                         "a group whose count the GPU reads cannot leave a pair of textures swapped; swap it twice a "
+                         "round");
+                }
+                emitter_.add_copy(position_.name_for("settle pair"), as_buffer(pair->at(1 - sides.now)),
+                                  as_buffer(pair->at(sides.now)), {latch, 1, 0});
             }
         }
     }

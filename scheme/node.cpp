@@ -101,6 +101,26 @@ bool same_resource(const Resource& a, const Resource& b) {
     return std::visit(same, a.source());
 }
 
+/// The first parameter that takes a sampler, or else a buffer or texture, and that has been given nothing.
+const std::string& first_open(const NodeState& node, bool sampler) {
+    const Reflection& reflection = pipeline_of(node, "parameters in order").reflection();
+    const auto is_open = [&](const Parameter& parameter) {
+        const bool binds =
+            parameter.kind != ParameterKind::value || reflection.types[parameter.type].kind == TypeKind::handle;
+        const auto is_given = [&](const auto& setting) {
+            return find_parameter(reflection, setting.first).parameter == &parameter;
+        };
+        return binds && (parameter.kind == ParameterKind::sampler) == sampler && parameter.used &&
+               std::ranges::none_of(node.settings, is_given);
+    };
+    const auto parameter = std::ranges::find_if(reflection.parameters, is_open);
+    if (parameter == reflection.parameters.end()) {
+        fail(ErrorCode::extra_binding, "every parameter that takes a {} has one already",
+             sampler ? "sampler" : "buffer or texture");
+    }
+    return parameter->name;
+}
+
 void check_declares(const NodeState& node) {
     if (node.kind != NodeKind::dispatch && node.kind != NodeKind::native) {
         fail(ErrorCode::invalid_argument,
@@ -116,22 +136,17 @@ Node& Node::bind(std::string_view name, const Resource& resource, std::optional<
 }
 
 Node& Node::bind(const Resource& resource, std::optional<Access> access) {
-    edit(*state_, [&](detail::SchemeState& /*scheme*/) {
-        const Reflection& reflection = pipeline_of(*state_, "parameters in order").reflection();
-        const auto is_open = [&](const Parameter& parameter) {
-            const bool takes_buffer =
-                parameter.kind != ParameterKind::value || reflection.types[parameter.type].kind == TypeKind::handle;
-            const auto is_given = [&](const auto& setting) {
-                return find_parameter(reflection, setting.first).parameter == &parameter;
-            };
-            return takes_buffer && parameter.used && std::ranges::none_of(state_->settings, is_given);
-        };
-        const auto parameter = std::ranges::find_if(reflection.parameters, is_open);
-        if (parameter == reflection.parameters.end()) {
-            fail(ErrorCode::extra_binding, "every parameter that takes a buffer has one already");
-        }
-        bind(parameter->name, resource, access);
-    });
+    edit(*state_, [&](detail::SchemeState& /*scheme*/) { bind(first_open(*state_, false), resource, access); });
+    return *this;
+}
+
+Node& Node::bind(std::string_view name, const Sampler& sampler) {
+    assign(*state_, name, Setting(std::in_place_type<Sampler>, sampler), nullptr);
+    return *this;
+}
+
+Node& Node::bind(const Sampler& sampler) {
+    edit(*state_, [&](detail::SchemeState& /*scheme*/) { bind(first_open(*state_, true), sampler); });
     return *this;
 }
 

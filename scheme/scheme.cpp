@@ -8,6 +8,9 @@
 namespace ingot {
 namespace {
 
+using detail::AnyHandle;
+using detail::as_buffer;
+using detail::as_texture;
 using detail::NodeKind;
 using detail::NodeState;
 using detail::SchemeState;
@@ -28,6 +31,28 @@ std::shared_ptr<NodeState> add_transfer(const std::shared_ptr<SchemeState>& sche
     node->settings = {
         {"destination", detail::Bound{destination, {}}}, {"destination_offset", Value(offset)}, {"size", Value(size)}};
     return node;
+}
+
+std::shared_ptr<NodeState> add_texels(const std::shared_ptr<SchemeState>& scheme, std::string_view name,
+                                      const Resource* source, const Resource& destination,
+                                      decltype(NodeState::move_texels) move) {
+    auto node = add_node(scheme, NodeKind::texels, name);
+    node->settings.emplace_back("destination", detail::Bound{destination, {}});
+    if (source != nullptr) {
+        node->settings.emplace_back("source", detail::Bound{*source, {}});
+    }
+    node->move_texels = std::move(move);
+    return node;
+}
+
+template <class Object>
+Object current_of(const detail::PairState& pair) {
+    const auto* object = std::get_if<Object>(&pair.objects.at(pair.side));
+    if (object == nullptr) {
+        detail::stop(
+            {ErrorCode::type_mismatch, "a ping-pong pair was asked for the kind of resource that it does not hold"});
+    }
+    return *object;
 }
 
 void add_group(const std::shared_ptr<SchemeState>& scheme, const std::shared_ptr<detail::RepeatState>& group,
@@ -74,6 +99,38 @@ Node Scheme::fill(std::string_view name, const Resource& destination, std::uint3
 
 Node Scheme::clear(std::string_view name, const Resource& destination, std::uint64_t offset, std::uint64_t size) {
     return fill(name, destination, 0, offset, size);
+}
+
+Node Scheme::clear_texture(std::string_view name, const Resource& destination, const Color& color,
+                           const std::optional<TextureRegion>& region) {
+    return Node(
+        add_texels(state_, name, nullptr, destination, [=](CommandList& list, const AnyHandle&, const AnyHandle& into) {
+            list.clear_texture(as_texture(into), color, region);
+        }));
+}
+
+Node Scheme::copy_texture(std::string_view name, const Resource& source, const Resource& destination,
+                          const std::optional<TextureRegion>& region, const TexelPosition& to) {
+    return Node(add_texels(state_, name, &source, destination,
+                           [=](CommandList& list, const AnyHandle& from, const AnyHandle& into) {
+                               list.copy_texture(as_texture(from), as_texture(into), region, to);
+                           }));
+}
+
+Node Scheme::copy_to_texture(std::string_view name, const Resource& source, const Resource& destination,
+                             const TextureRegion& region, const TexelLayout& layout) {
+    return Node(add_texels(state_, name, &source, destination,
+                           [=](CommandList& list, const AnyHandle& from, const AnyHandle& into) {
+                               list.copy_to_texture(as_buffer(from), as_texture(into), region, layout);
+                           }));
+}
+
+Node Scheme::copy_from_texture(std::string_view name, const Resource& source, const Resource& destination,
+                               const TextureRegion& region, const TexelLayout& layout) {
+    return Node(add_texels(state_, name, &source, destination,
+                           [=](CommandList& list, const AnyHandle& from, const AnyHandle& into) {
+                               list.copy_from_texture(as_texture(from), as_buffer(into), region, layout);
+                           }));
 }
 
 Node Scheme::native(std::string_view name, NativeCallback callback) {
@@ -133,7 +190,12 @@ void Repeat::set_count(std::uint32_t count) const {
 PingPong::PingPong(const Buffer& first, const Buffer& second)
     : state_(std::make_shared<detail::PairState>(detail::PairState{{first, second}})) {}
 
-Buffer PingPong::buffer() const { return state_->buffers.at(state_->side); }
+PingPong::PingPong(const Texture& first, const Texture& second)
+    : state_(std::make_shared<detail::PairState>(detail::PairState{{first, second}})) {}
+
+Buffer PingPong::buffer() const { return current_of<Buffer>(*state_); }
+
+Texture PingPong::texture() const { return current_of<Texture>(*state_); }
 
 void Scheme::swap(const PingPong& pair) { state_->add(pair.state_); }
 
@@ -153,6 +215,12 @@ Withdrawal Scheme::withdraw(const Resource& resource, std::uint64_t offset, std:
     state_->invalidate();
     return Withdrawal(state_->withdrawals.emplace_back(
         std::make_shared<detail::WithdrawalState>(detail::WithdrawalState{resource, offset, size})));
+}
+
+Withdrawal Scheme::withdraw_texture(const Resource& texture, const TextureRegion& region) {
+    Withdrawal withdrawal = withdraw(texture);
+    withdrawal.state_->region = region;
+    return withdrawal;
 }
 
 SchemeCounters Scheme::counters() const {

@@ -24,15 +24,31 @@ const Setting* NodeState::find(std::string_view parameter) const {
     return setting != settings.end() ? &setting->second : nullptr;
 }
 
-BufferHandle Expansion::buffer_of(const Resource& resource) {
+BufferHandle as_buffer(const AnyHandle& handle) {
+    if (!std::holds_alternative<BufferHandle>(handle)) {
+        fail(ErrorCode::type_mismatch, "it needs a buffer, but got a texture");
+    }
+    return std::get<BufferHandle>(handle);
+}
+
+TextureHandle as_texture(const AnyHandle& handle) {
+    if (!std::holds_alternative<TextureHandle>(handle)) {
+        fail(ErrorCode::type_mismatch, "it needs a texture, but got a buffer");
+    }
+    return std::get<TextureHandle>(handle);
+}
+
+AnyHandle Expansion::handle_of(const Resource& resource) {
     return std::visit(
-        Overloaded{[](BufferHandle buffer) { return buffer; },
-                   [&](const std::shared_ptr<TransientState>& transient) { return transients.at(transient).first; },
+        Overloaded{[&](const std::shared_ptr<TransientState>& transient) -> AnyHandle {
+                       return transients.at(transient).first;
+                   },
                    [&](const Resource::Side& side) {
                        const Sides sides =
                            pairs.try_emplace(side.pair, Sides{side.pair->side, side.pair->side}).first->second;
-                       return side.pair->buffers.at(side.next ? 1 - sides.now : sides.now).handle();
-                   }},
+                       return side.pair->at(side.next ? 1 - sides.now : sides.now);
+                   },
+                   [](auto handle) -> AnyHandle { return handle; }},
         resource.source());
 }
 

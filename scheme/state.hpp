@@ -16,12 +16,23 @@
 
 namespace ingot::detail {
 
+/// What a `Resource` comes to.
+using AnyHandle = std::variant<BufferHandle, TextureHandle>;
+
+/// These throw if it is of the other kind.
+BufferHandle as_buffer(const AnyHandle& handle);
+TextureHandle as_texture(const AnyHandle& handle);
+
 struct TransientState {
     TransientDesc desc;
 };
 
 struct PairState {
-    std::array<Buffer, 2> buffers;
+    AnyHandle at(std::size_t which) const {
+        return std::visit([](const auto& object) -> AnyHandle { return object.handle(); }, objects.at(which));
+    }
+
+    std::array<std::variant<Buffer, Texture>, 2> objects;
     /// Which one is current after the submissions so far.
     std::size_t side = 0;
 };
@@ -42,6 +53,8 @@ struct WithdrawalState {
     Resource resource;
     std::uint64_t offset = 0;
     std::uint64_t size = 0;
+    /// Set for a texture.
+    std::optional<TextureRegion> region{};
 };
 
 struct SubmissionState {
@@ -61,9 +74,9 @@ struct Bound {
     std::optional<Access> access;
 };
 
-using Setting = std::variant<Bound, Value, std::shared_ptr<ParameterState>, std::weak_ptr<RepeatState>>;
+using Setting = std::variant<Bound, Sampler, Value, std::shared_ptr<ParameterState>, std::weak_ptr<RepeatState>>;
 
-enum class NodeKind { dispatch, batch, copy, fill, native };
+enum class NodeKind { dispatch, batch, copy, fill, native, texels };
 
 struct Threads {
     std::uint64_t x, y, z;
@@ -87,6 +100,8 @@ struct NodeState {
     std::vector<Dispatch> items;
     std::shared_ptr<const NativeCallback> callback;
     std::map<std::string, std::shared_ptr<const void>, std::less<>> kept;
+    /// Records a clear or copy of texels, from its source, if it has one, and its destination.
+    std::function<void(CommandList&, const AnyHandle&, const AnyHandle&)> move_texels;
 
     const Setting* find(std::string_view parameter) const;
 };
@@ -127,8 +142,8 @@ struct Expansion {
     /// Views and stand-ins that the commands name.
     std::vector<Held> held;
 
-    /// The buffer that a resource stands for at the point that the unrolling has reached.
-    BufferHandle buffer_of(const Resource& resource);
+    /// What a resource stands for at the point that the unrolling has reached.
+    AnyHandle handle_of(const Resource& resource);
 };
 
 struct Plan {

@@ -1,6 +1,7 @@
 // Submitting a scheme: bringing a plan up to date, and the exchange with the host around its replay.
 #include <ingot/scheme.hpp>
 
+#include "backend/textures.hpp"
 #include "scheme/expansion.hpp"
 #include "support/basics.hpp"
 
@@ -103,9 +104,18 @@ Buffer create_readback(const Device& device, std::uint64_t size, std::string nam
 
 void add_withdrawal(const std::shared_ptr<detail::WithdrawalState>& withdrawal, Plan& plan, SubmissionState& submission,
                     CommandList& after) {
-    const BufferHandle buffer = plan.expansion.buffer_of(withdrawal->resource);
+    const auto& [resource, offset, wanted, region] = *withdrawal;
+    if (region) {
+        const TextureHandle texture = detail::as_texture(plan.expansion.handle_of(resource));
+        const Buffer copy = create_readback(
+            submission.device,
+            region_bytes(*DeviceCore::of(submission.device.backend(), submission.device), texture, *region), "texels");
+        after.copy_from_texture(texture, copy, *region);
+        submission.copies.emplace_back(withdrawal, copy);
+        return;
+    }
+    const BufferHandle buffer = detail::as_buffer(plan.expansion.handle_of(resource));
     const BufferDesc desc = unwrap(submission.device.backend().buffer_desc(buffer));
-    const auto [resource, offset, wanted] = *withdrawal;
     if (offset > desc.size || (wanted != to_end && wanted > desc.size - offset)) {
         fail(ErrorCode::out_of_range, "{} bytes at offset {} run past the end of buffer \"{}\", which has {} bytes",
              wanted == to_end ? 0 : wanted, offset, desc.name, desc.size);

@@ -26,14 +26,17 @@ void members(Archive& archive, T& value) {
         archive(value.entry, value.group_size, value.layout, value.parameters, value.types, value.binding_count,
                 value.word_count, value.uses_handles);
     } else if constexpr (std::is_same_v<T, Parameter>) {
-        archive(value.name, value.kind, value.type, value.access, value.index, value.words, value.used);
+        archive(value.name, value.kind, value.type, value.access, value.index, value.words, value.used,
+                value.dimensions);
     } else if constexpr (std::is_same_v<T, DataType>) {
         archive(value.name, value.kind, value.size, value.alignment, value.stride, value.scalar, value.element,
-                value.count, value.element_stride, value.fields, value.access);
+                value.count, value.element_stride, value.fields, value.access, value.dimensions);
     } else if constexpr (std::is_same_v<T, Field>) {
         archive(value.name, value.type, value.offset);
     } else if constexpr (std::is_same_v<T, ArgumentLayout>) {
-        archive(value.blocks, value.buffers, value.values);
+        archive(value.blocks, value.buffers, value.values, value.images);
+    } else if constexpr (std::is_same_v<T, ArgumentLayout::Image>) {
+        archive(value.parameter, value.place, value.loads);
     } else if constexpr (std::is_same_v<T, ArgumentLayout::Value>) {
         archive(value.source_offset, value.size, value.place, value.boolean);
     } else {

@@ -2,6 +2,7 @@
 
 #include "shaders/embedded.hpp"
 #include "slang/cuda_declarations.hpp"
+#include "slang/cuda_textures.hpp"
 #include "support/basics.hpp"
 #include "support/failure.hpp"
 
@@ -113,6 +114,8 @@ ArgumentLayout lay_out(const Interface& interface, std::uint32_t globals_offset,
                 break;
             case ParameterKind::byte_buffer: layout.buffers.push_back({i, at, 1}); break;
             case ParameterKind::broadcast: layout.buffers.push_back({i, at, 0}); break;
+            case ParameterKind::texture:
+            case ParameterKind::sampler: layout.images.push_back({i, at}); break;
         }
     }
     if (reflection.uses_handles && interface.slot_table) {
@@ -183,7 +186,8 @@ bool is_writable_byte_buffer(const Parameter& parameter) {
 }  // namespace
 
 void lower_cuda(std::string_view slang_code, Interface& interface, CompiledShader& result) {
-    const std::vector<CudaDeclaration> declarations = split_cuda_declarations(slang_code);
+    const std::string code = uses_cuda_textures(slang_code) ? lower_cuda_textures(slang_code) : std::string(slang_code);
+    const std::vector<CudaDeclaration> declarations = split_cuda_declarations(code);
     const Parts parts = sort_declarations(declarations);
     interface.mark_used(used_globals(declarations, parts, interface.global_count));
     if (std::ranges::any_of(interface.reflection.parameters, is_writable_byte_buffer)) {
@@ -265,6 +269,9 @@ std::string cuda_prelude_for(std::string_view source) {
     prelude += with_byte_buffer_members(slang_compiler().cuda_prelude);
     prelude += "\n";
     prelude += embedded_shader("cuda_prelude.cuh").value_or("");
+    if (uses_cuda_textures(source)) {
+        prelude += embedded_shader("cuda_textures.cuh").value_or("");
+    }
     return prelude;
 }
 

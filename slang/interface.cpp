@@ -58,6 +58,7 @@ private:
             case Kind::ConstantBuffer:
             case Kind::ParameterBlock: add_block(element_of(type), cursor); break;
             case Kind::Resource: add_buffer(type, cursor); break;
+            case Kind::SamplerState: add_sampler(type, cursor); break;
             default: refuse(type, cursor);
         }
     }
@@ -126,11 +127,31 @@ private:
             case SLANG_BYTE_ADDRESS_BUFFER:
                 add_parameter(cursor, ParameterKind::byte_buffer, types_.add_scalar(ScalarType::u32), access);
                 break;
-            default: refuse(type, cursor);
+            default: add_texture(type, cursor);
         }
     }
 
+    void add_texture(TypeLayouts type, const Cursor& cursor) {
+        const TextureType texture = explained([&] { return types_.add_texture(*type.scalar->getType()); },
+                                              [&] { return fmt::format("parameter \"{}\"", cursor.name); });
+        add_parameter(cursor, ParameterKind::texture, texture.texel, texture.access);
+        reflection_.parameters.back().dimensions = texture.dimensions;
+    }
+
+    void add_sampler(TypeLayouts type, const Cursor& cursor) {
+        if (full_name(*type.scalar->getType()) != "SamplerState") {
+            refuse(type, cursor);
+        }
+        add_parameter(cursor, ParameterKind::sampler, types_.add_scalar(ScalarType::u32), Access::read);
+    }
+
     void add_parameter(const Cursor& cursor, ParameterKind kind, TypeId type, Access access) {
+        if ((kind == ParameterKind::texture || kind == ParameterKind::sampler) &&
+            cursor.name.find('[') != std::string::npos) {
+            fail(ErrorCode::unsupported,
+                 "parameter \"{}\" is in an array of textures or samplers; store BindlessTexture<T>s instead",
+                 cursor.name);
+        }
         Parameter parameter{.name = cursor.name, .kind = kind, .type = type, .access = access};
         if (kind == ParameterKind::value) {
             parameter.index = reflection_.word_count;

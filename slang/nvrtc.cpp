@@ -158,6 +158,11 @@ std::vector<std::byte> run_nvrtc(const std::string& source, const CompileTarget&
         api.check(api.nvrtcGetProgramLogSize(program, &size));
         std::string said(size, '\0');
         api.check(api.nvrtcGetProgramLog(program, said.data()));
+        if (said.find("CUsurfObject [") != std::string::npos) {
+            fail(ErrorCode::unsupported,
+                 "on CUDA, a part of a texel cannot be assigned or used atomically; store the whole texel:\n{}",
+                 said.substr(0, said.find('\n')));
+        }
         fail(ErrorCode::compile_failed, "NVRTC refused the shader ({}):\n{}", api.nvrtcGetErrorString(result),
              said.c_str());
     }

@@ -1,5 +1,6 @@
 #include "slang/slang_api.hpp"
 
+#include "shaders/embedded.hpp"
 #include "support/failure.hpp"
 #include "support/os.hpp"
 
@@ -55,6 +56,12 @@ SlangCompiler& slang_compiler() {
         compiler->session->getLanguagePrelude(SLANG_SOURCE_LANGUAGE_CUDA, prelude.out());
         compiler->cuda_prelude = text_of(prelude).substr(0, text_of(prelude).find('\0'));
         compiler->session->setLanguagePrelude(SLANG_SOURCE_LANGUAGE_CUDA, "");
+        for (const char* name : {"builtins/texture_calls.slang", "builtins/texture_overrides.slang"}) {
+#pragma GCC diagnostic push
+#pragma GCC diagnostic ignored "-Wdeprecated-declarations"  // Nothing else reaches shaders that import nothing.
+            compiler->session->addBuiltins(name, std::string(embedded_shader(name).value_or("")).c_str());
+#pragma GCC diagnostic pop
+        }
         return compiler.release();
     }();
     return *instance;
@@ -113,6 +120,7 @@ INGOT_FORWARD_1(spReflectionType_GetGenericContainer)
 INGOT_FORWARD_1(spReflectionType_GetKind)
 INGOT_FORWARD_1(spReflectionType_GetName)
 INGOT_FORWARD_1(spReflectionType_GetResourceAccess)
+INGOT_FORWARD_1(spReflectionType_GetResourceResultType)
 INGOT_FORWARD_1(spReflectionType_GetResourceShape)
 INGOT_FORWARD_1(spReflectionType_GetRowCount)
 INGOT_FORWARD_1(spReflectionType_GetScalarType)

@@ -1,6 +1,7 @@
 #include "slang/spirv_lowering.hpp"
 
 #include "slang/spirv_addressing.hpp"
+#include "slang/spirv_images.hpp"
 #include "slang/spirv_portability.hpp"
 #include "support/basics.hpp"
 #include "support/failure.hpp"
@@ -17,13 +18,14 @@ using Place = ArgumentLayout::Place;
 /// Decides where each resource's address goes, and builds the layout that tells the runtime so.
 class Planner {
 public:
-    Planner(const spirv::Module& module, Interface& interface)
-        : interface_(interface), resources_(spirv::find_resources(module)) {
+    Planner(const spirv::Module& module, Interface& interface, std::vector<spirv::ImageVariable> images)
+        : interface_(interface), resources_(spirv::find_resources(module)), images_(std::move(images)) {
         name_resources(module);
         mark_used();
         plan_table();
         place_groups();
         place_parameters();
+        place_images();
     }
 
     const std::map<Id, Resource>& resources() const { return resources_; }
@@ -47,8 +49,8 @@ private:
         if (interface_.slot_table) {
             known.insert(interface_.slot_table->variable);
         }
-        for (const auto& [id, resource] : resources_) {
-            std::string_view name = resource.name;
+        const auto add = [&](Id id, const std::string& path) {
+            std::string_view name = path;
             while (!known.contains(name) && name.find('.') != std::string_view::npos) {
                 name.remove_prefix(name.find('.') + 1);
             }
@@ -59,9 +61,15 @@ private:
             };
             if (!known.contains(name) || (twin != by_name_.end() && binding(twin->second) != binding(id))) {
                 fail(ErrorCode::unsupported,
-                     "cannot tell which parameter \"{}\" is; give each global a name of its own", resource.name);
+                     "cannot tell which parameter \"{}\" is; give each global a name of its own", path);
             }
             by_name_.emplace(name, id);
+        };
+        for (const auto& [id, resource] : resources_) {
+            add(id, resource.name);
+        }
+        for (const spirv::ImageVariable& image : images_) {
+            add(image.id, image.name);
         }
     }
 
@@ -82,7 +90,7 @@ private:
             const Placement& placement = interface_.placements[i];
             const Parameter& parameter = interface_.reflection.parameters[i];
             if (parameter.kind != ParameterKind::value) {
-                mark(placement, find(placement.variable) != nullptr);
+                mark(placement, by_name_.contains(placement.variable));
             } else if (const Resource* block = find(interface_.groups[placement.group].variable)) {
                 // A struct that also holds buffers is one member, which starts at its first value.
                 mark(placement, placement.group != Group::globals || block->used_whole ||
@@ -151,6 +159,9 @@ private:
                 }
                 continue;
             }
+            if (parameter.kind == ParameterKind::texture || parameter.kind == ParameterKind::sampler) {
+                continue;
+            }
             for (auto [variable, end] = by_name_.equal_range(placement.variable); variable != end; ++variable) {
                 Resource& resource = resources_.at(variable->second);
                 resource.alignment = reflection.view_alignment(parameter.type);
@@ -164,8 +175,21 @@ private:
         }
     }
 
+    void place_images() {
+        for (const spirv::ImageVariable& image : images_) {
+            const std::string& name =
+                std::ranges::find(by_name_, image.id, [](const auto& each) { return each.second; })->first;
+            const auto placement = std::ranges::find(interface_.placements, name, &Placement::variable);
+            layout_.images.push_back({static_cast<std::uint32_t>(placement - interface_.placements.begin()),
+                                      {0, layout_.blocks[0].size},
+                                      image.loads});
+            layout_.blocks[0].size += 8;
+        }
+    }
+
     Interface& interface_;
     std::map<Id, Resource> resources_;
+    std::vector<spirv::ImageVariable> images_;
     std::multimap<std::string, Id, std::less<>> by_name_;
     spirv::AddressTable table_;
     std::vector<std::optional<std::uint32_t>> group_blocks_;
@@ -180,7 +204,7 @@ void lower_spirv(std::string_view slang_code, FloatMode float_mode, Interface& i
     if (float_mode == FloatMode::unfused) {
         spirv::forbid_contraction(module);
     }
-    const Planner plan(module, interface);
+    const Planner plan(module, interface, spirv::bind_images(module));
     spirv::address_resources(module, plan.resources(), plan.table());
     for (spirv::Instruction& instruction : module.preamble) {
         if (instruction.op == spv::OpSource) {

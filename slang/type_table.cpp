@@ -119,6 +119,25 @@ TypeId TypeTable::add_scalar(ScalarType scalar) {
     return entry->second;
 }
 
+TextureType TypeTable::add_texture(slang::TypeReflection& texture) {
+    const SlangResourceShape shape = texture.getResourceShape();
+    const SlangResourceAccess access = texture.getResourceAccess();
+    if (texture.getKind() != Kind::Resource || (shape != SLANG_TEXTURE_2D && shape != SLANG_TEXTURE_3D) ||
+        (access != SLANG_RESOURCE_ACCESS_READ && access != SLANG_RESOURCE_ACCESS_READ_WRITE)) {
+        fail(ErrorCode::unsupported,
+             "Ingot cannot bind a {}; its textures are Texture2D, Texture3D, RWTexture2D and RWTexture3D",
+             full_name(texture));
+    }
+    slang::TypeReflection* texel = texture.getResourceResultType();
+    const ScalarType scalar = scalar_of(texel->getKind() == Kind::Vector ? *texel->getElementType() : *texel);
+    if (scalar != ScalarType::f32 && scalar != ScalarType::f16 && scalar != ScalarType::u32) {
+        fail(ErrorCode::unsupported, "no texture format has texels of {}; use float, half or uint", full_name(*texel));
+    }
+    return {add(program_.map([&](auto* each) { return each->getTypeLayout(texel); })),
+            shape == SLANG_TEXTURE_2D ? 2U : 3U,
+            access == SLANG_RESOURCE_ACCESS_READ ? Access::read : Access::read_write};
+}
+
 TypeId TypeTable::add_row(const DataType& matrix, ScalarType scalar, std::uint32_t count) {
     const TypeId element = add_scalar(scalar);
     types_.push_back({.name = fmt::format("{}{}", to_string(scalar), count),
@@ -213,6 +232,13 @@ void TypeTable::describe_handle(slang::TypeReflection& handle, DataType& type) {
     slang::GenericReflection* generic = handle.getGenericContainer();
     slang::TypeReflection* element = generic->getConcreteType(generic->getTypeParameter(0));
     type.kind = TypeKind::handle;
+    if (std::string_view(handle.getName()) == "BindlessTexture") {
+        const TextureType texture = add_texture(*element);
+        type.element = texture.texel;
+        type.dimensions = texture.dimensions;
+        type.access = texture.access;
+        return;
+    }
     type.access = std::string_view(handle.getName()) == "Handle" ? Access::read_write : Access::read;
     type.element = add(program_.map([&](auto* each) { return each->getTypeLayout(element); }));
 }
@@ -222,7 +248,7 @@ std::vector<std::string> layout_differences(const Reflection& reflection) {
     std::set<TypeId> elements;
     std::set<TypeId> in_memory;
     for (const Parameter& parameter : reflection.parameters) {
-        if (parameter.used && parameter.kind != ParameterKind::value) {
+        if (parameter.used && parameter.kind != ParameterKind::value && parameter.kind != ParameterKind::texture) {
             in_memory.insert(parameter.type);
         }
         if (parameter.used && parameter.kind == ParameterKind::buffer) {
@@ -230,7 +256,7 @@ std::vector<std::string> layout_differences(const Reflection& reflection) {
         }
     }
     for (const DataType& type : reflection.types) {
-        if (type.kind == TypeKind::handle && reflection.uses_handles) {
+        if (type.kind == TypeKind::handle && type.dimensions == 0 && reflection.uses_handles) {
             in_memory.insert(type.element);
             elements.insert(type.element);
         }

@@ -45,11 +45,17 @@ inline VariableLayouts field_of(TypeLayouts type, unsigned index) {
 /// Whether the type is only bytes: no buffer, texture or interface anywhere in it.
 bool is_plain_data(slang::TypeReflection& type);
 
-/// Whether it is `Handle<T>` or `HandleRO<T>`.
+/// Whether it is `Handle<T>`, `HandleRO<T>` or `BindlessTexture<T>`.
 bool is_handle(slang::TypeReflection& type);
 
 /// Whether plain data has a `column_major` matrix anywhere in it.
 bool has_column_major(slang::TypeLayoutReflection& type);
+
+struct TextureType {
+    TypeId texel = 0;
+    std::uint32_t dimensions = 0;
+    Access access = Access::read;
+};
 
 /// Describes plain data types in both layouts, each once.
 class TypeTable {
@@ -58,6 +64,8 @@ public:
 
     TypeId add(TypeLayouts layouts);
     TypeId add_scalar(ScalarType scalar);
+    /// Throws for a type that is no texture that Ingot has.
+    TextureType add_texture(slang::TypeReflection& texture);
 
 private:
     TypeId add_row(const DataType& matrix, ScalarType scalar, std::uint32_t count);

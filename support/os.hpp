@@ -2,6 +2,8 @@
 
 /// All that is specific to the operating system.
 
+#include <ingot/sharing.hpp>
+
 #include <filesystem>
 #include <optional>
 #include <span>
@@ -44,6 +46,9 @@ std::vector<std::filesystem::path> cuda_toolkit_roots();
 
 /// Changes whenever the file is replaced.
 std::string file_identity(const std::filesystem::path& path);
+
+/// A second descriptor of the same file, which programs that this one starts do not get.
+SystemHandle duplicate(const SystemHandle& handle);
 
 /// Unset and empty are the same.
 std::optional<std::string> environment(const char* name);

@@ -3,6 +3,7 @@
 #include "support/failure.hpp"
 
 #include <dlfcn.h>
+#include <fcntl.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -113,6 +114,15 @@ std::string file_identity(const fs::path& path) {
     return fmt::format("{} {} {}", path.filename().string(), status.st_size, status.st_mtim.tv_sec);
 }
 
+SystemHandle duplicate(const SystemHandle& handle) {
+    SystemHandle copy(fcntl(handle.get(), F_DUPFD_CLOEXEC, 0));
+    if (copy.get() < 0) {
+        fail(ErrorCode::invalid_argument, "file descriptor {} cannot be used: {}", handle.get(),
+             std::generic_category().message(errno));
+    }
+    return copy;
+}
+
 std::optional<std::string> environment(const char* name) {
     const char* value = std::getenv(name);
     return value != nullptr && *value != '\0' ? std::optional<std::string>(value) : std::nullopt;
@@ -177,3 +187,9 @@ std::optional<fs::path> make_temporary_folder() {
 }
 
 }  // namespace ingot::os
+
+ingot::SystemHandle::~SystemHandle() {
+    if (descriptor_ >= 0) {
+        close(descriptor_);
+    }
+}

@@ -177,7 +177,7 @@ GPU_TEST("running out of memory or slots is an error and a signal, and loses not
     refused(device.create_buffer({.size = 4}), ErrorCode::out_of_slots, {"all 3"});
     ok(device.create_buffer({.size = 4, .kind = BufferKind::readback}));
     CHECK(ok(device.bindless_slots()).limit == 3);
-    CHECK(ok(device.bindless_slots(SlotCategory::texture)).limit == 0);
+    CHECK(ok(device.bindless_slots(SlotCategory::sampler)).limit == 0);
     for (const Context& context : {device.context(), second}) {
         const std::vector<Signal> signals = ok(context.poll_signals());
         REQUIRE(signals.size() == 4);

@@ -37,9 +37,9 @@ TEST_CASE("command: bad usage exits with 2 before any file is read") {
     folder.check_fails(run + "--bind y=", 2, {"NAME=VALUE"});
     folder.check_fails(run + "--bind x=2", 2, {"\"x\" is bound twice"});
     folder.check_fails(run + "--bind y=zeros:-1", 2, {"\"y\"", "zeros:-1"});
-    folder.check_fails(run + "--bind y=photo.png", 2, {"\"y\"", "photo.png", "textures"});
-    folder.check_fails(run + "--save x=photo.PNG", 2, {"photo.PNG", "textures"});
-    folder.check_fails(run + "--save x=x.txt", 2, {"x.txt", ".npy or .bin"});
+    folder.check_fails(run + "--bind y=zeros:4x", 2, {"\"y\"", "WxH"});
+    folder.check_fails(run + "--bind y=zeros:4x4:rgb", 2, {"\"rgb\"", "rgba8_unorm"});
+    folder.check_fails(run + "--save x=x.txt", 2, {"x.txt", ".npy, .bin or .png"});
     folder.check_fails(run + "--save y=y.npy", 2, {"--save", "\"y\"", "bound: x"});
     folder.check_fails(run + "--print y", 2, {"--print", "\"y\"", "bound: x"});
     folder.check_fails(run + "--bind y=1 --save x=o.npy --save y=./o.npy", 2, {"both saved"});

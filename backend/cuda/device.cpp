@@ -1,31 +1,40 @@
 #include "backend/cuda/device.hpp"
 
 #include "backend/cuda/graph.hpp"
+#include "backend/cuda/image.hpp"
 #include "backend/cuda/memory.hpp"
 #include "backend/cuda/pipeline.hpp"
 #include "backend/cuda/queue.hpp"
 
 namespace ingot::cuda {
 
-Device::Device(CUdevice device, AdapterInfo adapter)
+Device::Device(CUdevice device, AdapterInfo adapter, const CudaAdoption& engine)
     : device_(device),
       adapter_(std::move(adapter)),
       architecture_(static_cast<std::uint32_t>((10 * attribute(device, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR)) +
-                                               attribute(device, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR))) {
-    check(api().cuDevicePrimaryCtxRetain(&context_, device), "cuDevicePrimaryCtxRetain");
+                                               attribute(device, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR))),
+      is_primary_(engine.context == nullptr),
+      first_stream_(engine.stream),
+      context_(engine.context) {
+    if (is_primary_) {
+        check(api().cuDevicePrimaryCtxRetain(&context_, device), "cuDevicePrimaryCtxRetain");
+    }
 }
 
 Device::~Device() {
     matmul_.close();
-    api().cuDevicePrimaryCtxRelease(device_);
+    if (is_primary_) {
+        api().cuDevicePrimaryCtxRelease(device_);
+    }
 }
 
 Result<std::unique_ptr<driver::Memory>> Device::allocate(const driver::MemoryDesc& desc) {
     return guarded([&] { return allocate_memory(*this, desc); });
 }
 
-Result<std::unique_ptr<driver::Queue>> Device::create_queue(driver::QueueRole /*role*/) {
-    return guarded([&]() -> std::unique_ptr<driver::Queue> { return std::make_unique<Queue>(context_); });
+Result<std::unique_ptr<driver::Queue>> Device::create_queue(driver::QueueRole role) {
+    CUstream stream = role == driver::QueueRole::general ? first_stream_.exchange(nullptr) : nullptr;
+    return guarded([&]() -> std::unique_ptr<driver::Queue> { return std::make_unique<Queue>(context_, stream); });
 }
 
 Result<std::unique_ptr<driver::Pipeline>> Device::create_pipeline(const CompiledShader& shader,
@@ -33,6 +42,23 @@ Result<std::unique_ptr<driver::Pipeline>> Device::create_pipeline(const Compiled
     return guarded([&]() -> std::unique_ptr<driver::Pipeline> {
         return std::make_unique<Pipeline>(*this, shader, options.float_mode);
     });
+}
+
+Result<std::unique_ptr<driver::Image>> Device::create_image(const driver::ImageDesc& desc) {
+    return guarded([&]() -> std::unique_ptr<driver::Image> {
+        if (desc.texture.shareable) {
+            refuse_export();
+        }
+        return std::make_unique<Image>(context_, desc);
+    });
+}
+
+Result<std::unique_ptr<driver::Semaphore>> Device::create_semaphore(const driver::SemaphoreDesc& desc) {
+    return guarded([&]() -> std::unique_ptr<driver::Semaphore> { return std::make_unique<Semaphore>(context_, desc); });
+}
+
+Result<driver::WrappedMemory> Device::wrap_memory(const NativeBuffer& buffer) {
+    return guarded([&] { return wrap_buffer(context_, device_, buffer); });
 }
 
 Result<std::unique_ptr<driver::Graph>> Device::create_graph(const driver::GraphDesc& desc) {

@@ -3,14 +3,17 @@
 #include "backend/cuda/api.hpp"
 #include "backend/cuda/matmul.hpp"
 
+#include <ingot/cuda_interop.hpp>
 #include <ingot/driver.hpp>
+
+#include <atomic>
 
 namespace ingot::cuda {
 
-/// One GPU's primary context, which is also the CUDA runtime's and so PyTorch's.
+/// An engine's context, or else one GPU's primary context, which is also the CUDA runtime's and so PyTorch's.
 class Device final : public driver::Device {
 public:
-    Device(CUdevice device, AdapterInfo adapter);
+    Device(CUdevice device, AdapterInfo adapter, const CudaAdoption& engine);
     Device(const Device&) = delete;
     Device(Device&&) = delete;
     Device& operator=(const Device&) = delete;
@@ -27,6 +30,11 @@ public:
     Result<std::unique_ptr<driver::Matmul>> create_matmul(const driver::MatmulDesc& desc) override;
     std::optional<int> cuda_ordinal() const override { return device_; }
 
+    Result<std::unique_ptr<driver::Image>> create_image(const driver::ImageDesc& desc) override;
+    Result<std::unique_ptr<driver::Semaphore>> create_semaphore(const driver::SemaphoreDesc& desc) override;
+    Result<driver::WrappedMemory> wrap_memory(const NativeBuffer& buffer) override;
+    NativeDevice native() const override { return {context_, device_}; }
+
     CUdevice ordinal() const { return device_; }
     CUcontext context() const { return context_; }
     const AdapterInfo& adapter() const { return adapter_; }
@@ -35,6 +43,9 @@ private:
     CUdevice device_;
     AdapterInfo adapter_;
     std::uint32_t architecture_;
+    bool is_primary_;
+    /// The engine's, until a context has taken it.
+    std::atomic<CUstream> first_stream_;
     CUcontext context_ = nullptr;
     MatmulLibrary matmul_;
 };

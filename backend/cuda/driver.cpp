@@ -1,7 +1,9 @@
 #include "backend/cuda/driver.hpp"
 
 #include "backend/cuda/device.hpp"
+#include "support/texture_format.hpp"
 
+#include <algorithm>
 #include <array>
 #include <cstring>
 
@@ -32,6 +34,9 @@ AdapterInfo describe(CUdevice device, int driver_version) {
                          .int64_atomics = true,
                          .float32_atomic_add = true,
                          .wave_operations = true,
+                         .texture_handles = true,
+                         .shared_memory = true,
+                         .shared_timelines = number(CU_DEVICE_ATTRIBUTE_TIMELINE_SEMAPHORE_INTEROP_SUPPORTED) != 0,
                          .resize = maps_memory ? ResizeMethod::in_place : ResizeMethod::copy},
         .limits = {
             .max_groups = {number(CU_DEVICE_ATTRIBUTE_MAX_GRID_DIM_X), number(CU_DEVICE_ATTRIBUTE_MAX_GRID_DIM_Y),
@@ -42,14 +47,33 @@ AdapterInfo describe(CUdevice device, int driver_version) {
             .max_groupshared_bytes = number(CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK),
             .wave_size = number(CU_DEVICE_ATTRIBUTE_WARP_SIZE),
             // Only the address space limits a buffer; one that does not fit is out of memory.
-            .max_buffer_bytes = std::uint64_t{1} << 46}};
+            .max_buffer_bytes = std::uint64_t{1} << 46,
+            .max_texture_size_2d = std::min(number(CU_DEVICE_ATTRIBUTE_MAXIMUM_TEXTURE2D_MIPMAPPED_WIDTH), 32768U),
+            .max_texture_size_3d = std::min(number(CU_DEVICE_ATTRIBUTE_MAXIMUM_SURFACE3D_DEPTH), 32768U),
+            .max_texture_handles = DeviceDesc{}.max_bindless_slots}};
+    for (const TextureFormat format : all_texture_formats) {
+        const bool storage = format != TextureFormat::rgba8_srgb;
+        adapter.formats[format] = {true, format != TextureFormat::r32_uint, storage, storage, true};
+    }
     std::memcpy(adapter.uuid.data(), &uuid, adapter.uuid.size());
     return adapter;
 }
 
+CUdevice device_of(const CudaAdoption& engine) {
+    const Current current(engine.context);
+    CUdevice device = 0;
+    check(api().cuCtxGetDevice(&device), "cuCtxGetDevice");
+    CUcontext owner = nullptr;
+    check(api().cuStreamGetCtx(engine.stream, &owner), "cuStreamGetCtx");
+    if (owner != engine.context) {
+        fail(ErrorCode::invalid_argument, "the stream to adopt belongs to another context");
+    }
+    return device;
+}
+
 class Driver final : public driver::Driver {
 public:
-    Driver() {
+    explicit Driver(const CudaAdoption& engine) : engine_(engine) {
         const CUresult started = api().cuInit(0);
         if (started == CUDA_ERROR_NO_DEVICE || started == CUDA_ERROR_STUB_LIBRARY) {
             fail(ErrorCode::unavailable, "the CUDA driver finds no GPU");
@@ -59,9 +83,14 @@ public:
         int count = 0;
         check(api().cuDriverGetVersion(&version), "cuDriverGetVersion");
         check(api().cuDeviceGetCount(&count), "cuDeviceGetCount");
-        for (int i = 0; i < count; ++i) {
+        if (engine.context != nullptr) {
+            devices_.push_back(device_of(engine));
+        }
+        for (int i = 0; i < count && engine.context == nullptr; ++i) {
             check(api().cuDeviceGet(&devices_.emplace_back(), i), "cuDeviceGet");
-            adapters_.push_back(describe(devices_.back(), version));
+        }
+        for (const CUdevice device : devices_) {
+            adapters_.push_back(describe(device, version));
         }
     }
 
@@ -69,11 +98,12 @@ public:
     std::vector<AdapterInfo> adapters() const override { return adapters_; }
     Result<std::unique_ptr<driver::Device>> create_device(std::uint32_t adapter) override {
         return guarded([&]() -> std::unique_ptr<driver::Device> {
-            return std::make_unique<Device>(devices_[adapter], adapters_[adapter]);
+            return std::make_unique<Device>(devices_[adapter], adapters_[adapter], engine_);
         });
     }
 
 private:
+    CudaAdoption engine_;
     std::vector<CUdevice> devices_;
     std::vector<AdapterInfo> adapters_;
 };
@@ -81,7 +111,16 @@ private:
 }  // namespace
 
 Result<std::unique_ptr<driver::Driver>> open_driver(const BackendOptions& /*options*/) {
-    return guarded([]() -> std::unique_ptr<driver::Driver> { return std::make_unique<Driver>(); });
+    return guarded([]() -> std::unique_ptr<driver::Driver> { return std::make_unique<Driver>(CudaAdoption{}); });
 }
 
 }  // namespace ingot::cuda
+
+ingot::Result<std::shared_ptr<ingot::GpuBackend>> ingot::adopt_cuda(const CudaAdoption& engine) {
+    return guarded([&] {
+        if (engine.context == nullptr) {
+            fail(ErrorCode::invalid_argument, "the context to adopt is null");
+        }
+        return std::make_shared<GpuBackend>(std::make_unique<cuda::Driver>(engine));
+    });
+}

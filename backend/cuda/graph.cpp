@@ -1,5 +1,6 @@
 #include "backend/cuda/graph.hpp"
 
+#include "backend/cuda/image.hpp"
 #include "backend/cuda/profiler_range.hpp"
 #include "commands/recording.hpp"
 #include "support/basics.hpp"
@@ -39,7 +40,7 @@ void call_native(const driver::Native& native, CUstream stream) {
     std::vector<NativeBuffer> buffers;
     buffers.reserve(native.buffers.size());
     for (const driver::Range& range : native.buffers) {
-        buffers.push_back({range.location.address(), range.size});
+        buffers.push_back(range.native());
     }
     unwrap((*native.callback)({.cuda_stream = stream, .buffers = buffers}));
 }
@@ -63,18 +64,19 @@ void Graph::translate(const driver::Operation& operation, std::span<const std::b
         use(KernelCall(each, arguments));
     };
     // An empty dispatch becomes a kernel that only waits: a disabled node would break a chain of dependent launches.
-    std::visit(
-        Overloaded{[&](const driver::Launch& each) {
-                       is_empty(each.groups) ? use(KernelCall(own_kernel(idle_, ""), 0)) : launch(each);
-                   },
-                   [&](const driver::IndirectLaunch& each) { launch(each); },
-                   [&](const driver::BatchLaunch& each) { launch(each); },
-                   [&](const driver::Timestamp& stamp) {
-                       use(KernelCall(own_kernel(stamp_, stamp_body), stamp.destination.address()));
-                   },
-                   [&](const driver::Fill& fill) { use(parameters_of(fill)); },
-                   [&](const driver::Copy& copy) { use(parameters_of(copy)); }, [&](const auto& other) { use(other); }},
-        operation);
+    std::visit(Overloaded{[&](const driver::Launch& each) {
+                              is_empty(each.groups) ? use(KernelCall(own_kernel(idle_, ""), 0)) : launch(each);
+                          },
+                          [&](const driver::IndirectLaunch& each) { launch(each); },
+                          [&](const driver::BatchLaunch& each) { launch(each); },
+                          [&](const driver::Timestamp& stamp) {
+                              use(KernelCall(own_kernel(stamp_, stamp_body), stamp.destination.address()));
+                          },
+                          [&](const driver::Fill& fill) { use(parameters_of(fill)); },
+                          [&](const driver::Copy& copy) { use(parameters_of(copy)); },
+                          [&](const driver::ImageCopy& copy) { use(cuda::parameters_of(copy)); },
+                          [&](const auto& other) { use(other); }},
+               operation);
 }
 
 Graph::Graph(const Device& device, const driver::GraphDesc& desc)

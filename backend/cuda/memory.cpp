@@ -1,5 +1,6 @@
 #include "backend/cuda/memory.hpp"
 
+#include "backend/cuda/sharing.hpp"
 #include "support/basics.hpp"
 
 #include <algorithm>
@@ -132,6 +133,12 @@ private:
 }  // namespace
 
 std::unique_ptr<driver::Memory> allocate_memory(const Device& device, const driver::MemoryDesc& desc) {
+    if (desc.shareable) {
+        refuse_export();
+    }
+    if (desc.imported != nullptr) {
+        return import_buffer(device.context(), *desc.imported, desc.size);
+    }
     if (desc.kind == driver::MemoryKind::device && device.adapter().capabilities.resize == ResizeMethod::in_place) {
         return std::make_unique<MappedMemory>(device, desc);
     }

@@ -1,6 +1,7 @@
 #include "backend/cuda/queue.hpp"
 
 #include "backend/cuda/graph.hpp"
+#include "backend/cuda/image.hpp"
 #include "backend/cuda/pipeline.hpp"
 #include "backend/cuda/profiler_range.hpp"
 #include "support/basics.hpp"
@@ -21,9 +22,12 @@ bool has_happened(CUevent event) {
 
 }  // namespace
 
-Queue::Queue(CUcontext context) : context_(context), stream_(context) {
-    const Current current(context_);
-    check(api().cuStreamCreate(stream_.out(), CU_STREAM_NON_BLOCKING), "cuStreamCreate");
+Queue::Queue(CUcontext context, CUstream stream) : context_(context), own_stream_(context), stream_(stream) {
+    if (stream_ == nullptr) {
+        const Current current(context_);
+        check(api().cuStreamCreate(own_stream_.out(), CU_STREAM_NON_BLOCKING), "cuStreamCreate");
+        stream_ = own_stream_.get();
+    }
 }
 
 Queue::Event Queue::take_event() {
@@ -57,7 +61,10 @@ void Queue::retire(std::uint64_t value) {
 Result<void> Queue::submit(const driver::Submission& submission) {
     return guarded([&] {
         const Current current(context_);
-        CUstream stream = stream_.get();
+        CUstream stream = stream_;
+        for (const driver::SemaphoreValue& value : submission.shared_waits) {
+            Semaphore::wait(value, stream);
+        }
         for (const driver::Wait& wait : submission.waits) {
             if (const Event event = static_cast<Queue*>(wait.queue)->event_of(wait.value)) {
                 check(api().cuStreamWaitEvent(stream, event->get(), 0), "cuStreamWaitEvent");
@@ -72,6 +79,10 @@ Result<void> Queue::submit(const driver::Submission& submission) {
                 check(api().cuMemcpyAsync(copy.destination.address(), copy.source.address(), copy.size, stream),
                       "cuMemcpyAsync");
             },
+            [&](const driver::ImageCopy& copy) {
+                const CUDA_MEMCPY3D parameters = parameters_of(copy);
+                check(api().cuMemcpy3DAsync(&parameters, stream), "cuMemcpy3DAsync");
+            },
             [&](const driver::Replay& replay) {
                 const ProfilerRange range(replay.label);
                 static_cast<const Graph*>(replay.graph)->launch(stream);
@@ -85,6 +96,9 @@ Result<void> Queue::submit(const driver::Submission& submission) {
             }};
         for (const driver::Operation& operation : submission.operations) {
             std::visit(enqueue, operation);
+        }
+        for (const driver::SemaphoreValue& value : submission.shared_signals) {
+            Semaphore::signal(value, stream);
         }
         Event event = take_event();
         check(api().cuEventRecord(event->get(), stream), "cuEventRecord");

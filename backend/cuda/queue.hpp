@@ -12,11 +12,13 @@ namespace ingot::cuda {
 /// A stream, with an event after each submission.
 class Queue final : public driver::Queue {
 public:
-    explicit Queue(CUcontext context);
+    /// With no `stream` it makes one.
+    Queue(CUcontext context, CUstream stream);
 
     Result<void> submit(const driver::Submission& submission) override;
     Result<std::uint64_t> completed() override;
     Result<bool> wait(std::uint64_t value, Timeout timeout) override;
+    NativeContext native() override { return {stream_}; }
 
 private:
     /// Shared, so that one is not recorded again while another thread waits for it.
@@ -33,7 +35,8 @@ private:
     void retire(std::uint64_t value);
 
     CUcontext context_;
-    Unique<CUstream, &Api::cuStreamDestroy> stream_;
+    Unique<CUstream, &Api::cuStreamDestroy> own_stream_;
+    CUstream stream_;
     std::mutex mutex_;
     std::deque<Mark> marks_;
     std::vector<Event> spare_;

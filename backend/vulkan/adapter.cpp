@@ -1,5 +1,6 @@
 #include "backend/vulkan/adapter.hpp"
 
+#include "backend/vulkan/formats.hpp"
 #include "slang/spirv_module.hpp"
 
 #include <algorithm>
@@ -31,60 +32,39 @@ std::string vendor_of(std::uint32_t id) {
     }
 }
 
-Features query_features(const InstanceApi& api, VkPhysicalDevice physical) {
-    const auto offered = enumerate<VkExtensionProperties>([&](auto* count, auto* items) {
-        check(api.vkEnumerateDeviceExtensionProperties(physical, nullptr, count, items),
-              "vkEnumerateDeviceExtensionProperties");
-    });
-    Features all;
-    for (const char* name : {VK_EXT_SHADER_ATOMIC_FLOAT_EXTENSION_NAME, VK_EXT_SHADER_ATOMIC_FLOAT_2_EXTENSION_NAME,
-                             VK_KHR_SHADER_INTEGER_DOT_PRODUCT_EXTENSION_NAME}) {
-        if (std::ranges::any_of(offered,
-                                [&](const auto& each) { return std::string_view(each.extensionName) == name; })) {
-            all.extensions.push_back(name);
-        }
-    }
-    api.vkGetPhysicalDeviceFeatures2(physical, all.chain());
-
-    // Others, such as robust access and capture replay, have a price.
-    Features used{.atomic_float = all.atomic_float,
-                  .atomic_float2 = all.atomic_float2,
-                  .dot_product = all.dot_product,
-                  .extensions = all.extensions};
-    using Core = VkPhysicalDeviceFeatures;
-    using V11 = VkPhysicalDeviceVulkan11Features;
-    using V12 = VkPhysicalDeviceVulkan12Features;
-    for (const auto feature : {&Core::shaderInt16, &Core::shaderInt64, &Core::shaderFloat64}) {
-        used.core.features.*feature = all.core.features.*feature;
-    }
-    for (const auto feature :
-         {&V11::storageBuffer16BitAccess, &V11::uniformAndStorageBuffer16BitAccess, &V11::storagePushConstant16,
-          &V11::variablePointers, &V11::variablePointersStorageBuffer}) {
-        used.v11.*feature = all.v11.*feature;
-    }
-    for (const auto feature :
-         {&V12::bufferDeviceAddress, &V12::timelineSemaphore, &V12::scalarBlockLayout, &V12::shaderFloat16,
-          &V12::shaderInt8, &V12::storageBuffer8BitAccess, &V12::uniformAndStorageBuffer8BitAccess,
-          &V12::storagePushConstant8, &V12::shaderBufferInt64Atomics, &V12::shaderSharedInt64Atomics,
-          &V12::shaderSubgroupExtendedTypes, &V12::vulkanMemoryModel, &V12::vulkanMemoryModelDeviceScope}) {
-        used.v12.*feature = all.v12.*feature;
-    }
-    return used;
-}
-
 /// A family without graphics is the engine's asynchronous compute queue, where there is one.
-void choose_queues(const InstanceApi& api, Adapter& adapter) {
+void choose_queues(const InstanceApi& api, Adapter& adapter, const VulkanAdoption* engine) {
     const auto families = enumerate<VkQueueFamilyProperties>([&](auto* count, auto* items) {
         api.vkGetPhysicalDeviceQueueFamilyProperties(adapter.physical, count, items);
     });
     for (std::uint32_t i = 0; i < families.size(); ++i) {
         const VkQueueFlags flags = families[i].queueFlags;
-        if ((flags & VK_QUEUE_COMPUTE_BIT) != 0 && (adapter.queue_count == 0 || (flags & VK_QUEUE_GRAPHICS_BIT) == 0)) {
+        const bool is_better = engine != nullptr ? i == engine->queue_family
+                                                 : adapter.queue_count == 0 || (flags & VK_QUEUE_GRAPHICS_BIT) == 0;
+        if ((flags & VK_QUEUE_COMPUTE_BIT) != 0 && is_better) {
             adapter.queue_family = i;
             adapter.has_timestamps = families[i].timestampValidBits != 0;
             adapter.queue_count = std::min(families[i].queueCount, 8U);
         }
     }
+    for (std::uint32_t i = 0; engine != nullptr && i < engine->create_info->queueCreateInfoCount; ++i) {
+        adapter.sharing_families.push_back(engine->create_info->pQueueCreateInfos[i].queueFamilyIndex);
+    }
+    if (adapter.sharing_families.size() == 1) {
+        adapter.sharing_families.clear();
+    }
+}
+
+/// The extension may be there for other kinds of semaphore only.
+bool can_share_timelines(const InstanceApi& api, const Adapter& adapter) {
+    const VkSemaphoreTypeCreateInfo type{.sType = VK_STRUCTURE_TYPE_SEMAPHORE_TYPE_CREATE_INFO,
+                                         .semaphoreType = VK_SEMAPHORE_TYPE_TIMELINE};
+    const VkPhysicalDeviceExternalSemaphoreInfo kind{VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_EXTERNAL_SEMAPHORE_INFO, &type,
+                                                     VK_EXTERNAL_SEMAPHORE_HANDLE_TYPE_OPAQUE_FD_BIT};
+    VkExternalSemaphoreProperties properties{.sType = VK_STRUCTURE_TYPE_EXTERNAL_SEMAPHORE_PROPERTIES};
+    api.vkGetPhysicalDeviceExternalSemaphoreProperties(adapter.physical, &kind, &properties);
+    return has_extension(adapter.features, VK_KHR_EXTERNAL_SEMAPHORE_FD_EXTENSION_NAME) &&
+           (properties.externalSemaphoreFeatures & VK_EXTERNAL_SEMAPHORE_FEATURE_EXPORTABLE_BIT) != 0;
 }
 
 void describe_properties(const InstanceApi& api, Adapter& adapter, std::uint32_t version) {
@@ -109,7 +89,7 @@ void describe_properties(const InstanceApi& api, Adapter& adapter, std::uint32_t
             info.memory_bytes = std::max(info.memory_bytes, heap.size);
         }
     }
-    const Features& features = adapter.features;
+    const VulkanFeatures& features = adapter.features;
     constexpr VkSubgroupFeatureFlags waves = VK_SUBGROUP_FEATURE_VOTE_BIT | VK_SUBGROUP_FEATURE_ARITHMETIC_BIT |
                                              VK_SUBGROUP_FEATURE_BALLOT_BIT | VK_SUBGROUP_FEATURE_SHUFFLE_BIT;
     info.capabilities = {.float16 = features.v12.shaderFloat16 != 0,
@@ -119,8 +99,18 @@ void describe_properties(const InstanceApi& api, Adapter& adapter, std::uint32_t
                          .int64 = true,
                          .int64_atomics = features.v12.shaderBufferInt64Atomics != 0,
                          .float32_atomic_add = features.atomic_float.shaderBufferFloat32AtomicAdd != 0,
-                         .wave_operations = (adapter.wave_features & waves) == waves};
+                         .wave_operations = (adapter.wave_features & waves) == waves,
+                         .texture_handles = has_descriptor_indexing(features),
+                         .shared_memory = has_extension(features, VK_KHR_EXTERNAL_MEMORY_FD_EXTENSION_NAME),
+                         .shared_timelines = can_share_timelines(api, adapter)};
     const VkPhysicalDeviceLimits& limits = core.properties.limits;
+    adapter.limits = limits;
+    // Half of each limit is left for pipelines' own images and for the engine.
+    const std::uint32_t heap =
+        std::min({1U << 17, v12.maxPerStageDescriptorUpdateAfterBindSampledImages,
+                  v12.maxPerStageDescriptorUpdateAfterBindStorageImages, v12.maxPerStageUpdateAfterBindResources / 2,
+                  v12.maxUpdateAfterBindDescriptorsInAllPools / 2}) /
+        2;
     adapter.timestamp_period = limits.timestampPeriod;
     // Shaders get 32-bit lengths, so a buffer stays under 4 GiB even where a driver allows more.
     const std::uint64_t largest =
@@ -130,12 +120,16 @@ void describe_properties(const InstanceApi& api, Adapter& adapter, std::uint32_t
                    .max_group_threads = limits.maxComputeWorkGroupInvocations,
                    .max_groupshared_bytes = limits.maxComputeSharedMemorySize,
                    .wave_size = v11.subgroupSize,
-                   .max_buffer_bytes = largest / 65536 * 65536};
+                   .max_buffer_bytes = largest / 65536 * 65536,
+                   .max_texture_size_2d = std::min(limits.maxImageDimension2D, 32768U),
+                   .max_texture_size_3d = std::min(limits.maxImageDimension3D, 32768U),
+                   .max_texture_handles = info.capabilities.texture_handles ? heap : 0};
+    info.formats = supported_formats(api, adapter.physical, features.core.features);
 }
 
 /// The name of the feature that a capability needs, if the adapter lacks it.
 const char* missing_feature(const Adapter& adapter, std::uint32_t capability) {
-    const Features& has = adapter.features;
+    const VulkanFeatures& has = adapter.features;
     const auto unless = [](std::uint32_t present, const char* name) { return present != 0 ? nullptr : name; };
     const auto wave = [&](VkSubgroupFeatureFlags flag, const char* name) {
         return unless(adapter.wave_features & flag, name);
@@ -157,6 +151,16 @@ const char* missing_feature(const Adapter& adapter, std::uint32_t capability) {
             return unless(has.atomic_float.shaderBufferFloat64AtomicAdd, "shaderBufferFloat64AtomicAdd");
         case spv::CapabilityAtomicFloat32MinMaxEXT:
             return unless(has.atomic_float2.shaderBufferFloat32AtomicMinMax, "shaderBufferFloat32AtomicMinMax");
+        case spv::CapabilityRuntimeDescriptorArray:
+            return unless(adapter.info.limits.max_texture_handles,
+                          "descriptor indexing (the capability texture_handles)");
+        case spv::CapabilityStorageImageReadWithoutFormat:
+            return unless(has.core.features.shaderStorageImageReadWithoutFormat, "shaderStorageImageReadWithoutFormat");
+        case spv::CapabilityStorageImageWriteWithoutFormat:
+            return unless(has.core.features.shaderStorageImageWriteWithoutFormat,
+                          "shaderStorageImageWriteWithoutFormat");
+        case spv::CapabilityImageGatherExtended:
+            return unless(has.core.features.shaderImageGatherExtended, "shaderImageGatherExtended");
         case spv::CapabilityDotProductKHR:
             return unless(has.dot_product.shaderIntegerDotProduct, "shaderIntegerDotProduct");
         case spv::CapabilityGroupNonUniformVote: return wave(VK_SUBGROUP_FEATURE_VOTE_BIT, "subgroup votes");
@@ -191,36 +195,23 @@ std::uint64_t packed_size(const spirv::Module& module, spirv::Id id) {
 
 }  // namespace
 
-VkPhysicalDeviceFeatures2* Features::chain() {
-    core.pNext = &v11;
-    v11.pNext = &v12;
-    void** last = &v12.pNext;
-    const auto link = [&](auto& features, std::string_view extension) {
-        if (std::ranges::find(extensions, extension) != extensions.end()) {
-            *last = &features;
-            last = &features.pNext;
-        }
-    };
-    link(atomic_float, VK_EXT_SHADER_ATOMIC_FLOAT_EXTENSION_NAME);
-    link(atomic_float2, VK_EXT_SHADER_ATOMIC_FLOAT_2_EXTENSION_NAME);
-    link(dot_product, VK_KHR_SHADER_INTEGER_DOT_PRODUCT_EXTENSION_NAME);
-    *last = nullptr;
-    return &core;
-}
-
-Adapter describe_adapter(const InstanceApi& api, VkPhysicalDevice physical) {
+Adapter describe_adapter(const InstanceApi& api, VkPhysicalDevice physical, const VulkanAdoption* engine) {
     VkPhysicalDeviceProperties properties{};
     api.vkGetPhysicalDeviceProperties(physical, &properties);
     Adapter adapter{.physical = physical, .info = {.name = properties.deviceName}};
     const auto require = [&](bool present, const char* what) {
         if (!present) {
-            fail(ErrorCode::unsupported, "{} lacks {}", adapter.info.name, what);
+            fail(ErrorCode::unsupported, "{}{} lacks {}", engine != nullptr ? "the engine's device on " : "",
+                 adapter.info.name, what);
         }
     };
     require(properties.apiVersion >= VK_API_VERSION_1_2, "Vulkan 1.2");
     adapter.features = query_features(api, physical);
-    choose_queues(api, adapter);
-    require(adapter.queue_count != 0, "a compute queue");
+    if (engine != nullptr) {
+        keep_enabled(adapter.features, *engine->create_info);
+    }
+    choose_queues(api, adapter, engine);
+    require(adapter.queue_count != 0, engine != nullptr ? "compute in the given queue family" : "a compute queue");
     require(adapter.features.v12.bufferDeviceAddress != 0, "bufferDeviceAddress");
     require(adapter.features.v12.timelineSemaphore != 0, "timelineSemaphore");
     require(adapter.features.v12.scalarBlockLayout != 0, "scalarBlockLayout");

@@ -16,6 +16,7 @@ std::string name_of(VkResult result) {
         case VK_ERROR_EXTENSION_NOT_PRESENT: return "VK_ERROR_EXTENSION_NOT_PRESENT";
         case VK_ERROR_FEATURE_NOT_PRESENT: return "VK_ERROR_FEATURE_NOT_PRESENT";
         case VK_ERROR_TOO_MANY_OBJECTS: return "VK_ERROR_TOO_MANY_OBJECTS";
+        case VK_ERROR_INVALID_EXTERNAL_HANDLE: return "VK_ERROR_INVALID_EXTERNAL_HANDLE";
         case VK_ERROR_UNKNOWN: return "VK_ERROR_UNKNOWN";
         default: return fmt::format("VkResult {}", static_cast<int>(result));
     }
@@ -23,10 +24,10 @@ std::string name_of(VkResult result) {
 
 }  // namespace
 
-PFN_vkVoidFunction instance_function(VkInstance instance, const char* name) {
+PFN_vkGetInstanceProcAddr loader() {
     static auto* const find = os::Library(os::vulkan_loader_library)
                                   .get<std::remove_pointer_t<PFN_vkGetInstanceProcAddr>>("vkGetInstanceProcAddr");
-    return find(instance, name);
+    return find;
 }
 
 void fail_call(VkResult result, const char* call) {

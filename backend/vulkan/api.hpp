@@ -13,13 +13,14 @@
 namespace ingot::vulkan {
 
 /// Throws `unavailable` if there is no loader.
-PFN_vkVoidFunction instance_function(VkInstance instance, const char* name);
+PFN_vkGetInstanceProcAddr loader();
 
-#define INGOT_INSTANCE_FUNCTION(name) PFN_##name name = reinterpret_cast<PFN_##name>(instance_function(instance, #name))
+#define INGOT_INSTANCE_FUNCTION(name) PFN_##name name = reinterpret_cast<PFN_##name>(find(instance, #name))
 #define INGOT_DEVICE_FUNCTION(name) PFN_##name name = reinterpret_cast<PFN_##name>(find(device, #name))
 
-/// Made as `InstanceApi{instance}`. The functions of an extension that is not enabled are null.
+/// Made as `InstanceApi{vkGetInstanceProcAddr, instance}`. The functions of an extension that is not enabled are null.
 struct InstanceApi {
+    PFN_vkGetInstanceProcAddr find = nullptr;
     VkInstance instance = VK_NULL_HANDLE;
     INGOT_INSTANCE_FUNCTION(vkDestroyInstance);
     INGOT_INSTANCE_FUNCTION(vkCreateDebugUtilsMessengerEXT);
@@ -33,6 +34,8 @@ struct InstanceApi {
     INGOT_INSTANCE_FUNCTION(vkGetPhysicalDeviceFeatures2);
     INGOT_INSTANCE_FUNCTION(vkGetPhysicalDeviceMemoryProperties);
     INGOT_INSTANCE_FUNCTION(vkGetPhysicalDeviceQueueFamilyProperties);
+    INGOT_INSTANCE_FUNCTION(vkGetPhysicalDeviceFormatProperties);
+    INGOT_INSTANCE_FUNCTION(vkGetPhysicalDeviceExternalSemaphoreProperties);
     INGOT_INSTANCE_FUNCTION(vkCreateDevice);
     INGOT_INSTANCE_FUNCTION(vkDestroyDevice);
     INGOT_INSTANCE_FUNCTION(vkGetDeviceProcAddr);
@@ -51,6 +54,24 @@ struct DeviceApi {
     INGOT_DEVICE_FUNCTION(vkFreeMemory);
     INGOT_DEVICE_FUNCTION(vkBindBufferMemory);
     INGOT_DEVICE_FUNCTION(vkMapMemory);
+    INGOT_DEVICE_FUNCTION(vkGetMemoryFdKHR);
+    INGOT_DEVICE_FUNCTION(vkGetSemaphoreFdKHR);
+    INGOT_DEVICE_FUNCTION(vkImportSemaphoreFdKHR);
+    INGOT_DEVICE_FUNCTION(vkCreateImage);
+    INGOT_DEVICE_FUNCTION(vkDestroyImage);
+    INGOT_DEVICE_FUNCTION(vkGetImageMemoryRequirements);
+    INGOT_DEVICE_FUNCTION(vkBindImageMemory);
+    INGOT_DEVICE_FUNCTION(vkCreateImageView);
+    INGOT_DEVICE_FUNCTION(vkDestroyImageView);
+    INGOT_DEVICE_FUNCTION(vkCreateSampler);
+    INGOT_DEVICE_FUNCTION(vkDestroySampler);
+    INGOT_DEVICE_FUNCTION(vkCreateDescriptorSetLayout);
+    INGOT_DEVICE_FUNCTION(vkDestroyDescriptorSetLayout);
+    INGOT_DEVICE_FUNCTION(vkCreateDescriptorPool);
+    INGOT_DEVICE_FUNCTION(vkDestroyDescriptorPool);
+    INGOT_DEVICE_FUNCTION(vkResetDescriptorPool);
+    INGOT_DEVICE_FUNCTION(vkAllocateDescriptorSets);
+    INGOT_DEVICE_FUNCTION(vkUpdateDescriptorSets);
     INGOT_DEVICE_FUNCTION(vkCreateShaderModule);
     INGOT_DEVICE_FUNCTION(vkDestroyShaderModule);
     INGOT_DEVICE_FUNCTION(vkCreatePipelineLayout);
@@ -75,6 +96,10 @@ struct DeviceApi {
     INGOT_DEVICE_FUNCTION(vkCmdDispatchIndirect);
     INGOT_DEVICE_FUNCTION(vkCmdFillBuffer);
     INGOT_DEVICE_FUNCTION(vkCmdCopyBuffer);
+    INGOT_DEVICE_FUNCTION(vkCmdCopyImage);
+    INGOT_DEVICE_FUNCTION(vkCmdCopyBufferToImage);
+    INGOT_DEVICE_FUNCTION(vkCmdCopyImageToBuffer);
+    INGOT_DEVICE_FUNCTION(vkCmdBindDescriptorSets);
     INGOT_DEVICE_FUNCTION(vkCmdExecuteCommands);
     INGOT_DEVICE_FUNCTION(vkCreateQueryPool);
     INGOT_DEVICE_FUNCTION(vkDestroyQueryPool);

@@ -1,12 +1,11 @@
 #include "backend/vulkan/device.hpp"
 
 #include "backend/vulkan/graph.hpp"
-#include "backend/vulkan/memory.hpp"
+#include "backend/vulkan/image.hpp"
 #include "backend/vulkan/pipeline.hpp"
 #include "backend/vulkan/queue.hpp"
 #include "shaders/embedded.hpp"
 #include "slang/compiler.hpp"
-#include "slang/spirv_lowering.hpp"
 
 #include <algorithm>
 
@@ -14,7 +13,7 @@ namespace ingot::vulkan {
 namespace {
 
 VkDevice create_device(const InstanceApi& instance, const Adapter& adapter) {
-    Features features = adapter.features;
+    VulkanFeatures features = adapter.features;
     const std::vector<float> priorities(adapter.queue_count, 1.0F);
     const VkDeviceQueueCreateInfo queues{.sType = VK_STRUCTURE_TYPE_DEVICE_QUEUE_CREATE_INFO,
                                          .queueFamilyIndex = adapter.queue_family,
@@ -33,23 +32,28 @@ VkDevice create_device(const InstanceApi& instance, const Adapter& adapter) {
 
 }  // namespace
 
-Device::Device(const InstanceApi& instance, const Adapter& adapter)
+Device::Device(const InstanceApi& instance, const Adapter& adapter, const VulkanAdoption& engine)
     : instance_(instance),
       adapter_(adapter),
-      device_(create_device(instance, adapter), {instance.vkDestroyDevice}),
-      api_{instance.vkGetDeviceProcAddr, device_.get()} {
-    const VkPushConstantRange range{VK_SHADER_STAGE_COMPUTE_BIT, 0, push_constant_bytes};
-    const VkPipelineLayoutCreateInfo info{.sType = VK_STRUCTURE_TYPE_PIPELINE_LAYOUT_CREATE_INFO,
-                                          .pushConstantRangeCount = 1,
-                                          .pPushConstantRanges = &range};
-    layout_ =
-        create(api_.device, api_.vkCreatePipelineLayout, api_.vkDestroyPipelineLayout, info, "vkCreatePipelineLayout");
-    for (std::uint32_t i = 0; i < adapter.queue_count; ++i) {
+      device_(engine.device == VK_NULL_HANDLE ? create_device(instance, adapter) : VK_NULL_HANDLE,
+              {instance.vkDestroyDevice}),
+      api_{instance.vkGetDeviceProcAddr, device_ ? device_.get() : engine.device},
+      heap_(api_, adapter.info.limits.max_texture_handles),
+      samplers_(api_) {
+    for (std::uint32_t i = 0; device_ && i < adapter.queue_count; ++i) {
         api_.vkGetDeviceQueue(api_.device, adapter.queue_family, i, &queues_.emplace_back().queue);
+    }
+    for (const VulkanQueue& given : engine.queues) {
+        queues_.emplace_back().queue = given.queue;
+        queues_.back().engine_lock = given.lock;
     }
 }
 
-Device::~Device() { api_.vkDeviceWaitIdle(api_.device); }
+Device::~Device() {
+    if (device_) {
+        api_.vkDeviceWaitIdle(api_.device);
+    }
+}
 
 Result<std::unique_ptr<driver::Memory>> Device::allocate(const driver::MemoryDesc& desc) {
     return guarded([&]() -> std::unique_ptr<driver::Memory> { return std::make_unique<Memory>(*this, desc); });
@@ -71,6 +75,26 @@ Result<std::unique_ptr<driver::Pipeline>> Device::create_pipeline(const Compiled
 
 Result<std::unique_ptr<driver::Graph>> Device::create_graph(const driver::GraphDesc& desc) {
     return guarded([&]() -> std::unique_ptr<driver::Graph> { return std::make_unique<Graph>(*this, desc); });
+}
+
+Result<std::unique_ptr<driver::Image>> Device::create_image(const driver::ImageDesc& desc) {
+    return guarded([&]() -> std::unique_ptr<driver::Image> { return std::make_unique<Image>(*this, desc); });
+}
+
+Result<std::unique_ptr<driver::Semaphore>> Device::create_semaphore(const driver::SemaphoreDesc& desc) {
+    return guarded([&]() -> std::unique_ptr<driver::Semaphore> { return std::make_unique<Semaphore>(api_, desc); });
+}
+
+Result<driver::WrappedMemory> Device::wrap_memory(const NativeBuffer& buffer) {
+    return guarded(
+        [&] { return driver::WrappedMemory{std::make_unique<Memory>(*this, buffer), buffer.vulkan_offset}; });
+}
+
+NativeDevice Device::native() const {
+    return {.vulkan_instance = instance_.instance,
+            .vulkan_physical_device = adapter_.physical,
+            .vulkan_device = api_.device,
+            .vulkan_queue_family = adapter_.queue_family};
 }
 
 void Device::prepare_guard() {

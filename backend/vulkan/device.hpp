@@ -2,6 +2,8 @@
 
 #include "backend/vulkan/adapter.hpp"
 
+#include "backend/vulkan/descriptors.hpp"
+
 #include <ingot/driver.hpp>
 
 #include <atomic>
@@ -14,14 +16,19 @@ class Pipeline;
 
 /// A `VkQueue`. There are few, so Ingot's queues share them.
 struct SharedQueue {
+    void lock() { engine_lock.lock ? engine_lock.lock() : mutex.lock(); }
+    void unlock() { engine_lock.lock ? engine_lock.unlock() : mutex.unlock(); }
+
     VkQueue queue = VK_NULL_HANDLE;
+    QueueLock engine_lock;
     std::mutex mutex;
     std::atomic<std::uint32_t> users{0};
 };
 
 class Device final : public driver::Device {
 public:
-    Device(const InstanceApi& instance, const Adapter& adapter);
+    /// It makes a `VkDevice` of its own unless it is given an engine's.
+    Device(const InstanceApi& instance, const Adapter& adapter, const VulkanAdoption& engine);
     Device(const Device&) = delete;
     Device(Device&&) = delete;
     Device& operator=(const Device&) = delete;
@@ -36,12 +43,16 @@ public:
                                                               const PipelineOptions& options) override;
     Result<std::unique_ptr<driver::Graph>> create_graph(const driver::GraphDesc& desc) override;
     double timestamp_period() const override { return adapter_.timestamp_period; }
+    Result<std::unique_ptr<driver::Image>> create_image(const driver::ImageDesc& desc) override;
+    Result<std::unique_ptr<driver::Semaphore>> create_semaphore(const driver::SemaphoreDesc& desc) override;
+    Result<driver::WrappedMemory> wrap_memory(const NativeBuffer& buffer) override;
+    NativeDevice native() const override;
 
     const InstanceApi& instance() const { return instance_; }
     const DeviceApi& api() const { return api_; }
     const Adapter& adapter() const { return adapter_; }
-    /// Every pipeline's: push constants, and no descriptors.
-    VkPipelineLayout layout() const { return layout_.get(); }
+    TextureHeap& heap() { return heap_; }
+    Samplers& samplers() { return samplers_; }
 
     /// Builds the kernel that checks indirect counts, the first time.
     void prepare_guard();
@@ -57,7 +68,8 @@ private:
     const Adapter& adapter_;
     std::unique_ptr<std::remove_pointer_t<VkDevice>, DestroyDevice> device_;
     DeviceApi api_;
-    Unique<VkPipelineLayout> layout_;
+    TextureHeap heap_;
+    Samplers samplers_;
     std::deque<SharedQueue> queues_;
     std::mutex guard_mutex_;
     std::unique_ptr<Pipeline> guard_;

@@ -18,12 +18,13 @@ VkBool32 report(VkDebugUtilsMessageSeverityFlagBitsEXT severity, VkDebugUtilsMes
 }
 
 struct DestroyInstance {
-    void operator()(VkInstance instance) const { InstanceApi{instance}.vkDestroyInstance(instance, nullptr); }
+    void operator()(VkInstance instance) const { InstanceApi{loader(), instance}.vkDestroyInstance(instance, nullptr); }
 };
 
 /// `labels` is set to whether the instance has debug labels.
 VkInstance create_instance(bool validation, bool& labels) {
     VkInstance instance = VK_NULL_HANDLE;
+    const PFN_vkGetInstanceProcAddr find = loader();
     INGOT_INSTANCE_FUNCTION(vkEnumerateInstanceExtensionProperties);
     INGOT_INSTANCE_FUNCTION(vkCreateInstance);
     const auto offered = enumerate<VkExtensionProperties>([&](auto* count, auto* items) {
@@ -55,9 +56,21 @@ VkInstance create_instance(bool validation, bool& labels) {
     return instance;
 }
 
+InstanceApi api_of(const VulkanGpu& gpu) {
+    if (gpu.instance == VK_NULL_HANDLE || gpu.physical_device == VK_NULL_HANDLE) {
+        fail(ErrorCode::invalid_argument, "the instance or the physical device is null");
+    }
+    const InstanceApi api{gpu.get_instance_proc_addr != nullptr ? gpu.get_instance_proc_addr : loader(), gpu.instance};
+    if (api.vkGetPhysicalDeviceFeatures2 == nullptr) {
+        fail(ErrorCode::unsupported, "the instance was not created for Vulkan 1.2 or later");
+    }
+    return api;
+}
+
 class Driver final : public driver::Driver {
 public:
-    explicit Driver(bool validation) : instance_(create_instance(validation, labels_)), api_{instance_.get()} {
+    explicit Driver(bool validation)
+        : instance_(create_instance(validation, labels_)), api_{loader(), instance_.get()} {
         if (!labels_) {
             api_.vkCmdBeginDebugUtilsLabelEXT = nullptr;
         }
@@ -74,6 +87,26 @@ public:
         find_adapters();
     }
 
+    explicit Driver(const VulkanAdoption& engine) : api_(api_of(engine.gpu)), engine_(engine) {
+        if (engine.device == VK_NULL_HANDLE || engine.create_info == nullptr || engine.queues.empty()) {
+            fail(ErrorCode::invalid_argument,
+                 "adopting a device takes the device, its create_info and at least one queue");
+        }
+        for (VulkanQueue& given : engine_.queues) {
+            if (given.queue == VK_NULL_HANDLE || !given.lock.lock != !given.lock.unlock) {
+                fail(ErrorCode::invalid_argument, "a queue to adopt is null, or has only one of lock and unlock");
+            }
+            if (!given.lock.lock) {  // Several devices may use it.
+                const auto mutex = std::make_shared<std::mutex>();
+                given.lock = {[mutex] { mutex->lock(); }, [mutex] { mutex->unlock(); }};
+            }
+        }
+        if (!engine.debug_labels) {
+            api_.vkCmdBeginDebugUtilsLabelEXT = nullptr;
+        }
+        adapters_.push_back(describe_adapter(api_, engine.gpu.physical_device, &engine));
+    }
+
     std::string name() const override { return "vulkan"; }
 
     std::vector<AdapterInfo> adapters() const override {
@@ -83,8 +116,9 @@ public:
     }
 
     Result<std::unique_ptr<driver::Device>> create_device(std::uint32_t adapter) override {
-        return guarded(
-            [&]() -> std::unique_ptr<driver::Device> { return std::make_unique<Device>(api_, adapters_[adapter]); });
+        return guarded([&]() -> std::unique_ptr<driver::Device> {
+            return std::make_unique<Device>(api_, adapters_[adapter], engine_);
+        });
     }
 
 private:
@@ -97,7 +131,7 @@ private:
         });
         std::string refusals;
         for (VkPhysicalDevice device : devices) {
-            if (auto adapter = guarded([&] { return describe_adapter(api_, device); })) {
+            if (auto adapter = guarded([&] { return describe_adapter(api_, device, nullptr); })) {
                 adapters_.push_back(std::move(adapter).value());
             } else {
                 refusals += "; " + adapter.error().message;
@@ -114,6 +148,7 @@ private:
     InstanceApi api_;
     Unique<VkDebugUtilsMessengerEXT, VkInstance> messenger_;
     std::vector<Adapter> adapters_;
+    VulkanAdoption engine_;
 };
 
 }  // namespace
@@ -123,3 +158,16 @@ Result<std::unique_ptr<driver::Driver>> open_driver(const BackendOptions& option
 }
 
 }  // namespace ingot::vulkan
+
+namespace ingot {
+
+Result<VulkanFeatures> query_vulkan_features(const VulkanGpu& gpu) {
+    return guarded(
+        [&] { return vulkan::describe_adapter(vulkan::api_of(gpu), gpu.physical_device, nullptr).features; });
+}
+
+Result<std::shared_ptr<GpuBackend>> adopt_vulkan(const VulkanAdoption& engine) {
+    return guarded([&] { return std::make_shared<GpuBackend>(std::make_unique<vulkan::Driver>(engine)); });
+}
+
+}  // namespace ingot

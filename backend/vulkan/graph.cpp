@@ -35,8 +35,8 @@ Graph::Graph(const Device& device, const driver::GraphDesc& desc) : device_(devi
 void Graph::record_native(const driver::Native& native) {
     std::vector<NativeBuffer> buffers;
     buffers.reserve(native.buffers.size());
-    for (const auto& [location, size] : native.buffers) {
-        buffers.push_back({location.address(), size, Memory::buffer_of(location), location.offset});
+    for (const driver::Range& range : native.buffers) {
+        buffers.push_back(range.native());
     }
     const DeviceApi& api = device_.api();
     VkCommandBuffer commands = parts_.natives.emplace_back(native_pool_.allocate(VK_COMMAND_BUFFER_LEVEL_SECONDARY));
@@ -67,10 +67,10 @@ void Graph::record_waves(const driver::GraphDesc& desc) {
             }
         }
     }
-    auto pool = std::make_shared<const CommandPool>(device_);
-    VkCommandBuffer commands = pool->allocate(VK_COMMAND_BUFFER_LEVEL_PRIMARY);
-    record(device_, commands, operations, desc.arguments, &parts_);
-    pool_ = std::move(pool);
+    auto recording = std::make_shared<Recording>(Recording{CommandPool(device_), DescriptorArena(device_.api())});
+    VkCommandBuffer commands = recording->pool.allocate(VK_COMMAND_BUFFER_LEVEL_PRIMARY);
+    record(device_, commands, recording->descriptors, operations, desc.arguments, &parts_);
+    recording_ = std::move(recording);
     commands_ = commands;
 }
 

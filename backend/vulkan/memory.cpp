@@ -1,5 +1,7 @@
 #include "backend/vulkan/memory.hpp"
 
+#include "support/os.hpp"
+
 namespace ingot::vulkan {
 namespace {
 
@@ -18,39 +20,96 @@ std::uint32_t choose_type(const VkPhysicalDeviceMemoryProperties& memory, std::u
             }
         }
     }
-    fail(ErrorCode::unsupported, "the device has no memory type for buffers");
+    fail(ErrorCode::unsupported, "the device has no memory type for it");
+}
+
+std::uint64_t address_of(const DeviceApi& api, VkBuffer buffer) {
+    const VkBufferDeviceAddressInfo info{.sType = VK_STRUCTURE_TYPE_BUFFER_DEVICE_ADDRESS_INFO, .buffer = buffer};
+    return api.vkGetBufferDeviceAddress(api.device, &info);
 }
 
 }  // namespace
 
-Memory::Memory(const Device& device, const driver::MemoryDesc& desc) : size_(desc.size) {
-    const DeviceApi& api = device.api();
-    const VkBufferCreateInfo buffer{.sType = VK_STRUCTURE_TYPE_BUFFER_CREATE_INFO,
-                                    .size = size_,
-                                    .usage = VK_BUFFER_USAGE_TRANSFER_SRC_BIT | VK_BUFFER_USAGE_TRANSFER_DST_BIT |
-                                             VK_BUFFER_USAGE_STORAGE_BUFFER_BIT | VK_BUFFER_USAGE_INDIRECT_BUFFER_BIT |
-                                             VK_BUFFER_USAGE_SHADER_DEVICE_ADDRESS_BIT};
-    buffer_ = create(api.device, api.vkCreateBuffer, api.vkDestroyBuffer, buffer, "vkCreateBuffer");
-    VkMemoryRequirements needs{};
-    api.vkGetBufferMemoryRequirements(api.device, buffer_.get(), &needs);
-
+Backing::Backing(const Device& device, const driver::MemoryDesc& desc, const VkMemoryRequirements& needs,
+                 VkBuffer buffer, VkImage image)
+    : api_(&device.api()), size_(desc.imported != nullptr ? desc.imported->size : needs.size) {
     const VkPhysicalDeviceMemoryProperties& properties = device.adapter().memory;
     const std::uint32_t type = choose_type(properties, needs.memoryTypeBits, desc.kind);
-    if (const VkDeviceSize heap = properties.memoryHeaps[properties.memoryTypes[type].heapIndex].size;
-        needs.size > heap) {
+    if (const VkDeviceSize heap = properties.memoryHeaps[properties.memoryTypes[type].heapIndex].size; size_ > heap) {
         fail(ErrorCode::out_of_memory, "the heap has {} bytes in all", heap);
     }
-    const VkMemoryAllocateFlagsInfo flags{.sType = VK_STRUCTURE_TYPE_MEMORY_ALLOCATE_FLAGS_INFO,
-                                          .flags = VK_MEMORY_ALLOCATE_DEVICE_ADDRESS_BIT};
-    const VkMemoryAllocateInfo allocation{VK_STRUCTURE_TYPE_MEMORY_ALLOCATE_INFO, &flags, needs.size, type};
-    memory_ = create(api.device, api.vkAllocateMemory, api.vkFreeMemory, allocation, "vkAllocateMemory");
-    check(api.vkBindBufferMemory(api.device, buffer_.get(), memory_.get(), 0), "vkBindBufferMemory");
-    if (desc.kind == driver::MemoryKind::host) {
-        check(api.vkMapMemory(api.device, memory_.get(), 0, VK_WHOLE_SIZE, 0, &host_), "vkMapMemory");
+    if (needs.size > size_) {
+        fail(ErrorCode::out_of_range, "it needs {} bytes, but the shared memory has {}", needs.size, size_);
     }
-    const VkBufferDeviceAddressInfo address{.sType = VK_STRUCTURE_TYPE_BUFFER_DEVICE_ADDRESS_INFO,
-                                            .buffer = buffer_.get()};
-    address_ = api.vkGetBufferDeviceAddress(api.device, &address);
+    SystemHandle imported = desc.imported != nullptr ? os::duplicate(desc.imported->handle) : SystemHandle();
+    VkMemoryAllocateInfo info{VK_STRUCTURE_TYPE_MEMORY_ALLOCATE_INFO, nullptr, size_, type};
+    VkMemoryAllocateFlagsInfo addressed{VK_STRUCTURE_TYPE_MEMORY_ALLOCATE_FLAGS_INFO, nullptr,
+                                        VK_MEMORY_ALLOCATE_DEVICE_ADDRESS_BIT};
+    VkMemoryDedicatedAllocateInfo dedicated{VK_STRUCTURE_TYPE_MEMORY_DEDICATED_ALLOCATE_INFO, nullptr, image, buffer};
+    VkExportMemoryAllocateInfo exporting{VK_STRUCTURE_TYPE_EXPORT_MEMORY_ALLOCATE_INFO, nullptr, shared_memory_type};
+    VkImportMemoryFdInfoKHR importing{VK_STRUCTURE_TYPE_IMPORT_MEMORY_FD_INFO_KHR, nullptr, shared_memory_type,
+                                      imported.get()};
+    const auto link_if = [&](bool wanted, auto& more) {
+        if (wanted) {
+            more.pNext = std::exchange(info.pNext, &more);
+        }
+    };
+    link_if(buffer != VK_NULL_HANDLE, addressed);
+    link_if(desc.shareable || (desc.imported != nullptr && desc.imported->dedicated), dedicated);
+    link_if(desc.shareable, exporting);
+    link_if(desc.imported != nullptr, importing);
+    memory_ = create(api_->device, api_->vkAllocateMemory, api_->vkFreeMemory, info, "vkAllocateMemory");
+    imported.release();  // The driver has it now.
+}
+
+Result<SharedMemory> Backing::export_memory() const {
+    return guarded([&] {
+        const VkMemoryGetFdInfoKHR info{VK_STRUCTURE_TYPE_MEMORY_GET_FD_INFO_KHR, nullptr, memory_.get(),
+                                        shared_memory_type};
+        int descriptor = -1;
+        check(api_->vkGetMemoryFdKHR(api_->device, &info, &descriptor), "vkGetMemoryFdKHR");
+        return SharedMemory{SystemHandle(descriptor), size_, true};
+    });
+}
+
+Memory::Memory(const Device& device, const driver::MemoryDesc& desc) : size_(desc.size) {
+    const DeviceApi& api = device.api();
+    const VkExternalMemoryBufferCreateInfo external{VK_STRUCTURE_TYPE_EXTERNAL_MEMORY_BUFFER_CREATE_INFO, nullptr,
+                                                    shared_memory_type};
+    // The last three usages are for engines.
+    const VkBufferCreateInfo info{.sType = VK_STRUCTURE_TYPE_BUFFER_CREATE_INFO,
+                                  .pNext = desc.shareable || desc.imported != nullptr ? &external : nullptr,
+                                  .size = size_,
+                                  .usage = VK_BUFFER_USAGE_TRANSFER_SRC_BIT | VK_BUFFER_USAGE_TRANSFER_DST_BIT |
+                                           VK_BUFFER_USAGE_STORAGE_BUFFER_BIT | VK_BUFFER_USAGE_INDIRECT_BUFFER_BIT |
+                                           VK_BUFFER_USAGE_SHADER_DEVICE_ADDRESS_BIT |
+                                           VK_BUFFER_USAGE_VERTEX_BUFFER_BIT | VK_BUFFER_USAGE_INDEX_BUFFER_BIT |
+                                           VK_BUFFER_USAGE_UNIFORM_BUFFER_BIT};
+    own_buffer_ = create(api.device, api.vkCreateBuffer, api.vkDestroyBuffer, among_families(device.adapter(), info),
+                         "vkCreateBuffer");
+    buffer_ = own_buffer_.get();
+    VkMemoryRequirements needs{};
+    api.vkGetBufferMemoryRequirements(api.device, buffer_, &needs);
+    backing_ = Backing(device, desc, needs, buffer_, VK_NULL_HANDLE);
+    check(api.vkBindBufferMemory(api.device, buffer_, backing_.get(), 0), "vkBindBufferMemory");
+    if (desc.kind == driver::MemoryKind::host) {
+        check(api.vkMapMemory(api.device, backing_.get(), 0, VK_WHOLE_SIZE, 0, &host_), "vkMapMemory");
+    }
+    address_ = address_of(api, buffer_);
+}
+
+Memory::Memory(const Device& device, const NativeBuffer& wrapped)
+    : buffer_(static_cast<VkBuffer>(wrapped.vulkan_buffer)), size_(wrapped.vulkan_offset + wrapped.size) {
+    if (buffer_ == VK_NULL_HANDLE) {
+        fail(ErrorCode::invalid_argument, "on Vulkan a wrapped buffer needs a vulkan_buffer");
+    }
+    VkMemoryRequirements needs{};
+    device.api().vkGetBufferMemoryRequirements(device.api().device, buffer_, &needs);
+    if (wrapped.vulkan_offset > needs.size || wrapped.size > needs.size - wrapped.vulkan_offset) {
+        fail(ErrorCode::out_of_range, "{} bytes at offset {} run past the end of the VkBuffer, which has at most {}",
+             wrapped.size, wrapped.vulkan_offset, needs.size);
+    }
+    address_ = address_of(device.api(), buffer_);
 }
 
 }  // namespace ingot::vulkan

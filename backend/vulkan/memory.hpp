@@ -4,25 +4,59 @@
 
 namespace ingot::vulkan {
 
-/// A buffer over the whole of one allocation.
+/// The `VkDeviceMemory` of one buffer or image.
+class Backing {
+public:
+    Backing() = default;
+    /// One of the last two is null.
+    Backing(const Device& device, const driver::MemoryDesc& desc, const VkMemoryRequirements& needs, VkBuffer buffer,
+            VkImage image);
+
+    VkDeviceMemory get() const { return memory_.get(); }
+    Result<SharedMemory> export_memory() const;
+
+private:
+    const DeviceApi* api_ = nullptr;
+    Unique<VkDeviceMemory> memory_;
+    std::uint64_t size_ = 0;
+};
+
+/// A buffer over the whole of one allocation, or an engine's buffer.
 class Memory final : public driver::Memory {
 public:
     Memory(const Device& device, const driver::MemoryDesc& desc);
+    Memory(const Device& device, const NativeBuffer& wrapped);
 
     std::uint64_t address() const override { return address_; }
     std::byte* host() const override { return static_cast<std::byte*>(host_); }
     std::uint64_t size() const override { return size_; }
+    void* vulkan_buffer() const override { return buffer_; }
+    Result<SharedMemory> export_memory() const override { return backing_.export_memory(); }
 
     static VkBuffer buffer_of(driver::Location location) {
-        return static_cast<const Memory*>(location.memory)->buffer_.get();
+        return static_cast<const Memory*>(location.memory)->buffer_;
     }
 
 private:
-    Unique<VkDeviceMemory> memory_;
-    Unique<VkBuffer> buffer_;
+    Backing backing_;
+    Unique<VkBuffer> own_buffer_;
+    VkBuffer buffer_ = VK_NULL_HANDLE;
     std::uint64_t size_;
     std::uint64_t address_ = 0;
     void* host_ = nullptr;
 };
+
+/// Makes a buffer's or an image's create info share it among the device's queue families.
+template <class Info>
+Info among_families(const Adapter& adapter, Info info) {
+    if (!adapter.sharing_families.empty()) {
+        info.sharingMode = VK_SHARING_MODE_CONCURRENT;
+        info.queueFamilyIndexCount = static_cast<std::uint32_t>(adapter.sharing_families.size());
+        info.pQueueFamilyIndices = adapter.sharing_families.data();
+    }
+    return info;
+}
+
+inline constexpr VkExternalMemoryHandleTypeFlagBits shared_memory_type = VK_EXTERNAL_MEMORY_HANDLE_TYPE_OPAQUE_FD_BIT;
 
 }  // namespace ingot::vulkan

@@ -7,27 +7,28 @@
 namespace ingot::vulkan {
 
 Queue::Queue(const Device& device, SharedQueue& shared)
-    : device_(device), api_(device.api()), shared_(shared), pool_(device) {
-    const VkSemaphoreTypeCreateInfo type{.sType = VK_STRUCTURE_TYPE_SEMAPHORE_TYPE_CREATE_INFO,
-                                         .semaphoreType = VK_SEMAPHORE_TYPE_TIMELINE};
-    const VkSemaphoreCreateInfo semaphore{.sType = VK_STRUCTURE_TYPE_SEMAPHORE_CREATE_INFO, .pNext = &type};
-    semaphore_ = create(api_.device, api_.vkCreateSemaphore, api_.vkDestroySemaphore, semaphore, "vkCreateSemaphore");
+    : device_(device), api_(device.api()), shared_(shared), semaphore_(api_, {}), pool_(device) {
     ++shared_.users;
 }
 
 Queue::~Queue() { --shared_.users; }
 
-VkCommandBuffer Queue::take_commands(std::uint64_t value) {
-    VkCommandBuffer buffer = VK_NULL_HANDLE;
+NativeContext Queue::native() {
+    return {.vulkan_queue = shared_.queue,
+            .vulkan_queue_lock = {[&queue = shared_] { queue.lock(); }, [&queue = shared_] { queue.unlock(); }}};
+}
+
+Queue::Commands& Queue::take_commands(std::uint64_t value) {
     if (!commands_.empty() &&
         (commands_.front().value <= completed_ || commands_.front().value <= unwrap(completed()))) {
-        buffer = commands_.front().buffer;
+        commands_.push_back(std::move(commands_.front()));
         commands_.pop_front();
+        commands_.back().descriptors.reset();
     } else {
-        buffer = pool_.allocate(VK_COMMAND_BUFFER_LEVEL_PRIMARY);
+        commands_.push_back({pool_.allocate(VK_COMMAND_BUFFER_LEVEL_PRIMARY), DescriptorArena(api_)});
     }
-    commands_.push_back({buffer, value});
-    return buffer;
+    commands_.back().value = value;
+    return commands_.back();
 }
 
 Result<void> Queue::submit(const driver::Submission& submission) {
@@ -37,8 +38,9 @@ Result<void> Queue::submit(const driver::Submission& submission) {
             const auto replay = std::ranges::find_if(
                 rest, [](const auto& each) { return std::holds_alternative<driver::Replay>(each); });
             if (const std::span before(rest.begin(), replay); has_work(before)) {
-                commands.push_back(take_commands(submission.value));
-                record(device_, commands.back(), before, submission.arguments, nullptr);
+                Commands& taken = take_commands(submission.value);
+                commands.push_back(taken.buffer);
+                record(device_, taken.buffer, taken.descriptors, before, submission.arguments, nullptr);
             }
             if (replay == rest.end()) {
                 break;
@@ -53,11 +55,22 @@ Result<void> Queue::submit(const driver::Submission& submission) {
             semaphores.push_back(static_cast<Queue*>(wait.queue)->semaphore_.get());
             values.push_back(wait.value);
         }
+        for (const auto& [semaphore, value] : submission.shared_waits) {
+            semaphores.push_back(static_cast<const Semaphore*>(semaphore)->get());
+            values.push_back(value);
+        }
         const std::vector<VkPipelineStageFlags> stages(values.size(), VK_PIPELINE_STAGE_ALL_COMMANDS_BIT);
         const auto count = static_cast<std::uint32_t>(values.size());
-        VkSemaphore signal = semaphore_.get();
+        // The signals follow the waits. The queue's own is last, so that the others are done with once it is reached.
+        for (const auto& [semaphore, value] : submission.shared_signals) {
+            semaphores.push_back(static_cast<const Semaphore*>(semaphore)->get());
+            values.push_back(value);
+        }
+        semaphores.push_back(semaphore_.get());
+        values.push_back(submission.value);
+        const auto signals = static_cast<std::uint32_t>(values.size()) - count;
         const VkTimelineSemaphoreSubmitInfo timeline{
-            VK_STRUCTURE_TYPE_TIMELINE_SEMAPHORE_SUBMIT_INFO, nullptr, count, values.data(), 1, &submission.value};
+            VK_STRUCTURE_TYPE_TIMELINE_SEMAPHORE_SUBMIT_INFO, nullptr, count, values.data(), signals, &values[count]};
         const VkSubmitInfo info{.sType = VK_STRUCTURE_TYPE_SUBMIT_INFO,
                                 .pNext = &timeline,
                                 .waitSemaphoreCount = count,
@@ -65,9 +78,9 @@ Result<void> Queue::submit(const driver::Submission& submission) {
                                 .pWaitDstStageMask = stages.data(),
                                 .commandBufferCount = static_cast<std::uint32_t>(commands.size()),
                                 .pCommandBuffers = commands.data(),
-                                .signalSemaphoreCount = 1,
-                                .pSignalSemaphores = &signal};
-        const std::scoped_lock lock(shared_.mutex);
+                                .signalSemaphoreCount = signals,
+                                .pSignalSemaphores = &semaphores[count]};
+        const std::scoped_lock lock(shared_);
         check(api_.vkQueueSubmit(shared_.queue, 1, &info, VK_NULL_HANDLE), "vkQueueSubmit");
     });
 }

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "backend/vulkan/recorder.hpp"
+#include "backend/vulkan/semaphore.hpp"
 
 #include <deque>
 
@@ -19,20 +20,22 @@ public:
     Result<void> submit(const driver::Submission& submission) override;
     Result<std::uint64_t> completed() override;
     Result<bool> wait(std::uint64_t value, Timeout timeout) override;
+    NativeContext native() override;
 
 private:
     struct Commands {
         VkCommandBuffer buffer = VK_NULL_HANDLE;
+        DescriptorArena descriptors;
         /// Its last submission.
         std::uint64_t value = 0;
     };
 
-    VkCommandBuffer take_commands(std::uint64_t value);
+    Commands& take_commands(std::uint64_t value);
 
     const Device& device_;
     const DeviceApi& api_;
     SharedQueue& shared_;
-    Unique<VkSemaphore> semaphore_;
+    Semaphore semaphore_;
     CommandPool pool_;
     /// The least recently submitted first.
     std::deque<Commands> commands_;

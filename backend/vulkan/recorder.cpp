@@ -1,6 +1,6 @@
 #include "backend/vulkan/recorder.hpp"
 
-#include "backend/vulkan/memory.hpp"
+#include "backend/vulkan/image.hpp"
 #include "backend/vulkan/pipeline.hpp"
 #include "support/basics.hpp"
 
@@ -41,11 +41,12 @@ struct GuardArguments {
 
 class Recorder {
 public:
-    Recorder(const Device& device, VkCommandBuffer commands, const std::byte* arguments, Scope scope,
-             const GraphParts* graph)
+    Recorder(const Device& device, VkCommandBuffer commands, DescriptorArena& descriptors, const std::byte* arguments,
+             Scope scope, const GraphParts* graph)
         : device_(device),
           api_(device.api()),
           commands_(commands),
+          descriptors_(descriptors),
           arguments_(arguments),
           scope_(scope),
           graph_(graph) {}
@@ -69,9 +70,13 @@ public:
                              &region);
     }
 
+    void operator()(const driver::ImageCopy& copy) const { record_copy(api_, commands_, copy); }
+
+    void operator()(const driver::ImageStart& start) const { static_cast<const Image*>(start.image)->start(commands_); }
+
     void operator()(const driver::Native& native) {
         api_.vkCmdExecuteCommands(commands_, 1, &graph_->natives[native.index]);
-        bound_ = nullptr;
+        bound_ = VK_NULL_HANDLE;
     }
 
     void operator()(const driver::Timestamp& stamp) const {
@@ -99,18 +104,8 @@ public:
     }
 
 private:
-    void bind(const Pipeline& pipeline, const void* arguments) {
-        if (std::exchange(bound_, &pipeline) != &pipeline) {
-            api_.vkCmdBindPipeline(commands_, VK_PIPELINE_BIND_POINT_COMPUTE, pipeline.handle());
-        }
-        if (pipeline.push_size() != 0) {
-            api_.vkCmdPushConstants(commands_, device_.layout(), VK_SHADER_STAGE_COMPUTE_BIT, 0, pipeline.push_size(),
-                                    arguments);
-        }
-    }
-
     void dispatch(const driver::Launch& launch, const Pipeline& pipeline, const std::byte* arguments) {
-        bind(pipeline, arguments);
+        pipeline.bind(commands_, arguments, descriptors_, bound_);
         api_.vkCmdDispatch(commands_, launch.groups.x, launch.groups.y, launch.groups.z);
     }
 
@@ -119,7 +114,7 @@ private:
                                    device_.adapter().info.limits.max_groups, 0};
         dispatch(driver::Launch{}, device_.guard(), reinterpret_cast<const std::byte*>(&guard));
         barrier(shader_scope, indirect_scope | shader_scope);
-        bind(pipeline, arguments);
+        pipeline.bind(commands_, arguments, descriptors_, bound_);
         api_.vkCmdDispatchIndirect(commands_, Memory::buffer_of(launch.scratch), launch.scratch.offset);
     }
 
@@ -134,17 +129,20 @@ private:
     const Device& device_;
     const DeviceApi& api_;
     VkCommandBuffer commands_;
+    DescriptorArena& descriptors_;
     const std::byte* arguments_;
     /// What the whole submission does, so that one of dispatches alone gets the cheapest barriers.
     Scope scope_;
     const GraphParts* graph_;
-    const Pipeline* bound_ = nullptr;
+    VkPipeline bound_ = VK_NULL_HANDLE;
 };
 
 Scope scope_of(const driver::Operation& operation) {
     return std::visit(
         Overloaded{[](const driver::Barrier&) { return Scope{}; }, [](const driver::Fill&) { return transfer_scope; },
-                   [](const driver::Copy&) { return transfer_scope; }, [](const driver::Native&) { return any_scope; },
+                   [](const driver::Copy&) { return transfer_scope; },
+                   [](const driver::ImageCopy&) { return transfer_scope; },
+                   [](const driver::ImageStart&) { return any_scope; }, [](const driver::Native&) { return any_scope; },
                    [](const driver::Timestamp&) { return any_scope; }, [](const auto&) { return shader_scope; }},
         operation);
 }
@@ -171,8 +169,9 @@ bool has_work(std::span<const driver::Operation> operations) {
                                [](const auto& each) { return !std::holds_alternative<driver::Barrier>(each); });
 }
 
-void record(const Device& device, VkCommandBuffer commands, std::span<const driver::Operation> operations,
-            std::span<const std::byte> arguments, const GraphParts* graph) {
+void record(const Device& device, VkCommandBuffer commands, DescriptorArena& descriptors,
+            std::span<const driver::Operation> operations, std::span<const std::byte> arguments,
+            const GraphParts* graph) {
     const DeviceApi& api = device.api();
     const VkCommandBufferBeginInfo begin{.sType = VK_STRUCTURE_TYPE_COMMAND_BUFFER_BEGIN_INFO,
                                          .flags = graph != nullptr ? VK_COMMAND_BUFFER_USAGE_SIMULTANEOUS_USE_BIT
@@ -182,7 +181,7 @@ void record(const Device& device, VkCommandBuffer commands, std::span<const driv
     for (const driver::Operation& operation : operations) {
         scope = scope | scope_of(operation);
     }
-    Recorder recorder(device, commands, arguments.data(), scope, graph);
+    Recorder recorder(device, commands, descriptors, arguments.data(), scope, graph);
     recorder.barrier(any_scope, scope);
     const bool timed = graph != nullptr && graph->queries;
     if (timed) {

@@ -33,7 +33,8 @@ bool has_work(std::span<const driver::Operation> operations);
 
 /// Records a whole command buffer: a barrier against earlier ones, the operations, and a barrier for the host. With
 /// `graph` it can be submitted again and again, also while it is pending.
-void record(const Device& device, VkCommandBuffer commands, std::span<const driver::Operation> operations,
-            std::span<const std::byte> arguments, const GraphParts* graph);
+void record(const Device& device, VkCommandBuffer commands, DescriptorArena& descriptors,
+            std::span<const driver::Operation> operations, std::span<const std::byte> arguments,
+            const GraphParts* graph);
 
 }  // namespace ingot::vulkan

@@ -1,7 +1,10 @@
 #pragma once
 
+#include <ingot/texture_desc.hpp>
+
 #include <array>
 #include <cstdint>
+#include <map>
 #include <string>
 
 namespace ingot {
@@ -25,6 +28,11 @@ struct Capabilities {
     bool int64_atomics = false;
     bool float32_atomic_add = false;
     bool wave_operations = false;
+    /// Whether shaders can reach textures through `BindlessTexture`.
+    bool texture_handles = false;
+    /// Whether it can import buffers and textures, and timelines. A Vulkan device can then export them too.
+    bool shared_memory = false;
+    bool shared_timelines = false;
     ResizeMethod resize = ResizeMethod::copy;
 };
 
@@ -36,6 +44,11 @@ struct Limits {
     std::uint32_t wave_size = 0;
     std::uint64_t max_buffer_bytes = 0;
     std::uint64_t in_place_resize_bytes = std::uint64_t{32} << 20;
+    /// Along each axis.
+    std::uint32_t max_texture_size_2d = 0;
+    std::uint32_t max_texture_size_3d = 0;
+    /// How many textures and views can have given out their bindless index at once.
+    std::uint32_t max_texture_handles = 0;
     std::uint32_t max_bindings = 256;
     std::uint32_t max_words = 4096;
     std::uint32_t max_contexts = 1024;
@@ -55,13 +68,15 @@ struct AdapterInfo {
     std::uint64_t memory_bytes = 0;
     Capabilities capabilities{};
     Limits limits{};
+    /// The formats that it has.
+    std::map<TextureFormat, FormatSupport> formats{};
 };
 
 struct DeviceDesc {
     std::uint32_t adapter = 0;
-    /// How many buffers and views can live at once. The default is also the most.
+    /// How many buffers, textures and views can live at once. The default is also the most.
     std::uint32_t max_bindless_slots = (1U << 20) - 1;
-    /// The most device memory to hold for buffers, pooled memory included. Zero leaves it to the driver.
+    /// The most device memory to hold for buffers and textures, pooled memory included. Zero leaves it to the driver.
     std::uint64_t memory_budget = 0;
     /// Unused memory past this is given back before more is taken from the driver.
     std::uint64_t max_pooled_bytes = std::uint64_t{1} << 30;
@@ -69,7 +84,7 @@ struct DeviceDesc {
     std::uint32_t max_submissions_in_flight = 256;
 };
 
-/// Bindless slots are counted by category. Scattered and broadcast buffers draw on the same slots.
+/// Bindless slots are counted by category. Buffers and textures draw on the same slots; samplers take none.
 enum class SlotCategory { scattered, broadcast, texture, storage_image, sampler };
 
 struct SlotCounts {
@@ -80,7 +95,7 @@ struct SlotCounts {
 
 /// Bytes of one kind of memory.
 struct MemoryUsage {
-    /// In buffers, counting destroyed ones that submitted work may still reach.
+    /// In buffers and textures, counting destroyed ones that submitted work may still reach.
     std::uint64_t live = 0;
     /// Held from the driver for later buffers.
     std::uint64_t pooled = 0;

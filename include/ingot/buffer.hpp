@@ -22,7 +22,7 @@ public:
     std::uint64_t size() const { return desc().size; }
     std::uint64_t capacity() const { return desc().capacity; }
 
-    Result<BindlessIndex> bindless_index() const { return backend().bindless_index(*this); }
+    Result<BindlessIndex> bindless_index() const { return backend().bindless_index(handle()); }
 
     /// What a shader's `Handle<T>`, or with a const `T` its `HandleRO<T>`, holds for this buffer. It does not keep the
     /// buffer alive. `T` must agree with the buffer's stride.
@@ -89,6 +89,9 @@ public:
         }
         return std::span<T>{static_cast<T*>(static_cast<void*>(bytes->data())), bytes->size() / sizeof(T)};
     }
+
+    Result<NativeBuffer> native() const { return backend().native_buffer(*this); }
+    Result<SharedMemory> export_memory() const { return backend().export_buffer(*this); }
 
 private:
     friend class Device;

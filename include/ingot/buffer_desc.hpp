@@ -19,6 +19,7 @@ enum class BufferFlags : std::uint32_t {
     none = 0,
     uninitialized = 1U << 0,  ///< Skips the zero fill at creation.
     host_visible = 1U << 1,   ///< Lives in host memory that the GPU reaches, and can be mapped.
+    shareable = 1U << 2,      ///< Another device on the same GPU can import it. It cannot be resized.
 };
 
 constexpr BufferFlags operator|(BufferFlags a, BufferFlags b) {

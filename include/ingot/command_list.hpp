@@ -4,11 +4,13 @@
 #include <ingot/export.hpp>
 #include <ingot/handles.hpp>
 #include <ingot/reflection.hpp>
+#include <ingot/texture_desc.hpp>
 
 #include <cstddef>
 #include <cstdint>
 #include <initializer_list>
 #include <memory>
+#include <optional>
 #include <span>
 #include <string_view>
 #include <type_traits>
@@ -31,8 +33,8 @@ struct Groups {
 /// Leaves out a parameter that the compiled code never uses.
 struct Unbound {};
 
-/// What one binding gets: a buffer by handle or by bindless index, or the bytes of a broadcast value.
-using Binding = std::variant<Unbound, BufferHandle, BindlessIndex, std::span<const std::byte>>;
+/// What one binding gets: a buffer or texture by handle or by bindless index, a sampler, or a broadcast value.
+using Binding = std::variant<Unbound, BufferHandle, TextureHandle, BindlessIndex, Sampler, std::span<const std::byte>>;
 
 /// Says that a dispatch reaches a set's buffers through handles.
 struct SetUse {
@@ -47,6 +49,12 @@ struct BufferUse {
     Access access = Access::read_write;
 };
 
+/// The same for a texture.
+struct TextureUse {
+    TextureHandle texture{};
+    Access access = Access::read_write;
+};
+
 struct DispatchOptions {
     /// Appears in errors, and as an NVTX range or a Vulkan debug label.
     std::string_view label{};
@@ -54,6 +62,7 @@ struct DispatchOptions {
     /// and other contexts must wait for it explicitly.
     std::span<const SetUse> sets{};
     std::span<const BufferUse> buffers{};
+    std::span<const TextureUse> textures{};
 };
 
 /// One dispatch of a batch.
@@ -122,6 +131,23 @@ public:
     /// `cuMemcpyAsync` or `vkCmdCopyBuffer`.
     CommandList& copy(BufferHandle source, std::uint64_t source_offset, BufferHandle destination,
                       std::uint64_t destination_offset, std::uint64_t size = to_end);
+
+    // These five are `cuMemcpy3DAsync`, or one of the `vkCmdCopy` commands for images. None converts between formats.
+
+    /// With no region, every level.
+    CommandList& clear_texture(TextureHandle texture, const Color& color = {},
+                               const std::optional<TextureRegion>& region = {});
+    /// Writes texels that the list keeps a copy of.
+    CommandList& write_texture(TextureHandle texture, std::span<const std::byte> data, const TextureRegion& region = {},
+                               const TexelLayout& layout = {});
+    /// The formats must be the same, but for sRGB, and the regions must not overlap. With no region, every level of the
+    /// source goes to the same level of a destination of the same size.
+    CommandList& copy_texture(TextureHandle source, TextureHandle destination,
+                              const std::optional<TextureRegion>& region = {}, const TexelPosition& to = {});
+    CommandList& copy_to_texture(BufferHandle source, TextureHandle destination, const TextureRegion& region = {},
+                                 const TexelLayout& layout = {});
+    CommandList& copy_from_texture(TextureHandle source, BufferHandle destination, const TextureRegion& region = {},
+                                   const TexelLayout& layout = {});
 
     /// Orders all earlier commands before all later ones. Ingot derives the barriers that bindings and handles need;
     /// this is for memory that it cannot see. Nothing on CUDA, `vkCmdPipelineBarrier` on Vulkan.

@@ -47,11 +47,21 @@ struct ArgumentLayout {
         Place place{};
         bool boolean = false;
     };
+    /// The 64 bits that the driver gave for a texture, or `driver::pack` of a sampler. On Vulkan these follow the push
+    /// constants in block 0, and each is the binding of its position in descriptor set 0.
+    struct Image {
+        std::uint32_t parameter = 0;
+        Place place{};
+        /// Whether the code is known to read a storage image.
+        bool loads = false;
+    };
+
     static constexpr std::uint32_t slot_table = 0xffffffff;
 
     std::vector<Block> blocks{};
     std::vector<Buffer> buffers{};
     std::vector<Value> values{};
+    std::vector<Image> images{};
 };
 
 struct CompiledShader {

@@ -17,6 +17,7 @@ public:
     Result<TimelineValue> progress() const { return backend().progress(*this); }
     Result<void> wait(TimelineValue value, Timeout timeout = forever) const;
     Result<std::vector<Signal>> poll_signals() const { return backend().poll_signals(*this); }
+    Result<NativeContext> native() const { return backend().native_context(*this); }
 
 private:
     friend class Device;

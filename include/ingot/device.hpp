@@ -6,6 +6,8 @@
 #include <ingot/owned.hpp>
 #include <ingot/registry.hpp>
 #include <ingot/resource_set.hpp>
+#include <ingot/shared_timeline.hpp>
+#include <ingot/texture.hpp>
 
 #include <cstddef>
 #include <cstdint>
@@ -46,6 +48,7 @@ public:
     Result<Buffer> create_buffer(std::span<T, N> data, const BufferDesc& desc = {}) const {
         return create_array(data.size(), sizeof(T), data.data(), desc);
     }
+    Result<Texture> create_texture(const TextureDesc& desc) const;
     Result<ResourceSet> create_resource_set() const;
 
     Result<Shader> create_shader(const ShaderDesc& desc) const;
@@ -72,12 +75,31 @@ public:
     Result<MemoryStats> memory_stats() const { return backend().memory_stats(*this); }
     Result<void> trim_memory() const { return backend().trim_memory(*this); }
 
+    // Working with an engine, or with another device on the same GPU
+
+    Result<NativeDevice> native() const { return backend().native_device(*this); }
+    Result<SharedTimeline> create_timeline(const SharedTimelineDesc& desc = {}) const;
+    Result<Buffer> wrap_buffer(const NativeBuffer& native, const BufferDesc& desc = {},
+                               const std::shared_ptr<const void>& owner = {}) const;
+    Result<Texture> wrap_texture(const NativeTexture& native, const TextureDesc& desc,
+                                 const std::shared_ptr<const void>& owner = {}) const;
+    Result<SharedTimeline> wrap_timeline(const NativeTimeline& native) const;
+    Result<Buffer> import_buffer(const SharedMemory& memory, const BufferDesc& desc) const;
+    Result<Texture> import_texture(const SharedMemory& memory, const TextureDesc& desc) const;
+    Result<SharedTimeline> import_timeline(const SharedSemaphore& semaphore) const;
+    /// Exports a shareable object of another device, and imports it here. Either can be destroyed first.
+    Result<Buffer> share(const Buffer& buffer) const;
+    Result<Texture> share(const Texture& texture) const;
+    Result<SharedTimeline> share(const SharedTimeline& timeline) const;
+
 private:
     friend class detail::TensorEngine;
 
     Device(GpuBackend& backend, std::shared_ptr<const DeviceHandle> handle, const Context& context)
         : Owned(backend, std::move(handle)), context_(context) {}
 
+    template <class Object, class HandleType>
+    Result<Object> adopt(const Result<HandleType>& handle, void (GpuBackend::*destroy)(HandleType)) const;
     Result<Buffer> create_array(std::uint64_t count, std::size_t stride, const void* data, BufferDesc desc) const;
 
     Context context_;

@@ -31,6 +31,9 @@ public:
     Dispatch& bind(std::string_view name, BufferHandle buffer);
     /// The same with `Tensor::buffer`, so the tensor must be contiguous, and must last until the list is submitted.
     Dispatch& bind(std::string_view name, const Tensor& tensor);
+    /// Gives a texture to a texture or `BindlessTexture` parameter.
+    Dispatch& bind(std::string_view name, TextureHandle texture);
+    Dispatch& bind(std::string_view name, const Sampler& sampler);
 
     /// Sets a value or a broadcast, or one field of either ("light.color").
     Dispatch& set(std::string_view name, const Value& value);
@@ -41,6 +44,7 @@ public:
     Dispatch& uses(ResourceSetHandle set, Access access = Access::read_write);
     /// Declares one such buffer, or states the access of a bound one in place of what reflection says.
     Dispatch& uses(BufferHandle buffer, Access access = Access::read_write);
+    Dispatch& uses(TextureHandle texture, Access access = Access::read_write);
     Dispatch& label(std::string_view label);
 
     Dispatch& groups(std::uint32_t x, std::uint32_t y = 1, std::uint32_t z = 1);
@@ -65,6 +69,8 @@ private:
         std::uint64_t offset;
     };
 
+    template <class HandleType>
+    Dispatch& bind_resource(std::string_view name, HandleType resource, const char* noun);
     Dispatch& set_number(std::string_view name, Number number);
     void store(std::string_view name, const ParameterPart& part, std::span<const std::byte> bytes);
     std::vector<Binding> bindings() const;
@@ -73,10 +79,11 @@ private:
     Dispatch& attempt(const Step& step);
 
     ComputePipeline pipeline_;
-    std::vector<std::variant<Unbound, BufferHandle, Bytes>> bindings_;
+    std::vector<std::variant<Unbound, BufferHandle, TextureHandle, Sampler, Bytes>> bindings_;
     Bytes words_;
     std::vector<SetUse> sets_;
     std::vector<BufferUse> buffers_;
+    std::vector<TextureUse> textures_;
     std::string label_;
     std::variant<std::monostate, Groups, Indirect> size_;
     std::optional<Error> error_;

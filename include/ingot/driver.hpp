@@ -9,6 +9,7 @@
 #include <ingot/compiler.hpp>
 #include <ingot/native.hpp>
 #include <ingot/result.hpp>
+#include <ingot/sharing.hpp>
 #include <ingot/timeline.hpp>
 
 #include <algorithm>
@@ -34,6 +35,9 @@ public:
     virtual ~Object() = default;
 };
 
+/// What the optional calls return unless a driver has them.
+inline Error lacks(const std::string& what) { return {ErrorCode::unsupported, "the backend has no " + what}; }
+
 enum class MemoryKind {
     device,
     host,  ///< Pinned, coherent and cached; both the host and the GPU reach it.
@@ -44,6 +48,9 @@ struct MemoryDesc {
     std::uint64_t size = 0;
     /// The size that `Memory::commit` should be able to reach. A driver may ignore it.
     std::uint64_t reserve = 0;
+    bool shareable = false;
+    /// The memory to use, instead of new.
+    const SharedMemory* imported = nullptr;
 };
 
 /// One native allocation, aligned to at least 256 bytes. Many buffers may share it.
@@ -61,6 +68,10 @@ public:
     virtual Result<void> commit(std::uint64_t /*size*/) {
         return Error{ErrorCode::unsupported, "this memory cannot change size"};
     }
+    /// The `VkBuffer` over all of it, on Vulkan.
+    virtual void* vulkan_buffer() const { return nullptr; }
+    /// Of shareable memory. The caller fills in the UUID.
+    virtual Result<SharedMemory> export_memory() const { return lacks("shareable memory"); }
 };
 
 struct Location {
@@ -71,6 +82,65 @@ struct Location {
     Location operator+(std::uint64_t bytes) const { return {memory, offset + bytes}; }
 
     friend bool operator==(const Location&, const Location&) = default;
+};
+
+/// An engine's buffer, which starts at `offset`.
+struct WrappedMemory {
+    std::unique_ptr<Memory> memory{};
+    std::uint64_t offset = 0;
+};
+
+struct MipRange {
+    std::uint32_t first = 0;
+    std::uint32_t count = 1;
+
+    friend auto operator<=>(const MipRange&, const MipRange&) = default;
+};
+
+/// At most one of the two pointers is set; with neither, the image gets new memory.
+struct ImageDesc {
+    /// Its levels are counted out.
+    TextureDesc texture{};
+    const NativeTexture* wrapped = nullptr;
+    const SharedMemory* imported = nullptr;
+};
+
+class INGOT_API Image : public Object {
+public:
+    static constexpr std::size_t max_record_bytes = 256;
+
+    /// What shaders need to know of it. `GpuBackend` puts this in device memory, aligned to 256, at `record` below.
+    virtual std::span<const std::byte> record() const { return {}; }
+    /// What stands for these levels among a launch's arguments, and in the slot table. Both last as long as the image.
+    virtual Result<std::uint64_t> argument(MipRange levels, std::uint64_t record) = 0;
+    virtual Result<std::uint64_t> slot_entry(MipRange levels, std::uint64_t record) { return argument(levels, record); }
+    /// Whether it was made so that shaders can write it.
+    virtual bool is_storage() const = 0;
+    virtual NativeTexture native() const = 0;
+    virtual Result<SharedMemory> export_memory() const { return lacks("shareable textures"); }
+};
+
+/// A sampler among a launch's arguments: two bits for each member, in order, the first lowest.
+constexpr std::uint64_t pack(const Sampler& sampler) {
+    const auto field = [](auto value, unsigned position) {
+        return static_cast<std::uint64_t>(value) << (2 * position);
+    };
+    return field(sampler.filter, 0) | field(sampler.mip_filter, 1) | field(sampler.wrap[0], 2) |
+           field(sampler.wrap[1], 3) | field(sampler.wrap[2], 4) | field(sampler.border, 5);
+}
+
+/// As `ImageDesc`.
+struct SemaphoreDesc {
+    bool shareable = false;
+    const NativeTimeline* wrapped = nullptr;
+    const SharedSemaphore* imported = nullptr;
+};
+
+/// A shared timeline.
+class INGOT_API Semaphore : public Object {
+public:
+    virtual NativeTimeline native() const = 0;
+    virtual Result<SystemHandle> export_handle() const { return lacks("shareable timelines"); }
 };
 
 enum class LaunchMode { indirect, batch };
@@ -149,6 +219,39 @@ struct Copy {
     friend bool operator==(const Copy&, const Copy&) = default;
 };
 
+struct ImagePlace {
+    const Image* image = nullptr;
+    TexelPosition origin{};
+
+    friend bool operator==(const ImagePlace&, const ImagePlace&) = default;
+};
+
+/// Texels in memory. The start and the pitch are multiples of the texel's size.
+struct LinearPlace {
+    Location start{};
+    std::uint32_t row_pitch = 0;
+    std::uint32_t slice_rows = 0;
+
+    friend bool operator==(const LinearPlace&, const LinearPlace&) = default;
+};
+
+/// At least one side is an image. The size is not empty, and the sides do not overlap.
+struct ImageCopy {
+    std::variant<ImagePlace, LinearPlace> source{};
+    std::variant<ImagePlace, LinearPlace> destination{};
+    Extent size{};
+    std::uint32_t texel_bytes = 0;
+
+    friend bool operator==(const ImageCopy&, const ImageCopy&) = default;
+};
+
+/// Comes before any other use of an image, and never in a graph.
+struct ImageStart {
+    const Image* image = nullptr;
+
+    friend bool operator==(const ImageStart&, const ImageStart&) = default;
+};
+
 /// Orders all earlier operations before all later ones. Only submitted to a device that `needs_barriers`; in a
 /// graph it is a node that does nothing.
 struct Barrier {
@@ -159,6 +262,10 @@ struct Range {
     Location location{};
     std::uint64_t size = 0;
 
+    NativeBuffer native() const {
+        void* buffer = location.memory->vulkan_buffer();
+        return {location.address(), size, buffer, buffer != nullptr ? location.offset : 0};
+    }
     friend bool operator==(const Range&, const Range&) = default;
 };
 
@@ -192,7 +299,8 @@ struct Replay {
     friend bool operator==(const Replay&, const Replay&) = default;
 };
 
-using Operation = std::variant<Launch, IndirectLaunch, BatchLaunch, Fill, Copy, Barrier, Native, Timestamp, Replay>;
+using Operation = std::variant<Launch, IndirectLaunch, BatchLaunch, Fill, Copy, Barrier, Native, Timestamp, Replay,
+                               ImageCopy, ImageStart>;
 
 struct GraphDesc {
     std::span<const Operation> operations{};
@@ -219,12 +327,19 @@ struct Wait {
     std::uint64_t value = 0;
 };
 
+struct SemaphoreValue {
+    const Semaphore* semaphore = nullptr;
+    std::uint64_t value = 0;
+};
+
 struct Submission {
     std::span<const Wait> waits{};
     std::span<const Operation> operations{};
     std::span<const std::byte> arguments{};
     /// Higher than any that this queue was given before.
     std::uint64_t value = 0;
+    std::span<const SemaphoreValue> shared_waits{};
+    std::span<const SemaphoreValue> shared_signals{};
 };
 
 enum class QueueRole {
@@ -241,6 +356,7 @@ public:
     virtual Result<std::uint64_t> completed() = 0;
     /// Whether `value`, which was submitted, completed in time.
     virtual Result<bool> wait(std::uint64_t value, Timeout timeout) = 0;
+    virtual NativeContext native() { return {}; }
 };
 
 enum class MatmulType { f32, tf32, f64, f16, bf16 };
@@ -307,6 +423,14 @@ public:
     virtual std::optional<int> cuda_ordinal() const { return std::nullopt; }
     /// Nanoseconds for each tick of a `Timestamp`.
     virtual double timestamp_period() const { return 1; }
+
+    /// Called only for formats that the adapter lists.
+    virtual Result<std::unique_ptr<Image>> create_image(const ImageDesc& /*desc*/) { return lacks("textures"); }
+    virtual Result<std::unique_ptr<Semaphore>> create_semaphore(const SemaphoreDesc& /*desc*/) {
+        return lacks("shared timelines");
+    }
+    virtual Result<WrappedMemory> wrap_memory(const NativeBuffer& /*buffer*/) { return lacks("native buffers"); }
+    virtual NativeDevice native() const { return {}; }
 };
 
 class INGOT_API Driver : public Object {

@@ -4,14 +4,17 @@
 #include <ingot/buffer_desc.hpp>
 #include <ingot/command_list.hpp>
 #include <ingot/handles.hpp>
+#include <ingot/native.hpp>
 #include <ingot/reflection.hpp>
 #include <ingot/result.hpp>
 #include <ingot/shader_desc.hpp>
+#include <ingot/sharing.hpp>
 #include <ingot/timeline.hpp>
 
 #include <cstddef>
 #include <cstdint>
 #include <memory>
+#include <optional>
 #include <span>
 #include <string>
 #include <vector>
@@ -107,7 +110,24 @@ public:
     /// resized or destroyed; keeping off them while later work uses them is up to the caller.
     Result<std::span<std::byte>> map_buffer(BufferHandle buffer);
 
-    // Resource sets: groups of buffers that a dispatch reaches through handles, tracked as one.
+    // Textures. Host access is ordered as a buffer's is, level by level.
+
+    /// It starts as zero bytes.
+    Result<TextureHandle> create_texture(DeviceHandle device, const TextureDesc& desc);
+    Result<TextureHandle> create_texture_view(TextureHandle parent, const TextureViewDesc& desc);
+    void destroy_texture(TextureHandle texture);
+    /// A view has the size of its first level.
+    Result<TextureDesc> texture_desc(TextureHandle texture) const;
+    /// Needs `Capabilities::texture_handles`.
+    Result<BindlessIndex> bindless_index(TextureHandle texture);
+    /// These two act like the `CommandList` commands, and do not wait.
+    Result<void> write_texture(TextureHandle texture, std::span<const std::byte> data, const TextureRegion& region = {},
+                               const TexelLayout& layout = {});
+    Result<void> clear_texture(TextureHandle texture, const Color& color = {},
+                               const std::optional<TextureRegion>& region = {});
+    Result<TextureData> read_texture(TextureHandle texture, const TextureRegion& region = {});
+
+    // Resource sets: groups of buffers and textures that a dispatch reaches through handles, tracked as one.
 
     Result<ResourceSetHandle> create_resource_set(DeviceHandle device);
     void destroy_resource_set(ResourceSetHandle set);
@@ -115,6 +135,8 @@ public:
     /// leaves its sets.
     Result<void> add_to_set(ResourceSetHandle set, std::span<const BufferHandle> buffers);
     Result<void> remove_from_set(ResourceSetHandle set, std::span<const BufferHandle> buffers);
+    Result<void> add_to_set(ResourceSetHandle set, std::span<const TextureHandle> textures);
+    Result<void> remove_from_set(ResourceSetHandle set, std::span<const TextureHandle> textures);
     Result<std::size_t> resource_set_size(ResourceSetHandle set) const;
 
     // Shaders and pipelines
@@ -127,6 +149,40 @@ public:
     void destroy_pipeline(PipelineHandle pipeline);
     Result<std::shared_ptr<const Reflection>> pipeline_reflection(PipelineHandle pipeline) const;
     Result<std::string> pipeline_name(PipelineHandle pipeline) const;
+
+    // Working with an engine, or with another device on the same GPU. Ingot orders only its own device's work; shared
+    // timelines, or a queue that both use, order the rest.
+
+    /// Its value starts at zero. Only Vulkan makes one; CUDA imports it.
+    Result<SharedTimelineHandle> create_timeline(DeviceHandle device, const SharedTimelineDesc& desc = {});
+    void destroy_timeline(SharedTimelineHandle timeline);
+
+    /// Ingot's own native objects, which last until theirs is destroyed or resized. For a buffer or a texture, and in
+    /// an export, the call first waits for the writes, clears and zero fill that the host has asked for.
+    Result<NativeDevice> native_device(DeviceHandle device) const;
+    Result<NativeContext> native_context(ContextHandle context) const;
+    Result<NativeBuffer> native_buffer(BufferHandle buffer);
+    Result<NativeTexture> native_texture(TextureHandle texture);
+    Result<NativeTimeline> native_timeline(SharedTimelineHandle timeline) const;
+
+    /// These use the engine's objects without owning them. `owner` is let go once the wrapper is destroyed and
+    /// submitted work is done with it. A buffer takes its size from `native`, and cannot be resized; on Vulkan it needs
+    /// the usages for device addresses, storage and transfers, and its `address` is not read.
+    Result<BufferHandle> wrap_buffer(DeviceHandle device, const NativeBuffer& native, const BufferDesc& desc = {},
+                                     const std::shared_ptr<const void>& owner = {});
+    Result<TextureHandle> wrap_texture(DeviceHandle device, const NativeTexture& native, const TextureDesc& desc,
+                                       const std::shared_ptr<const void>& owner = {});
+    Result<SharedTimelineHandle> wrap_timeline(DeviceHandle device, const NativeTimeline& native);
+
+    /// For objects that were created as shareable, which needs a Vulkan device.
+    Result<SharedMemory> export_buffer(BufferHandle buffer);
+    Result<SharedMemory> export_texture(TextureHandle texture);
+    Result<SharedSemaphore> export_timeline(SharedTimelineHandle timeline) const;
+
+    /// `desc` is the exporter's. The caller keeps its file descriptor.
+    Result<BufferHandle> import_buffer(DeviceHandle device, const SharedMemory& memory, const BufferDesc& desc);
+    Result<TextureHandle> import_texture(DeviceHandle device, const SharedMemory& memory, const TextureDesc& desc);
+    Result<SharedTimelineHandle> import_timeline(DeviceHandle device, const SharedSemaphore& semaphore);
 
 private:
     friend struct DeviceCore;

@@ -20,11 +20,14 @@ struct ObjectHandle {
 using DeviceHandle = ObjectHandle<struct DeviceTag>;
 using ContextHandle = ObjectHandle<struct ContextTag>;
 using BufferHandle = ObjectHandle<struct BufferTag>;
+using TextureHandle = ObjectHandle<struct TextureTag>;
+using SharedTimelineHandle = ObjectHandle<struct SharedTimelineTag>;
 using ShaderHandle = ObjectHandle<struct ShaderTag>;
 using PipelineHandle = ObjectHandle<struct PipelineTag>;
 using ResourceSetHandle = ObjectHandle<struct ResourceSetTag>;
 
-/// A buffer's name on the GPU: its slot in the low 20 bits and the slot's generation in the high 12. Zero is null.
+/// A buffer's or texture's name on the GPU: its slot in the low 20 bits and the slot's generation in the high 12. Zero
+/// is null.
 struct BindlessIndex {
     static constexpr std::uint32_t slot_bits = 20;
 

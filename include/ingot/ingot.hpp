@@ -1,6 +1,7 @@
 #pragma once
 
-/// All that a program needs. A backend of its own also takes <ingot/driver.hpp>.
+/// All that a program needs. An engine also takes <ingot/cuda_interop.hpp> or <ingot/vulkan_interop.hpp>, and a
+/// backend of its own <ingot/driver.hpp>.
 
 #include <ingot/compiler.hpp>
 #include <ingot/device.hpp>

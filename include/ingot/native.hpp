@@ -17,6 +17,47 @@ struct NativeBuffer {
     std::uint64_t vulkan_offset = 0;
 };
 
+/// The members of the device's backend are set, in this struct and those below.
+struct NativeTexture {
+    /// A `CUmipmappedArray`. A texture of one level can instead be wrapped around a `CUarray`.
+    void* cuda_mipmapped_array = nullptr;
+    void* cuda_array = nullptr;
+    /// A `VkImage`, which is in `VK_IMAGE_LAYOUT_GENERAL` whenever Ingot uses it.
+    void* vulkan_image = nullptr;
+    /// The `VkImageUsageFlags` that it was created with.
+    std::uint32_t vulkan_usage = 0;
+};
+
+struct NativeTimeline {
+    /// A `CUexternalSemaphore`, or a timeline `VkSemaphore`.
+    void* cuda_semaphore = nullptr;
+    void* vulkan_semaphore = nullptr;
+};
+
+/// Keeps threads from using a `VkQueue` at once.
+struct QueueLock {
+    std::function<void()> lock{};
+    std::function<void()> unlock{};
+};
+
+struct NativeContext {
+    /// A `CUstream`.
+    void* cuda_stream = nullptr;
+    /// A `VkQueue`, which other contexts may share, and what to hold while using it.
+    void* vulkan_queue = nullptr;
+    QueueLock vulkan_queue_lock{};
+};
+
+struct NativeDevice {
+    /// A `CUcontext`, and its `CUdevice`.
+    void* cuda_context = nullptr;
+    int cuda_device = -1;
+    void* vulkan_instance = nullptr;
+    void* vulkan_physical_device = nullptr;
+    void* vulkan_device = nullptr;
+    std::uint32_t vulkan_queue_family = 0;
+};
+
 /// Where a native node records its work. Only the members of the device's backend are set.
 struct NativeRecording {
     /// A `CUstream` that is being captured, with its context current.

@@ -26,15 +26,19 @@ struct NodeState;
 /// one with a name that it lacks, changes nothing and fails the next `submit` only.
 ///
 /// A copy has the parameters "source", "source_offset", "destination", "destination_offset" and "size"; a fill or a
-/// clear has "destination", "destination_offset", "size" and "pattern".
+/// clear has "destination", "destination_offset", "size" and "pattern". Those of textures have only "source" and
+/// "destination".
 class INGOT_API Node {
 public:
-    /// Gives a buffer to a buffer, broadcast or handle parameter. `access` replaces what reflection says.
+    /// Gives a buffer or texture to a parameter that takes one, or a handle to one. `access` replaces what reflection
+    /// says.
     Node& bind(std::string_view name, const Resource& resource, std::optional<Access> access = {});
     /// The same, for the first such parameter, in declaration order, that has been given nothing yet.
     Node& bind(const Resource& resource, std::optional<Access> access = {});
     /// Gives it a contiguous tensor, keeps that alive, and follows a slice that moves.
     Node& bind(std::string_view name, const Tensor& tensor, std::optional<Access> access = {});
+    Node& bind(std::string_view name, const Sampler& sampler);
+    Node& bind(const Sampler& sampler);
 
     /// Sets a value or a broadcast, or one field of either.
     Node& set(std::string_view name, const Value& value);

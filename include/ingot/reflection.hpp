@@ -45,7 +45,7 @@ enum class TypeKind {
     scalar,     ///< Enums and raw pointers appear as their underlying integer.
     sequence,   ///< A vector, an array, or a matrix as a sequence of its rows.
     structure,  ///< A struct with fields.
-    handle,     ///< `Handle<T>` or `HandleRO<T>`: one `uint`.
+    handle,     ///< `Handle<T>`, `HandleRO<T>` or `BindlessTexture<T>`: one `uint`.
 };
 
 struct DataType {
@@ -64,8 +64,9 @@ struct DataType {
     LayoutBytes element_stride{};
     /// Of a structure.
     std::vector<Field> fields{};
-    /// Of a handle.
+    /// Of a handle. It leads to a texture if it has dimensions, and else to a buffer.
     Access access = Access::read;
+    std::uint32_t dimensions = 0;
 };
 
 enum class ParameterKind {
@@ -73,6 +74,8 @@ enum class ParameterKind {
     byte_buffer,  ///< A byte-addressed buffer, whose `type` is `uint`; takes a binding.
     broadcast,    ///< One value from the start of a buffer, or a constant buffer; takes a binding.
     value,        ///< Passed in the user words, in scalar layout on every backend.
+    texture,      ///< Sampled, or with `Access::read_write` a storage image; `type` is its texel. Takes a binding.
+    sampler,      ///< Takes a binding.
 };
 
 struct Parameter {
@@ -88,6 +91,8 @@ struct Parameter {
     std::uint32_t words = 0;
     /// False if the compiled code never touches it. It is still numbered, but may be left out by name.
     bool used = true;
+    /// Of a texture.
+    std::uint32_t dimensions = 0;
 };
 
 /// A parameter, or one field or element of a value or broadcast.

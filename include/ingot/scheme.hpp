@@ -75,6 +75,15 @@ public:
               std::uint64_t size = to_end);
     Node clear(std::string_view name, const Resource& destination, std::uint64_t offset = 0,
                std::uint64_t size = to_end);
+    /// So do these four.
+    Node clear_texture(std::string_view name, const Resource& destination, const Color& color = {},
+                       const std::optional<TextureRegion>& region = {});
+    Node copy_texture(std::string_view name, const Resource& source, const Resource& destination,
+                      const std::optional<TextureRegion>& region = {}, const TexelPosition& to = {});
+    Node copy_to_texture(std::string_view name, const Resource& source, const Resource& destination,
+                         const TextureRegion& region = {}, const TexelLayout& layout = {});
+    Node copy_from_texture(std::string_view name, const Resource& source, const Resource& destination,
+                           const TextureRegion& region = {}, const TexelLayout& layout = {});
     /// Work that `callback` records itself, once for each recording. `Node::uses` declares its buffers; with none it
     /// is ordered against every other node. If one of them moves or changes size, the scheme is recorded again.
     Node native(std::string_view name, NativeCallback callback);
@@ -87,7 +96,8 @@ public:
     /// Repeats the nodes that `body` adds to this scheme. `body` is called once, now. A count of zero skips them.
     Repeat repeat(std::uint32_t count, const std::function<void(const Repeat&)>& body);
     /// The same, with the count read on the GPU. Such a group can hold no native node, and only copies and fills of
-    /// whole aligned words that do not overlap. After it, the next side of a pair that it swaps is undefined.
+    /// whole aligned words that do not overlap, and each round must swap a pair of textures an even number of times.
+    /// After it, the next side of a pair that it swaps is undefined.
     Repeat repeat(const GpuCount& count, const std::function<void(const Repeat&)>& body);
     /// From here on the pair's next side is its current one.
     void swap(const PingPong& pair);
@@ -104,6 +114,8 @@ public:
     }
     Deposit deposit(BufferHandle buffer);
     Withdrawal withdraw(const Resource& resource, std::uint64_t offset = 0, std::uint64_t size = to_end);
+    /// The region's rows come with no gaps.
+    Withdrawal withdraw_texture(const Resource& texture, const TextureRegion& region = {});
 
     // Running it, and seeing it
 

@@ -3,6 +3,7 @@
 /// What a scheme's nodes can be given. Copies of each of these objects are the same object.
 
 #include <ingot/buffer.hpp>
+#include <ingot/texture.hpp>
 #include <ingot/value.hpp>
 
 #include <cstdint>
@@ -44,17 +45,19 @@ private:
     std::shared_ptr<detail::TransientState> state_;
 };
 
-/// A buffer or view, a transient, or one side of a ping-pong pair. It keeps no buffer alive.
+/// A buffer, texture or view, a transient, or one side of a ping-pong pair. It keeps no buffer or texture alive.
 class Resource {
 public:
     struct Side {
         std::shared_ptr<detail::PairState> pair;
         bool next = false;
     };
-    using Source = std::variant<BufferHandle, std::shared_ptr<detail::TransientState>, Side>;
+    using Source = std::variant<BufferHandle, TextureHandle, std::shared_ptr<detail::TransientState>, Side>;
 
     Resource(BufferHandle buffer) : source_(buffer) {}
     Resource(const Buffer& buffer) : source_(buffer.handle()) {}
+    Resource(TextureHandle texture) : source_(texture) {}
+    Resource(const Texture& texture) : source_(texture.handle()) {}
     Resource(const Transient& transient) : source_(transient.state_) {}
 
     const Source& source() const { return source_; }
@@ -66,19 +69,22 @@ private:
     Source source_;
 };
 
-/// Two buffers that trade places at each `Scheme::swap`. It keeps them alive. Which one is current carries over from
-/// one submission to the next, in every scheme that uses the pair.
+/// Two buffers or textures that trade places at each `Scheme::swap`. It keeps them alive. Which one is current carries
+/// over from one submission to the next, in every scheme that uses the pair.
 class INGOT_API PingPong {
 public:
     /// `first` starts as the current side.
     PingPong(const Buffer& first, const Buffer& second);
+    PingPong(const Texture& first, const Texture& second);
 
     /// Whichever buffer is current, or is the other one, where the node stands in the scheme.
     Resource current() const { return Resource(Resource::Side{state_, false}); }
     Resource next() const { return Resource(Resource::Side{state_, true}); }
 
-    /// The buffer that is current after the submissions so far, for the host and for command lists.
+    /// The one that is current after the submissions so far, for the host and for command lists. Asking a pair for
+    /// the kind that it does not hold stops the program.
     Buffer buffer() const;
+    Texture texture() const;
 
 private:
     friend class Scheme;

@@ -24,7 +24,12 @@ struct HostWrite {
     std::span<const std::byte> data{};
 };
 
-/// What must happen before a submission's commands run.
+struct SharedValue {
+    SharedTimelineHandle timeline{};
+    std::uint64_t value = 0;
+};
+
+/// What must happen before a submission's commands run, and after.
 struct SubmitSync {
     /// Submissions, on any context of the device, that the GPU waits for. The host does not.
     std::vector<TimelineValue> gpu_waits{};
@@ -32,6 +37,10 @@ struct SubmitSync {
     std::vector<TimelineValue> host_waits{};
     /// These land after both kinds of wait and before the first command.
     std::vector<HostWrite> host_writes{};
+    /// The GPU waits for these. Where one queue serves both, the signal must have been submitted before the wait.
+    std::vector<SharedValue> shared_waits{};
+    /// These are set after the last command. Each must be higher than any earlier value of its timeline.
+    std::vector<SharedValue> shared_signals{};
 };
 
 enum class SignalKind {

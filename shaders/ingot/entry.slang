@@ -12,6 +12,9 @@ public struct ingot_inertAttribute {}
 public typealias Scattered<T> = RWStructuredBuffer<T>;
 public typealias BufRO<T> = StructuredBuffer<T>;
 public typealias ByteAddress = RWByteAddressBuffer;
+public typealias Interpolated<T : ITexelElement> = Texture2D<T>;
+public typealias DirectSpatial<T : ITexelElement> = RWTexture2D<T>;
+public typealias Filter = SamplerState;
 
 #define INGOT_ID_TYPE(Name)                                         \
     public struct Name {                                            \

@@ -1,7 +1,8 @@
-// Buffers reached through the device's slot table.
+// Buffers and textures reached through the device's slot table.
 implementing ingot;
 
-/// Two words a slot: the buffer's address, then its size in bytes. The runtime binds it by this name.
+/// Two words a slot: the buffer's address, then its size in bytes; or the driver's word for a texture, then zero.
+/// The runtime binds it by this name.
 StructuredBuffer<uint64_t> ingot_slot_table;
 
 [ForceInline]
@@ -77,4 +78,25 @@ public struct Handle<T> {
     public __subscript<I : __BuiltinIntegerType>(I i) -> Ref<T, Access.ReadWrite, AddressSpace.Device> {
         [ForceInline] get { return *(slot_elements<T>(index) + i); }
     }
+}
+
+[ForceInline]
+T texture_at<T : IOpaqueDescriptor>(uint64_t word) {
+    __target_switch {
+    case cuda: __intrinsic_asm "$0";
+    default: return getDescriptorFromHandle(DescriptorHandle<T>(uint2(uint(word), 0)));
+    }
+}
+
+/// A texture named by its bindless index: 32 bits that can be stored anywhere. `T` is a texture's type, such as
+/// `Texture2D<float4>` or `RWTexture3D<float>`.
+[ingot_handle]
+public struct BindlessTexture<T : IOpaqueDescriptor> {
+    public uint index;
+    public __init() { index = 0; }
+    public __init(uint bindless_index) { index = bindless_index; }
+    public property bool is_null { get { return index == 0; } }
+
+    [ForceInline]
+    public T get() { return texture_at<T>(slot_word(ingot_slot_table, (index & 0xfffff) * 2)); }
 }

@@ -101,6 +101,13 @@ std::vector<T> read(const Buffer& buffer, const char* file = __builtin_FILE(), i
 /// `first`, `first + step` and so on.
 Words sequence(std::size_t count, std::uint32_t first = 0, std::uint32_t step = 1);
 
+/// Returns `has`. If that is false the case counts as skipped, or fails if INGOT_REQUIRE_CAPABILITIES names it.
+bool needs(const char* capability, bool has);
+/// Null, with the case counted as skipped, if the backend is absent and not required.
+std::shared_ptr<GpuBackend> backend_or_skip(const char* name);
+/// Reports to the log, unless validation is off.
+std::function<void(const char*)> validation_sink();
+
 void run_on_backend(const char* backend, void (*body)(const Gpu&));
 
 }  // namespace ingot::test

@@ -1,4 +1,5 @@
 #define DOCTEST_CONFIG_IMPLEMENT
+#include "examples/engine/headless_vulkan.hpp"
 #include "tests/support/harness.hpp"
 
 #include <fmt/core.h>
@@ -12,9 +13,11 @@ namespace ingot::test {
 namespace {
 
 struct Run {
+    std::optional<engine::HeadlessVulkan> engine;
     std::map<std::string, Result<std::shared_ptr<GpuBackend>>> backends;
     /// A device on each backend stays open, so that the driver does not start over for every test.
     std::vector<Device> anchors;
+    /// By reason.
     std::map<std::string, int> skipped;
     int passed = 0;
     int failed = 0;
@@ -31,6 +34,28 @@ Run& this_run() {
 std::string variable(const char* name) {
     const char* value = std::getenv(name);
     return value != nullptr ? value : "";
+}
+
+void add_to_log(std::string_view message) {
+    const std::scoped_lock lock(this_run().mutex);
+    this_run().log.emplace_back(message);
+}
+
+Result<std::shared_ptr<GpuBackend>> open_for_tests(const std::string& name) {
+    auto opened = open_backend({.name = name, .validation = validation_sink() != nullptr});
+    if (!opened) {
+        return opened;
+    }
+    const AdapterInfo adapter = opened.value()->adapters()[0];
+    fmt::print("{}: {} ({})\n", name, adapter.name, adapter.driver);
+    // A GPU's driver takes most of a second to make a VkDevice, so there the tests' devices all adopt one.
+    if (name == "vulkan" && adapter.type != AdapterType::cpu) {
+        this_run().engine.emplace(engine::HeadlessVulkan::Options{
+            .validation = validation_sink(), .uuid = adapter.uuid, .graphics = false, .queues = 8});
+        return adopt_vulkan(this_run().engine->adoption());
+    }
+    this_run().anchors.push_back(ok(Device::open_on(opened.value())));
+    return opened;
 }
 
 /// Counts the cases, and fails one that leaves messages in the log.
@@ -65,12 +90,13 @@ REGISTER_LISTENER("counter", 1, Counter);
 /// Prints the totals, and returns whether the run was clean.
 bool finish(Run& run) {
     int skipped = 0;
-    for (const auto& [name, count] : run.skipped) {
-        fmt::print("{} cases skipped on {}: {}\n", count, name, run.backends.at(name).error().message);
+    for (const auto& [reason, count] : run.skipped) {
+        fmt::print("{} cases skipped {}\n", count, reason);
         skipped += count;
     }
     run.anchors.clear();
     run.backends.clear();
+    run.engine.reset();
     for (const std::string& message : take_log()) {
         fmt::print("ERROR: logged while closing: {}\n", message);
         ++run.failed;
@@ -86,26 +112,42 @@ std::vector<std::string> take_log() {
     return std::exchange(this_run().log, {});
 }
 
-void run_on_backend(const char* backend, void (*body)(const Gpu&)) {
+bool needs(const char* capability, bool has) {
+    REQUIRE_MESSAGE((has || !contains(variable("INGOT_REQUIRE_CAPABILITIES"), capability)), "the device lacks ",
+                    std::string(capability));
+    if (!has) {
+        ++this_run().skipped[fmt::format("for lack of {}", capability)];
+    }
+    return has;
+}
+
+std::function<void(const char*)> validation_sink() {
+    if (variable("INGOT_VALIDATION") == "0") {
+        return nullptr;
+    }
+    return [](const char* message) { add_to_log(message); };
+}
+
+std::shared_ptr<GpuBackend> backend_or_skip(const char* name) {
     Run& run = this_run();
-    if (!run.backends.contains(backend)) {
-        const auto opened = open_backend({.name = backend, .validation = variable("INGOT_VALIDATION") != "0"});
-        run.backends.emplace(backend, opened);
-        if (opened) {
-            run.anchors.push_back(ok(Device::open_on(opened.value())));
-            fmt::print("{}: {} ({})\n", backend, opened.value()->adapters()[0].name,
-                       opened.value()->adapters()[0].driver);
-        }
+    if (!run.backends.contains(name)) {
+        run.backends.emplace(name, open_for_tests(name));
     }
-    const auto& opened = run.backends.at(backend);
+    const auto& opened = run.backends.at(name);
     if (!opened && opened.error().code == ErrorCode::unavailable &&
-        !contains(variable("INGOT_REQUIRE_BACKENDS"), backend)) {
-        ++run.skipped[backend];
-        return;
+        !contains(variable("INGOT_REQUIRE_BACKENDS"), name)) {
+        ++run.skipped[fmt::format("on {}: {}", name, opened.error().message)];
+        return nullptr;
     }
-    const Gpu gpu{ok(opened), ok(Device::open_on(opened.value()))};
-    body(gpu);
-    ok(gpu.device.wait_idle());
+    return ok(opened);
+}
+
+void run_on_backend(const char* backend, void (*body)(const Gpu&)) {
+    if (const std::shared_ptr<GpuBackend> opened = backend_or_skip(backend)) {
+        const Gpu gpu{opened, ok(Device::open_on(opened))};
+        body(gpu);
+        ok(gpu.device.wait_idle());
+    }
 }
 
 }  // namespace ingot::test
@@ -116,10 +158,7 @@ int main(int argc, char** argv) {
     const TemporaryFolder cache;
     setenv("INGOT_CACHE_DIR", cache.path().c_str(), 0);
     unsetenv("INGOT_BACKEND");
-    ingot::set_log_callback([](ingot::LogLevel /*level*/, std::string_view message) {
-        const std::scoped_lock lock(this_run().mutex);
-        this_run().log.emplace_back(message);
-    });
+    ingot::set_log_callback([](ingot::LogLevel /*level*/, std::string_view message) { add_to_log(message); });
     const int status = doctest::Context(argc, argv).run();
     return finish(this_run()) ? status : EXIT_FAILURE;
 }

@@ -1,0 +1,46 @@
+#pragma once
+
+#include "backend/cuda/sharing.hpp"
+
+#include <array>
+#include <vector>
+
+namespace ingot::cuda {
+
+/// A mipmapped array, with the objects through which shaders/cuda_textures.cuh reaches it.
+class Image final : public driver::Image {
+public:
+    Image(CUcontext context, const driver::ImageDesc& desc);
+
+    std::span<const std::byte> record() const override { return std::as_bytes(std::span(&record_, 1)); }
+    Result<std::uint64_t> argument(driver::MipRange levels, std::uint64_t record) override {
+        return record | levels.first | ((levels.count - 1) << 4);
+    }
+    bool is_storage() const override { return !surfaces_.empty(); }
+    NativeTexture native() const override { return native_; }
+
+    CUarray level(std::uint32_t mip) const { return levels_[mip]; }
+
+private:
+    /// `IngotImage` in the shaders' prelude.
+    struct Record {
+        std::array<CUtexObject, 3> objects{};
+        Extent size;
+        TextureFormat format{};
+        std::array<CUsurfObject, 16> surfaces{};
+    };
+
+    CUtexObject add_object(CUcontext context, CUfilter_mode filter, CUaddress_mode wrap);
+
+    ExternalMemory imported_;
+    Unique<CUmipmappedArray, &Api::cuMipmappedArrayDestroy> array_;
+    NativeTexture native_;
+    std::vector<CUarray> levels_;
+    std::vector<Unique<CUtexObject, &Api::cuTexObjectDestroy>> objects_;
+    std::vector<Unique<CUsurfObject, &Api::cuSurfObjectDestroy>> surfaces_;
+    Record record_;
+};
+
+CUDA_MEMCPY3D parameters_of(const driver::ImageCopy& copy);
+
+}  // namespace ingot::cuda

@@ -1,0 +1,20 @@
+#pragma once
+
+#include "backend/vulkan/api.hpp"
+
+#include <ingot/vulkan_interop.hpp>
+
+#include <string_view>
+
+namespace ingot::vulkan {
+
+/// What Ingot can use, as far as the GPU has it.
+VulkanFeatures query_features(const InstanceApi& api, VkPhysicalDevice physical);
+/// Leaves only those that a device was created with.
+void keep_enabled(VulkanFeatures& features, const VkDeviceCreateInfo& created);
+
+bool has_extension(const VulkanFeatures& features, std::string_view name);
+/// Whether they are enough for the heap of textures that handles lead to.
+bool has_descriptor_indexing(const VulkanFeatures& features);
+
+}  // namespace ingot::vulkan

@@ -1,0 +1,24 @@
+#pragma once
+
+/// Running Ingot in an engine's CUDA context.
+
+#include <ingot/gpu_backend.hpp>
+
+#include <memory>
+
+// What `CUcontext` and `CUstream` point to.
+struct CUctx_st;
+struct CUstream_st;
+
+namespace ingot {
+
+struct CudaAdoption {
+    CUctx_st* context = nullptr;
+    /// The stream of each device's first context; `CU_STREAM_LEGACY` is the default one. With none it gets its own.
+    CUstream_st* stream = nullptr;
+};
+
+/// A backend with one adapter, whose devices work in the engine's context. That and the stream must outlive it.
+INGOT_API Result<std::shared_ptr<GpuBackend>> adopt_cuda(const CudaAdoption& engine);
+
+}  // namespace ingot

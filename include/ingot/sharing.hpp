@@ -1,0 +1,58 @@
+#pragma once
+
+/// What passes between Ingot and another device or process on the same GPU.
+
+#include <ingot/export.hpp>
+
+#include <array>
+#include <cstdint>
+#include <utility>
+
+namespace ingot {
+
+/// Owns a file descriptor, and closes it.
+class INGOT_API SystemHandle {
+public:
+    SystemHandle() = default;
+    explicit SystemHandle(int descriptor) : descriptor_(descriptor) {}
+    SystemHandle(const SystemHandle&) = delete;
+    SystemHandle(SystemHandle&& other) noexcept : descriptor_(other.release()) {}
+    SystemHandle& operator=(const SystemHandle&) = delete;
+    SystemHandle& operator=(SystemHandle&& other) noexcept {
+        std::swap(descriptor_, other.descriptor_);
+        return *this;
+    }
+    ~SystemHandle();
+
+    /// Negative if there is none.
+    int get() const { return descriptor_; }
+    /// Leaves closing it to the caller.
+    int release() { return std::exchange(descriptor_, -1); }
+
+private:
+    int descriptor_ = -1;
+};
+
+/// Memory that Vulkan exported as an opaque file descriptor. The buffer or image is at its start.
+struct SharedMemory {
+    SystemHandle handle{};
+    /// Of the whole allocation.
+    std::uint64_t size = 0;
+    /// Whether it was allocated with `VkMemoryDedicatedAllocateInfo`.
+    bool dedicated = false;
+    /// `AdapterInfo::uuid` of its GPU.
+    std::array<std::uint8_t, 16> uuid{};
+};
+
+/// A timeline semaphore that Vulkan exported as an opaque file descriptor.
+struct SharedSemaphore {
+    SystemHandle handle{};
+    std::array<std::uint8_t, 16> uuid{};
+};
+
+struct SharedTimelineDesc {
+    /// Lets another device on the same GPU import it.
+    bool shareable = false;
+};
+
+}  // namespace ingot

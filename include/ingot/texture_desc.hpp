@@ -1,0 +1,138 @@
+#pragma once
+
+#include <ingot/export.hpp>
+
+#include <array>
+#include <cstddef>
+#include <cstdint>
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace ingot {
+
+/// Shaders see `r32_uint` as `uint`, and every other format as floats. Later releases may add formats.
+enum class TextureFormat {
+    r8_unorm,
+    rg8_unorm,
+    rgba8_unorm,
+    rgba8_srgb,  ///< Shaders read it as linear values, and cannot write it.
+    bgra8_unorm,
+    r16_float,
+    rgba16_float,
+    r32_float,
+    r32_uint,
+    rgba32_float,
+};
+
+/// The enumerator's name.
+INGOT_API std::string_view to_string(TextureFormat format);
+INGOT_API std::uint32_t texel_bytes(TextureFormat format);
+INGOT_API std::uint32_t channel_count(TextureFormat format);
+
+/// What a device can do with a format. Copies and clears work on every format that can be sampled.
+struct FormatSupport {
+    bool sample = false;
+    bool linear_filter = false;
+    /// Through a `RWTexture`.
+    bool store = false;
+    bool load = false;
+    bool render_target = false;
+};
+
+/// A size in texels.
+struct Extent {
+    std::uint32_t width = 1;
+    std::uint32_t height = 1;
+    std::uint32_t depth = 1;
+
+    friend bool operator==(const Extent&, const Extent&) = default;
+};
+
+/// Each level is half the size of the one before, rounded down, and at least 1.
+INGOT_API Extent mip_extent(Extent size, std::uint32_t mip);
+
+/// As a size or a count of levels: all that are left.
+inline constexpr std::uint32_t remaining = 0xffffffff;
+
+struct TextureDesc {
+    Extent size{};
+    TextureFormat format = TextureFormat::rgba8_unorm;
+    /// 2 or 3.
+    std::uint32_t dimensions = 2;
+    /// `remaining` goes down to one texel.
+    std::uint32_t mip_levels = 1;
+    /// Lets an engine's renderer draw into it.
+    bool render_target = false;
+    /// Lets another device on the same GPU import it.
+    bool shareable = false;
+    /// Appears in errors.
+    std::string name{};
+};
+
+/// Some of a texture's levels, with a handle and a slot of their own. A view keeps the texels alive if the texture is
+/// destroyed first. A shader writes the first level of a texture or view.
+struct TextureViewDesc {
+    std::uint32_t first_mip = 0;
+    std::uint32_t mip_levels = remaining;
+    std::string name{};
+};
+
+/// One texel of one level.
+struct TexelPosition {
+    std::uint32_t mip = 0;
+    std::uint32_t x = 0;
+    std::uint32_t y = 0;
+    std::uint32_t z = 0;
+
+    friend bool operator==(const TexelPosition&, const TexelPosition&) = default;
+};
+
+/// A box in one level; by default all of the first.
+struct TextureRegion {
+    TexelPosition origin{};
+    Extent size{remaining, remaining, remaining};
+};
+
+/// How a region's texels lie in a buffer or in host memory, in bytes. Each is a multiple of the texel's size, and the
+/// slice pitch of the row pitch. A pitch of zero leaves no gaps.
+struct TexelLayout {
+    std::uint64_t offset = 0;
+    std::uint64_t row_pitch = 0;
+    std::uint64_t slice_pitch = 0;
+};
+
+/// A region that was read back.
+struct TextureData {
+    TextureFormat format = TextureFormat::rgba8_unorm;
+    Extent size{};
+    std::uint64_t row_pitch = 0;
+    std::uint64_t slice_pitch = 0;
+    std::vector<std::byte> bytes{};
+};
+
+/// Red, green, blue and alpha as a shader would read them.
+using Color = std::array<double, 4>;
+
+enum class Filter { nearest, linear };
+
+/// What lies outside a texture.
+enum class Wrap { repeat, mirror, clamp, border };
+
+enum class BorderColor { transparent_black, opaque_black, opaque_white };
+
+/// A value that is bound to a `SamplerState`. It needs no creating or destroying.
+struct Sampler {
+    Filter filter = Filter::linear;
+    Filter mip_filter = Filter::linear;
+    /// Along x, y and z.
+    std::array<Wrap, 3> wrap{Wrap::clamp, Wrap::clamp, Wrap::clamp};
+    BorderColor border = BorderColor::transparent_black;
+
+    /// The same mode along every axis.
+    static constexpr Sampler of(Filter both, Wrap mode) { return {both, both, {mode, mode, mode}}; }
+
+    friend bool operator==(const Sampler&, const Sampler&) = default;
+};
+
+}  // namespace ingot

@@ -1,0 +1,67 @@
+#pragma once
+
+/// Running Ingot on an engine's Vulkan device. This header needs Vulkan's.
+
+#include <ingot/gpu_backend.hpp>
+
+#include <vulkan/vulkan_core.h>
+
+#include <memory>
+#include <vector>
+
+namespace ingot {
+
+/// Features and extensions to create a device with. The engine adds its own.
+struct INGOT_API VulkanFeatures {
+    VkPhysicalDeviceFeatures2 core{.sType = VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_FEATURES_2};
+    VkPhysicalDeviceVulkan11Features v11{.sType = VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_VULKAN_1_1_FEATURES};
+    VkPhysicalDeviceVulkan12Features v12{.sType = VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_VULKAN_1_2_FEATURES};
+    VkPhysicalDeviceShaderAtomicFloatFeaturesEXT atomic_float{
+        .sType = VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_SHADER_ATOMIC_FLOAT_FEATURES_EXT};
+    VkPhysicalDeviceShaderAtomicFloat2FeaturesEXT atomic_float2{
+        .sType = VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_SHADER_ATOMIC_FLOAT_2_FEATURES_EXT};
+    /// An engine that chains `VkPhysicalDeviceVulkan13Features` sets this feature there, and removes the extension.
+    VkPhysicalDeviceShaderIntegerDotProductFeatures dot_product{
+        .sType = VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_SHADER_INTEGER_DOT_PRODUCT_FEATURES};
+    std::vector<const char*> extensions{};
+
+    /// Links the structs of this copy, leaving out those whose extension is not listed, and then `next`. The result is
+    /// for `VkDeviceCreateInfo::pNext`.
+    VkPhysicalDeviceFeatures2* chain(void* next = nullptr);
+};
+
+/// A GPU of an instance that was created for Vulkan 1.2 or later.
+struct VulkanGpu {
+    VkInstance instance = VK_NULL_HANDLE;
+    VkPhysicalDevice physical_device = VK_NULL_HANDLE;
+    /// With none, Ingot opens the system's loader.
+    PFN_vkGetInstanceProcAddr get_instance_proc_addr = nullptr;
+};
+
+/// All that Ingot can use and the GPU has. Of these it needs `bufferDeviceAddress`, `timelineSemaphore`,
+/// `scalarBlockLayout` and `shaderInt64`; leaving out another takes away a capability.
+INGOT_API Result<VulkanFeatures> query_vulkan_features(const VulkanGpu& gpu);
+
+struct VulkanQueue {
+    VkQueue queue = VK_NULL_HANDLE;
+    /// What the engine holds while it uses the queue. It can be empty if only Ingot does.
+    QueueLock lock{};
+};
+
+struct VulkanAdoption {
+    VulkanGpu gpu{};
+    VkDevice device = VK_NULL_HANDLE;
+    /// What the device was created with, read only during the call. If it has several queue families, Ingot's buffers
+    /// and textures are shared among them concurrently.
+    const VkDeviceCreateInfo* create_info = nullptr;
+    /// A family that can compute, and one or more of its queues.
+    std::uint32_t queue_family = 0;
+    std::vector<VulkanQueue> queues{};
+    /// Whether the instance has `VK_EXT_debug_utils`.
+    bool debug_labels = false;
+};
+
+/// A backend with one adapter, whose devices work on the engine's. That and its locks must outlive it.
+INGOT_API Result<std::shared_ptr<GpuBackend>> adopt_vulkan(const VulkanAdoption& engine);
+
+}  // namespace ingot

@@ -1,0 +1,316 @@
+// What shaders see of textures. Both backends are held to the same model on the CPU.
+#include "support/texture_format.hpp"
+#include "tests/support/command.hpp"
+#include "tests/support/texels.hpp"
+
+#include <algorithm>
+
+namespace ingot::test {
+namespace {
+
+using Format = TextureFormat;
+
+TextureDesc odd_desc(Format format, std::uint32_t dimensions) {
+    return {.size = {13, 6, dimensions == 3 ? 5U : 1U}, .format = format, .dimensions = dimensions, .mip_levels = 3};
+}
+
+template <class Body>
+void for_each_float_format(const Body& body) {
+    for (const Format format : all_texture_formats) {
+        INFO(std::string(to_string(format)));
+        if (format != Format::r32_uint) {
+            body(format);
+        }
+    }
+}
+
+/// A group for each texel of a level.
+Dispatch over_level(const ComputePipeline& pipeline, const Texture& texture, Extent size) {
+    return Dispatch(pipeline)
+        .bind("image", texture)
+        .set("size", std::array{size.width, size.height})
+        .groups(size.width, size.height, size.depth);
+}
+
+float worst_of(const std::vector<Texel>& texels, Format format, const Bytes& stored) {
+    float worst = 0;
+    for (std::size_t i = 0; i < stored.size() / texel_bytes(format); ++i) {
+        worst = std::max(worst, distance(texels.at(i), decode(format, &stored[i * texel_bytes(format)])));
+    }
+    return worst;
+}
+
+GPU_TEST("Load gives every format's texels, at every level and through views") {
+    std::mt19937 random(1);
+    for (const std::uint32_t dimensions : {2U, 3U}) {
+        const ComputePipeline load = gpu.load("textures.slang", dimensions == 2 ? "load_2d" : "load_3d");
+        for_each_float_format([&](Format format) {
+            const ModelTexture model(odd_desc(format, dimensions), random);
+            const Texture texture = model.upload(gpu.device);
+            const Buffer result = gpu.zeros<Texel>(400);
+            for (std::uint32_t mip = 0; mip < 3; ++mip) {
+                const std::uint32_t first = mip / 2;
+                const Texture view = ok(texture.view({first}));
+                gpu.run(over_level(load, view, mip_extent(model.desc.size, mip))
+                            .set("level", mip - first)
+                            .bind("result", result));
+                CHECK(worst_of(read<Texel>(result), format, model.levels[mip]) <=
+                      (format == Format::rgba8_srgb ? 4e-3F : 2e-5F));
+            }
+        });
+    }
+}
+
+GPU_TEST("stores and loads of a storage image convert to and from its format") {
+    std::mt19937 random(2);
+    std::vector<Texel> values(400);
+    for (Texel& value : values) {
+        std::ranges::generate(value, [&] { return std::uniform_real_distribution(-0.25F, 1.25F)(random); });
+    }
+    const Buffer source = gpu.buffer(values);
+    const Buffer result = gpu.zeros<Texel>(400);
+    for (const std::uint32_t dimensions : {2U, 3U}) {
+        const ComputePipeline store = gpu.load("textures.slang", dimensions == 2 ? "store_2d" : "store_3d");
+        const ComputePipeline fetch = gpu.load("textures.slang", dimensions == 2 ? "fetch_2d" : "fetch_3d");
+        for_each_float_format([&](Format format) {
+            const Texture texture = ok(gpu.device.create_texture(odd_desc(format, dimensions)));
+            const Texture level = ok(texture.mip(1));
+            const Dispatch storing = over_level(store, level, level.desc().size).bind("values", source);
+            const Dispatch fetching = over_level(fetch, level, level.desc().size).bind("result", result);
+            const FormatSupport can = gpu.device.adapter().formats.at(format);
+            CHECK((can.load || format == Format::rgba8_srgb || format == Format::bgra8_unorm));
+            if (!can.load) {
+                refused(gpu.device.submit(CommandList().add(fetching)), ErrorCode::unsupported,
+                        {"\"image\"", to_string(format)});
+            }
+            if (!can.store) {
+                return;
+            }
+            gpu.run(storing);
+            const bool is_unorm = texel_bytes(format) == channel_count(format);
+            std::vector<Texel> expected(values.size(), {0, 0, 0, 1});
+            for (std::size_t i = 0; i < values.size() * channel_count(format); ++i) {
+                const float value = values[i / channel_count(format)].at(i % channel_count(format));
+                expected[i / channel_count(format)].at(i % channel_count(format)) =
+                    is_unorm ? std::clamp(value, 0.0F, 1.0F) : value;
+            }
+            const Bytes stored = ok(texture.read({{1}})).bytes;
+            CHECK(worst_of(expected, format, stored) <= (is_unorm                                           ? 0.6F / 255
+                                                         : texel_bytes(format) == 2 * channel_count(format) ? 1e-3F
+                                                                                                            : 0));
+            CHECK(std::ranges::count(ok(texture.read()).bytes, std::byte{}) == ok(texture.read()).bytes.size());
+            if (can.load) {
+                gpu.run(fetching);
+                CHECK(worst_of(read<Texel>(result), format, stored) <= 2e-5F);
+            }
+        });
+    }
+}
+
+GPU_TEST("SampleLevel honours two samplers of one dispatch, in every format, filter and wrap mode") {
+    std::mt19937 random(3);
+    // These are never at the edge of a texel or halfway between levels, where the nearest is open to doubt.
+    std::vector<Texel> places(128);
+    for (Texel& at : places) {
+        const auto off_edge = [&](std::initializer_list<int> sizes) {
+            for (;;) {
+                const float x = std::uniform_real_distribution(-1.5F, 2.5F)(random);
+                if (std::ranges::all_of(sizes, [&](int size) {
+                        return std::abs(std::remainder(x * static_cast<float>(size), 1.0F)) > 0.02F;
+                    })) {
+                    return x;
+                }
+            }
+        };
+        at = {off_edge({13, 6, 3}), off_edge({6, 3, 1}), off_edge({5, 2, 1}),
+              (static_cast<float>(random() % 12) / 3) - 1};
+    }
+    const Buffer where = gpu.buffer(places);
+    const Buffer result = gpu.zeros<Texel>(2 * places.size());
+    const auto any = [&]<class Enum>(Enum last) {
+        return static_cast<Enum>(random() % (static_cast<unsigned>(last) + 1));
+    };
+    for (const std::uint32_t dimensions : {2U, 3U}) {
+        const ComputePipeline sample = gpu.load("textures.slang", dimensions == 2 ? "sample_2d" : "sample_3d");
+        for (const Format format :
+             {Format::r8_unorm, Format::rgba8_srgb, Format::bgra8_unorm, Format::rgba16_float, Format::r32_float}) {
+            const ModelTexture model(odd_desc(format, dimensions), random);
+            const Texture texture = model.upload(gpu.device);
+            for (unsigned round = 0; round < (format == Format::rgba16_float ? 8U : 2U); ++round) {
+                const unsigned mode = format == Format::rgba16_float ? round : 4 * round + 2;
+                const std::array samplers{Sampler::of(static_cast<Filter>(mode / 4), static_cast<Wrap>(mode % 4)),
+                                          Sampler{any(Filter::linear),
+                                                  any(Filter::linear),
+                                                  {any(Wrap::border), any(Wrap::border), any(Wrap::border)},
+                                                  any(BorderColor::opaque_white)}};
+                gpu.run(Dispatch(sample)
+                            .bind("image", texture)
+                            .bind("first", samplers[0])
+                            .bind("second", samplers[1])
+                            .bind("places", where)
+                            .bind("result", result)
+                            .threads(places.size()));
+                const std::vector<Texel> got = read<Texel>(result);
+                std::array<float, 2> worst{};
+                for (std::size_t i = 0; i < got.size(); ++i) {
+                    worst.at(i % 2) =
+                        std::max(worst.at(i % 2), distance(got[i], model.sample(samplers.at(i % 2), places[i / 2])));
+                }
+                INFO(std::string(to_string(format)), " in ", dimensions, "D, round ", round);
+                CHECK(worst[0] < 0.02F);
+                CHECK(worst[1] < 0.02F);
+            }
+        }
+    }
+}
+
+GPU_TEST("GetDimensions gives the sizes and levels of textures and views") {
+    const Texture flat = ok(gpu.device.create_texture({.size = {37, 20}, .mip_levels = remaining}));
+    const Texture deep = ok(gpu.device.create_texture({.size = {9, 21, 14}, .dimensions = 3, .mip_levels = 4}));
+    const Buffer result = gpu.zeros(4);
+    const Texture tail = ok(flat.view({1, 3}));
+    const Texture third = ok(deep.mip(2));
+    gpu.run(Dispatch(gpu.load("textures.slang", "measure"))
+                .bind("flat", tail)
+                .bind("deep", deep)
+                .bind("flat_image", flat)
+                .bind("deep_image", third)
+                .bind("result", result)
+                .groups(1));
+    CHECK(read(result) == Words{9'05'03, 4'10'07'04, 37'20, 2'05'03});
+    CHECK(flat.desc().mip_levels == 6);
+}
+
+GPU_TEST("textures work as globals, in blocks and structs and through functions, whatever format is declared") {
+    const auto solid = [&](Format format, const Color& color) {
+        Texture texture = ok(gpu.device.create_texture({.size = {3, 1}, .format = format}));
+        ok(texture.clear(color));
+        return texture;
+    };
+    const Texture base = solid(Format::rgba16_float, {1, 2, 3, 4});
+    const Texture top = solid(Format::r8_unorm, {1});
+    const Texture detail = solid(Format::rgba32_float, {0.5, 0.25, 0.125, 9});
+    const Texture canvas = solid(Format::rgba16_float, {100, 200, 300, 400});
+    gpu.run(Dispatch(gpu.load("texture_forms.slang"))
+                .bind("base.image", base)
+                .bind("base.sampler", Sampler{})
+                .set("base.weight", 2)
+                .bind("top.image", top)
+                .bind("top.sampler", Sampler{})
+                .set("top.weight", 10)
+                .bind("detail", detail)
+                .bind("canvas", canvas)
+                .groups(1));
+    const Bytes stored = ok(canvas.read()).bytes;
+    CHECK(distance(decode(Format::rgba16_float, &stored[8]), {112.5F, 204.25F, 306.125F, 418}) <= 0.125F);
+    CHECK(decode(Format::rgba16_float, &stored[16]) == Texel{100, 200, 300, 400});
+}
+
+GPU_TEST("textures are bound in batches and indirect dispatches too") {
+    const ComputePipeline shift = gpu.load("textures.slang", "shift");
+    std::vector<Texture> textures;
+    std::vector<Dispatch> items;
+    for (std::uint32_t i = 0; i < 300; ++i) {
+        textures.push_back(ok(gpu.device.create_texture({.size = {8, 8}, .format = Format::r32_uint})));
+        items.push_back(Dispatch(shift).bind("from", textures[0]).bind("to", textures[i]).set("salt", i).groups(1));
+    }
+    const Buffer counts = gpu.buffer(Words{1, 1, 1});
+    gpu.run(CommandList()
+                .clear_texture(textures[0], {1000})
+                .add_batch(std::span(items).subspan(2))
+                .add(items[1].bind("from", textures[299]).indirect(counts)));
+    for (const std::uint32_t i : {1U, 2U, 150U, 299U}) {
+        std::uint32_t last = 0;
+        std::memcpy(&last, &ok(textures[i].read()).bytes[252], 4);
+        CHECK(last == (i == 1 ? (3 * 3299) + 1 : 3000 + i));
+    }
+}
+
+GPU_TEST("each thread reaches its own textures through handles in a buffer") {
+    const Texture volume = ok(
+        gpu.device.create_texture({.size = {2, 2, 2}, .format = Format::r32_uint, .dimensions = 3, .name = "volume"}));
+    const bool capable = gpu.device.adapter().capabilities.texture_handles;
+    if (!capable) {
+        refused(volume.bindless_index(), ErrorCode::unsupported, {"\"volume\"", "texture_handles"});
+        refused(gpu.device.load_pipeline(shader_path("textures.slang"), {.entry = "through_handles"}),
+                ErrorCode::unsupported);
+    }
+    if (!needs("texture_handles", capable)) {
+        return;
+    }
+    ok(volume.clear({1000}));
+    const ResourceSet set = ok(gpu.device.create_resource_set());
+    std::vector<Texture> textures;
+    std::vector<BindlessIndex> materials;
+    for (std::uint32_t i = 0; i < 128; ++i) {
+        textures.push_back(ok(gpu.device.create_texture(
+            {.size = {4, 4}, .format = i % 2 == 0 ? Format::rgba16_float : Format::r32_float})));
+        ok(textures[i].clear({0.5, static_cast<double>(i)}));
+        ok(set.add(textures[i]));
+        materials.push_back(i == 6 ? BindlessIndex{} : ok(textures[i].bindless_index()));
+    }
+    const Buffer table = ok(gpu.device.create_buffer({.size = 512}));
+    ok(table.write(std::span(materials)));
+    const Buffer result = gpu.zeros<float>(64);
+    Dispatch dispatch(gpu.load("textures.slang", "through_handles"));
+    dispatch.bind("materials", table)
+        .bind("filter", Sampler{})
+        .bind("volume", volume)
+        .bind("result", result)
+        .uses(set)
+        .groups(1);
+    ok(ok(gpu.device.create_context()).submit(CommandList().add(dispatch).add(dispatch)));
+    const std::vector<float> seen = read<float>(result);
+    for (std::size_t i = 0; i < 64; ++i) {
+        CHECK(seen[i] == (i == 3 ? 999.0F : 1000 + (2 * static_cast<float>(i))));
+        CHECK(decode(Format::r32_float, ok(textures[(2 * i) + 1].read()).bytes.data())[0] ==
+              0.5F + (2 * static_cast<float>(i)));
+    }
+    refused(gpu.device.submit(CommandList().add(dispatch.bind("volume", textures[0]))), ErrorCode::type_mismatch,
+            {"\"volume\"", "3D"});
+    refused(gpu.device.submit(CommandList().add(dispatch.bind("volume", result))), ErrorCode::type_mismatch,
+            {"takes a texture"});
+}
+
+TEST_CASE("what a backend cannot do with a texture is refused by name") {
+    const auto compiled = [](const std::string& declaration, const std::string& use, Target target) {
+        return compile_shader({declaration +
+                               "; SamplerState s; RWStructuredBuffer<float4> o;\n[shader(\"compute\")] [numthreads(1, "
+                               "1, 1)] void main() { o[0] = " +
+                               use + "; }"},
+                              {target, 90});
+    };
+    for (const Target target : {Target::spirv, Target::cubin}) {
+        refused(compiled("TextureCube t", "t.SampleLevel(s, float3(1), 0)", target), ErrorCode::unsupported,
+                {"\"t\"", "TextureCube"});
+        refused(compiled("Texture2DArray t", "t.Load(int4(0))", target), ErrorCode::unsupported, {"Texture2DArray"});
+        refused(compiled("Sampler2D t", "t.Load(int3(0))", target), ErrorCode::unsupported, {"Sampler2D"});
+        refused(compiled("Texture2D t[2]", "t[1].Load(int3(0))", target), ErrorCode::unsupported, {"BindlessTexture"});
+        refused(compiled("Texture2D<int4> t", "t.Load(int3(0))", target), ErrorCode::unsupported, {"int"});
+        refused(compiled("Texture2D<uint4> t", "t.SampleLevel(s, float2(0), 0)", target), ErrorCode::unsupported,
+                {"integer texture"});
+    }
+    refused(compiled("Texture2D t", "t.Gather(s, float2(0))", Target::cubin), ErrorCode::unsupported, {"Gather"});
+    refused(compiled("RWTexture2D t", "t[uint2(0)].y = 1", Target::cubin), ErrorCode::unsupported, {"whole texel"});
+}
+
+GPU_TEST("ingot run reads and writes textures as PNG and .npy files") {
+    const CommandFolder folder;
+    std::filesystem::copy(shader_path("textures.slang"), folder.path());
+    folder.write("in.npy",
+                 npy_file({"'|u1'", "(1, 2, 4)"}, raw_bytes<std::uint8_t>({0, 51, 255, 255, 10, 20, 30, 40})));
+    const std::string run = "run textures.slang --entry invert --threads 2,1 --backend " + gpu.backend->name() +
+                            " --bind filter=nearest,repeat";
+    folder.output_of(run + " --bind input=in.npy --bind output=zeros:2x1 --save output=once.png");
+    CHECK(
+        folder.output_of(run + " --bind input=once.png --bind output=once.png --print input --save output=twice.npy") ==
+        "input: 255 204 0 255 245 235 225 40\n");
+    CHECK(folder.read("twice.npy") == folder.read("in.npy"));
+    folder.write("cut.png", folder.read("once.png").substr(0, 45));
+    folder.check_fails(run + " --bind input=cut.png --bind output=zeros:2x1", 1, {"\"input\"", "cut.png", "PNG"});
+    folder.check_fails(run + " --bind input=zeros:4 --bind output=zeros:2x1", 1, {"\"input\"", "zeros:WxH"});
+    folder.check_fails(run + " --bind input=in.npy --bind output=once.png:srgb", 1, {"\"output\"", "rgba8_srgb"});
+}
+
+}  // namespace
+}  // namespace ingot::test
