@@ -139,11 +139,14 @@ double matmul_time(const driver::MatmulDesc& desc) {
            (f32_flops_rate * (is_plain ? 1 : tensor_cores));
 }
 
-/// Permutes an operand into the workspace, with whichever group first keeps its fastest mode in front.
+/// Permutes an operand into the workspace. Its fastest mode stays in front, except that strict f32 is quicker with
+/// inputs that are not contiguous along the inner index.
 Problem repack(Plan& plan, Contraction& work, Role role) {
     Modes* first = role == b ? &work.columns : &work.rows;
     Modes* second = role == out ? &work.columns : &work.inner;
-    if (least_stride(*second, role) < least_stride(*first, role)) {
+    const bool wants_lines =
+        role != out && matmul_type(work.problem) == driver::MatmulType::f32 && count_of(*first) >= 64;
+    if (!wants_lines && least_stride(*second, role) < least_stride(*first, role)) {
         std::swap(first, second);
     }
     return least_stride(work.batch, role) == INT64_MAX ? work.repack(plan, role, {first, second})

@@ -21,9 +21,9 @@ struct TileShape {
 constexpr TileShape smallest_tile{32, 32, 4, 4, 0.3};
 constexpr std::array tile_shapes{smallest_tile,
                                  TileShape{64, 64, 4, 4, 0.45},
-                                 TileShape{128, 64, 8, 8, 0.7},
-                                 TileShape{128, 72, 8, 12, 0.68},
-                                 TileShape{72, 128, 12, 8, 0.68},
+                                 TileShape{128, 64, 8, 8, 0.75},
+                                 TileShape{64, 72, 4, 12, 0.58},
+                                 TileShape{72, 128, 12, 4, 0.48},
                                  TileShape{128, 32, 4, 8, 0.55},
                                  TileShape{32, 128, 8, 4, 0.55},
                                  TileShape{128, 24, 4, 12, 0.55},
@@ -33,7 +33,7 @@ constexpr std::array tile_shapes{smallest_tile,
 
 constexpr double small_flops = 1 << 21;
 /// About as many as keep a large GPU busy.
-constexpr std::int64_t enough_threads = 1 << 16;
+constexpr std::int64_t enough_threads = 1 << 17;
 
 /// These take little longer than their launch, so they share a pipeline instead of each compiling the best.
 bool is_small(const Contraction& work) { return work.flops() < small_flops; }
@@ -59,6 +59,7 @@ TileShape choose_tile(const Contraction& work, const Target& target) {
             const std::int64_t shared = ((tile.m + tile.n + 16) * depth * size) + ((tile.m + tile.n) * 16);
             // Doubles take twice the registers.
             const bool fits = shared <= target.limits.max_groupshared_bytes && tile.each_m * tile.each_n * size <= 384;
+            // Shallow tiles meet more barriers.
             const double margin = depth == 8 ? 1.2 : 1;
             if (fits && margin * arithmetic_time(work, tile) < arithmetic_time(work, best)) {
                 best = tile;
@@ -108,7 +109,7 @@ std::int64_t order_rows(Contraction& work, const TileShape& tile) {
 }
 
 void order_others(Contraction& work) {
-    const bool b_leads = fastest_group(work, b) == &work.columns;
+    const bool b_leads = fastest_group(work, b) == &work.columns && !is_minor(work, b);
     work.columns = ordered_by(work.columns, b_leads ? b : out);
     const Role larger = work.bytes_of(b) > work.bytes_of(a) ? b : a;
     const Role smaller = larger == a ? b : a;

@@ -277,6 +277,9 @@ GPU_TEST("tensor: ingot einsum reads and writes .npy files") {
     const std::string command = "einsum --backend " + gpu.backend->name();
     CHECK(folder.output_of(command + " ij,j a.npy b.npy -o out.npy").empty());
     CHECK(ok(ok(load_npy({}, folder.path() / "out.npy")).read<float>()) == std::vector<float>{321, 654});
+    // Without cuBLASLt, Ingot's own kernel takes over.
+    folder.output_of(command + " ij,kj a.npy a.npy -o out.npy", {{{"INGOT_CUBLASLT_LIBRARY", "/no/such/file"}}});
+    CHECK(ok(ok(load_npy({}, folder.path() / "out.npy")).read<float>()) == std::vector<float>{14, 32, 32, 77});
 
     folder.check_fails(command + " ij,i a.npy b.npy -o bad.npy", 1, {"mode 'i'", "a.npy", "b.npy"});
     folder.check_fails(command + " ij, a.npy c.npy -o bad.npy", 1, {"c.npy", "i32"});
