@@ -18,7 +18,7 @@ DeviceCore::DeviceCore(std::shared_ptr<driver::Driver> owner, DeviceHandle own_h
       staging_memory(*native, {driver::MemoryKind::host, 0, 64 * mib}),
       scratch_memory(*native, {driver::MemoryKind::device, 0, 64 * mib}),
       transfers(*native, staging_memory),
-      slots(desc.max_bindless_slots),
+      slots(desc.max_bindless_slots, desc.checked),
       contexts(handle, "context"),
       buffers(handle, "buffer"),
       textures(handle, "texture"),
@@ -36,6 +36,7 @@ DeviceCore::~DeviceCore() {
         // If this fails the device is lost, and nothing runs on it.
         static_cast<void>(guarded([&] { return track->queue->wait(track->issued, forever); }));
     }
+    static_cast<void>(guarded([&] { locked(*this, [&] { poll(); }); }));  // For what shaders have printed.
 }
 
 std::shared_ptr<Lane> DeviceCore::make_lane(driver::QueueRole role) {
@@ -86,7 +87,7 @@ void DeviceCore::check_alive() const {
 
 void DeviceCore::lose(const Error& cause) {
     if (!lost) {
-        lost = {ErrorCode::device_lost, "the device is lost: " + cause.message};
+        lost = {ErrorCode::device_lost, "the device is lost: " + cause.message + timeline.describe_in_flight()};
     }
     throw Failure(*lost);
 }

@@ -86,15 +86,23 @@ struct DeviceCore : std::enable_shared_from_this<DeviceCore> {
     MemoryPool scratch_memory;
     TransferEngine transfers;
 
+    /// Held throughout a reload.
+    std::mutex reload_mutex;
+
     std::mutex mutex;
     std::optional<Error> lost;
     /// Changes whenever work that was resolved earlier may have gone stale.
     std::uint64_t epoch = 0;
+    /// How often a pipeline has been given new code.
+    std::uint64_t reloads = 0;
     Timeline timeline;
     /// Submitting polls the queues once the timeline gets here.
     Ticket next_poll = 0;
     DeviceHazards hazards;
     SlotTable slots;
+    /// In checked mode, what bad accesses go to, and once a pipeline needs them the `DispatchContext::spare_textures`.
+    std::shared_ptr<Allocation> sink;
+    std::optional<std::array<std::uint64_t, 4>> spare_textures;
     Setup setup;
     /// For host operations that must follow submitted work.
     std::vector<std::shared_ptr<Lane>> side_lanes;

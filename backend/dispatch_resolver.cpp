@@ -68,6 +68,10 @@ const PipelineRecord& DispatchResolver::begin(const command::Kernel& kernel) {
     if (job_.retained != nullptr && (job_.held.empty() || job_.held.back() != pipeline)) {
         job_.held.push_back(pipeline);
     }
+    job_.add_label(kernel.label.count != 0 ? recording_.label(kernel) : pipeline->name);
+    if (pipeline->takes_context) {
+        watch(*pipeline, kernel);
+    }
     return *pipeline;
 }
 
@@ -210,7 +214,8 @@ void DispatchResolver::touch(const PipelineRecord& pipeline, bool heed_stated) {
     }
 }
 
-void DispatchResolver::encode(const PipelineRecord& pipeline, const command::Arguments& arguments, Work::Bytes root) {
+void DispatchResolver::encode(const PipelineRecord& pipeline, const command::Kernel& kernel,
+                              const command::Arguments& arguments, Work::Bytes root) {
     const ArgumentLayout& layout = pipeline.arguments;
     const auto at = [&](ArgumentLayout::Place place) { return blocks_[place.block] + place.offset; };
     blocks_.assign(1, root);
@@ -220,10 +225,15 @@ void DispatchResolver::encode(const PipelineRecord& pipeline, const command::Arg
             work_.link(at(block.address), blocks_.back());
         }
     }
+    const Work::Bytes context = pipeline.takes_context ? add_context(pipeline, kernel) : Work::Bytes{};
     for (const ArgumentLayout::Buffer& slot : layout.buffers) {
         std::array<std::uint64_t, 2> words{};
         if (slot.parameter == ArgumentLayout::slot_table) {
             words[0] = device_.slots.memory()->address();
+        } else if (slot.parameter == ArgumentLayout::sink) {
+            words[0] = device_.sink->address();
+        } else if (slot.parameter == ArgumentLayout::context) {
+            work_.link(at(slot.place), context);
         } else if (const Bound& bound = bound_[pipeline.reflection->parameters[slot.parameter].index];
                    bound.buffer != nullptr) {
             words = {bound.buffer->address(), slot.size_unit != 0 ? bound.buffer->size() / slot.size_unit : 0};
@@ -272,7 +282,7 @@ driver::Kernel DispatchResolver::encode_one(const PipelineRecord& pipeline, cons
                                             const command::Arguments& arguments) {
     const Work::Bytes root = work_.add_arguments(pipeline.arguments.blocks[0].size);
     touch(pipeline, true);
-    encode(pipeline, arguments, root);
+    encode(pipeline, kernel, arguments, root);
     return finish(pipeline, kernel, root);
 }
 
@@ -310,10 +320,7 @@ void DispatchResolver::add(const command::Indirect& dispatch) {
     const driver::Location refused = work_.add_host_scratch(sizeof(Groups));
     work_.add(driver::IndirectLaunch{encode_one(pipeline, dispatch.kernel, dispatch.arguments), source, refused,
                                      work_.add_device_scratch(sizeof(Groups))});
-    if (!job_.indirect_checks) {
-        job_.indirect_checks = std::make_shared<std::vector<IndirectCheck>>();
-    }
-    job_.indirect_checks->push_back(
+    job_.own_reports().indirect.push_back(
         {refused.offset, describe_dispatch(recording_.label(dispatch.kernel), pipeline.name)});
 }
 
@@ -358,7 +365,7 @@ void DispatchResolver::add(const command::Batch& batch) {
         }
         const Work::Bytes record = records + (std::size_t{launch.count} * launch.stride);
         touch(pipeline, false);
-        encode(pipeline, item.arguments, record);
+        encode(pipeline, batch.kernel, item.arguments, record);
         const driver::BatchTail position{item.groups, launch.total_groups};
         std::memcpy(work_.data(record + tail), &position, sizeof position);
         launch.groups_each = launch.count == 0 || launch.groups_each == groups ? static_cast<std::uint32_t>(groups) : 0;

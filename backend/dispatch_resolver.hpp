@@ -51,7 +51,14 @@ private:
     void check_filters(const PipelineRecord& pipeline) const;
     /// These two work on what `check_arguments` left.
     void touch(const PipelineRecord& pipeline, bool heed_stated);
-    void encode(const PipelineRecord& pipeline, const command::Arguments& arguments, Work::Bytes root);
+    void encode(const PipelineRecord& pipeline, const command::Kernel& kernel, const command::Arguments& arguments,
+                Work::Bytes root);
+    /// Starts the context of a dispatch or a batch, if its pipeline takes one.
+    void watch(const PipelineRecord& pipeline, const command::Kernel& kernel);
+    /// A bit for each slot that the dispatch may reach; none if it may reach any.
+    std::vector<std::uint64_t> declared_slots(const command::Kernel& kernel) const;
+    /// Gives the context to the arguments that `check_arguments` left.
+    Work::Bytes add_context(const PipelineRecord& pipeline, const command::Kernel& kernel);
     driver::Kernel finish(const PipelineRecord& pipeline, const command::Kernel& kernel, Work::Bytes arguments);
     driver::Kernel encode_one(const PipelineRecord& pipeline, const command::Kernel& kernel,
                               const command::Arguments& arguments);
@@ -64,6 +71,8 @@ private:
     std::vector<const ResourceRecord*> handled_;
     std::vector<Stated> stated_;
     std::vector<Work::Bytes> blocks_;
+    driver::Location fault_;
+    driver::Location prints_;
 };
 
 }  // namespace ingot

@@ -3,13 +3,14 @@
 #include "backend/backend_state.hpp"
 #include "backend/buffers.hpp"
 #include "backend/host_access.hpp"
+#include "backend/pipelines.hpp"
 #include "backend/resize.hpp"
 #include "backend/resolver.hpp"
 #include "backend/resources.hpp"
 #include "backend/submission.hpp"
 #include "backend/texture_commands.hpp"
 #include "backend/textures.hpp"
-#include "slang/compiler.hpp"
+#include "support/os.hpp"
 
 namespace ingot {
 
@@ -54,7 +55,9 @@ Result<DeviceHandle> GpuBackend::create_device(const DeviceDesc& desc) {
         std::unique_lock lock(state_->mutex);
         const DeviceHandle handle{state_->id, ++state_->devices_made};
         lock.unlock();
-        auto device = std::make_shared<DeviceCore>(state_->driver, handle, adapters()[desc.adapter], desc);
+        DeviceDesc options = desc;
+        options.checked = desc.checked || os::environment("INGOT_CHECKED").value_or("0") != "0";
+        auto device = std::make_shared<DeviceCore>(state_->driver, handle, adapters()[desc.adapter], options);
         lock.lock();
         state_->devices[handle.device] = std::move(device);
         return handle;
@@ -326,26 +329,12 @@ void GpuBackend::destroy_shader(ShaderHandle shader) {
 }
 
 Result<PipelineHandle> GpuBackend::create_pipeline(ShaderHandle shader, const PipelineOptions& options) {
-    return state_->on(shader, "shader", [&](DeviceCore& core) {
-        const auto source = locked(core, [&] { return core.shaders.get(shader); });
-        CompiledShader compiled = compile(*source, core.native->target(), options);
-        check_group_size(compiled.reflection, core.adapter.limits);
-        if (compiled.reflection.uses_handles) {
-            ensure_slot_table(core);
-        }
-        std::string name = options.name.empty() ? compiled.reflection.entry : options.name;
-        auto native = explained([&] { return unwrap(core.native->create_pipeline(compiled, options)); },
-                                [&] { return fmt::format("pipeline \"{}\"", name); });
-        if (options.prepare_indirect) {
-            unwrap(native->prepare(driver::LaunchMode::indirect));
-        }
-        if (options.prepare_batch) {
-            unwrap(native->prepare(driver::LaunchMode::batch));
-        }
-        const auto record =
-            std::make_shared<const PipelineRecord>(std::move(compiled), std::move(name), std::move(native));
-        return locked(core, [&] { return core.pipelines.insert(record); });
-    });
+    return state_->on(shader, "shader",
+                      [&](DeviceCore& core) { return ingot::create_pipeline(core, shader, options); });
+}
+
+Result<std::uint32_t> GpuBackend::reload_pipelines(DeviceHandle device) {
+    return state_->on(device, "device", [](DeviceCore& core) { return ingot::reload_pipelines(core); });
 }
 
 void GpuBackend::destroy_pipeline(PipelineHandle pipeline) {

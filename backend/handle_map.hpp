@@ -67,6 +67,22 @@ public:
         return std::exchange(entry.object, {});
     }
 
+    /// Returns what the handle named.
+    Pointer replace(Key handle, Pointer object) {
+        get(handle);
+        return std::exchange(entries_[handle.index].object, std::move(object));
+    }
+
+    std::vector<Key> handles() const {
+        std::vector<Key> all;
+        for (std::uint32_t index = 0; index < entries_.size(); ++index) {
+            if (entries_[index].object) {
+                all.push_back({device_.backend, device_.device, index, entries_[index].generation});
+            }
+        }
+        return all;
+    }
+
     std::size_t size() const { return size_; }
 
     template <class Visit>

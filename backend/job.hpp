@@ -1,6 +1,7 @@
 #pragma once
 
 #include "backend/footprint.hpp"
+#include "backend/reports.hpp"
 #include "backend/work.hpp"
 
 #include <memory>
@@ -8,12 +9,6 @@
 #include <vector>
 
 namespace ingot {
-
-/// Where an indirect dispatch reports counts that it refused, in its work's payload.
-struct IndirectCheck {
-    std::uint64_t offset = 0;
-    std::string name;
-};
 
 /// The objects that retained work was resolved against, each with its version then.
 struct Witnesses {
@@ -27,13 +22,25 @@ struct Job {
     /// Null while a host operation is only being checked.
     Work* work = nullptr;
     Footprint footprint;
-    /// Null if there are none. Their offsets count from `indirect_reports` in the payload.
-    std::shared_ptr<std::vector<IndirectCheck>> indirect_checks;
-    std::uint64_t indirect_reports = 0;
+    /// Null if there are none. Their offsets count from `reports_at` in the payload.
+    std::shared_ptr<Reports> reports;
+    std::uint64_t reports_at = 0;
+    /// Of its first few dispatches, for the error if the device is lost.
+    std::string labels;
     /// What must last until it completes.
     std::vector<Held> held;
     /// Set if the work is for a graph.
     Witnesses* retained = nullptr;
+
+    Reports& own_reports() { return *(reports ? reports : reports = std::make_shared<Reports>()); }
+
+    void add_label(std::string_view label) {
+        constexpr std::size_t most = 300;
+        if (labels.size() < most && !label.empty() && !labels.ends_with(label)) {
+            labels.append(labels.empty() ? "" : ", ").append(label.substr(0, most));
+            labels += labels.size() < most ? "" : " and more";
+        }
+    }
 
     const BufferRecord& see(const BufferRecord* buffer) const {
         if (retained != nullptr) {

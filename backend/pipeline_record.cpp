@@ -66,12 +66,16 @@ void BindingRule::check(const TextureRecord& texture, const AdapterInfo& adapter
     }
 }
 
-PipelineRecord::PipelineRecord(CompiledShader shader, std::string pipeline_name,
+PipelineRecord::PipelineRecord(CompiledShader shader, std::shared_ptr<PipelineSource> own_source,
                                std::unique_ptr<driver::Pipeline> pipeline)
-    : name(std::move(pipeline_name)),
+    : source(std::move(own_source)),
+      name(source->options.name.empty() ? shader.reflection.entry : source->options.name),
       reflection(std::make_shared<const Reflection>(std::move(shader.reflection))),
       arguments(std::move(shader.arguments)),
-      native(std::move(pipeline)) {
+      native(std::move(pipeline)),
+      takes_context(std::ranges::find(arguments.buffers, ArgumentLayout::context, &ArgumentLayout::Buffer::parameter) !=
+                    arguments.buffers.end()),
+      print_formats(shader.print_formats.begin(), shader.print_formats.end()) {
     for (const Parameter& parameter : reflection->parameters) {
         if (parameter.kind != ParameterKind::value) {
             bindings.push_back(

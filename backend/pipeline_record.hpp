@@ -41,10 +41,20 @@ private:
     [[noreturn]] void refuse(const BufferRecord& buffer) const;
 };
 
+/// What a pipeline is compiled from. The device's `reload_mutex` guards it.
+struct PipelineSource {
+    std::shared_ptr<const ShaderDesc> shader;
+    PipelineOptions options;
+    /// The files that the last compile looked for, with the hashes that they had then.
+    std::map<std::string, std::string> files;
+};
+
 /// A compiled pipeline, with its parameters in the form that dispatches are checked against. It never changes.
 struct PipelineRecord {
-    PipelineRecord(CompiledShader shader, std::string pipeline_name, std::unique_ptr<driver::Pipeline> pipeline);
+    PipelineRecord(CompiledShader shader, std::shared_ptr<PipelineSource> own_source,
+                   std::unique_ptr<driver::Pipeline> pipeline);
 
+    std::shared_ptr<PipelineSource> source;
     std::string name;
     std::shared_ptr<const Reflection> reflection;
     ArgumentLayout arguments;
@@ -54,6 +64,9 @@ struct PipelineRecord {
     std::vector<BindingRule> handles;
     /// Whether it takes handles as values, and none of its types in memory holds one.
     bool handles_are_parameters = false;
+    bool takes_context = false;
+    /// By hash.
+    std::map<std::uint32_t, std::string> print_formats;
 };
 
 /// Whether the type is a handle, or has one inside.

@@ -66,7 +66,11 @@ void expose_record(DeviceCore& device, ResourceRecord& record, SlotTable::Entry 
     if (Storage& storage = *record.storage; !record.exposed_at) {
         record.exposed_at = storage.exposed.size();
         storage.exposed.push_back(&record);
-        storage.version += std::exchange(storage.reachable, true) ? 0U : 1U;
+        // A checked graph lists the slots that it may reach.
+        storage.version += std::exchange(storage.reachable, true) && !device.desc.checked ? 0U : 1U;
+        for (SetRecord* set : device.desc.checked ? std::span(record.sets) : std::span<SetRecord*>()) {
+            ++set->version;
+        }
         device.slots.stage(record.index, entry);
         ++device.setup.added;
         ++device.epoch;

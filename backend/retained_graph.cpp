@@ -21,7 +21,9 @@ struct RetainedGraph::Resolved {
     NodeOrder order;
     Footprint footprint;
     Witnesses witnesses;
-    std::shared_ptr<std::vector<IndirectCheck>> indirect_checks;
+    std::shared_ptr<Reports> reports;
+    std::string labels;
+    std::uint64_t reloads = 0;
     /// Pipelines and callbacks.
     std::vector<Held> held;
     /// The buffers' native memory, which the graph does not keep from being freed.
@@ -84,7 +86,9 @@ void resolve_nodes(const DeviceCore& device, const GraphSource& source, bool tim
         into.footprint.add(footprint);
     }
     into.order = NodeOrder(footprints);
-    into.indirect_checks = std::move(job.indirect_checks);
+    into.reports = std::move(job.reports);
+    into.labels = std::move(job.labels);
+    into.reloads = device.reloads;
     into.held = std::move(job.held);
     remove_repeats(into.witnesses.buffers);
     remove_repeats(into.witnesses.textures);
@@ -117,7 +121,7 @@ bool RetainedGraph::check_witnesses() {
         const auto set_stands = [&](const auto& each) {
             return device.sets.contains(each.first) && device.sets.get(each.first)->version == each.second;
         };
-        is_valid_ = std::ranges::all_of(resolved_->witnesses.buffers, stands) &&
+        is_valid_ = resolved_->reloads == device.reloads && std::ranges::all_of(resolved_->witnesses.buffers, stands) &&
                     std::ranges::all_of(resolved_->witnesses.textures, stands) &&
                     std::ranges::all_of(resolved_->witnesses.sets, set_stands);
     }
@@ -224,8 +228,10 @@ void RetainedGraph::record() {
             recorded->dependencies[at].push_back(static_cast<std::uint32_t>(at - 1));
         }
     }
-    recorded->graph =
-        unwrap(device_->native->create_graph({operations, recorded->dependencies, resolved.work.arguments()}));
+    with_memory(*device_, resolved.work.arguments().size(), "a scheme's graph", [&] {
+        recorded->graph =
+            unwrap(device_->native->create_graph({operations, recorded->dependencies, resolved.work.arguments()}));
+    });
     const auto is_native = [](const driver::Operation& each) { return std::holds_alternative<driver::Native>(each); };
     if (!recorded->graph && (timed_ || std::ranges::any_of(operations, is_native))) {
         fail(ErrorCode::unsupported, "the {} backend has no graphs, and so no native nodes or timing",
@@ -279,8 +285,8 @@ void RetainedGraph::add_to(Job& job, const ReplayOptions& options) const {
     if (needs_upload_) {
         work.write(memory_->location(), resolved.work.blocks());
     }
-    // Writing the payload again clears the reports of refused counts.
-    if (needs_upload_ || resolved.indirect_checks) {
+    // Writing the payload again clears the last reports.
+    if (needs_upload_ || resolved.reports) {
         work.write(payload_at, payload);
     }
     work.barrier();
@@ -299,14 +305,16 @@ void RetainedGraph::add_to(Job& job, const ReplayOptions& options) const {
             }
         }
     }
+    job.add_label(options.label);
+    job.add_label(resolved.labels);
     job.footprint.add(resolved.footprint);
     job.held.insert(job.held.end(), {recorded_, memory_});
 
-    if (resolved.indirect_checks) {
+    if (resolved.reports) {
         const driver::Location reports = work.add_host_scratch(payload.size());
         work.copy(payload_at, reports, payload.size());
-        job.indirect_checks = resolved.indirect_checks;
-        job.indirect_reports = reports.offset;
+        job.reports = resolved.reports;
+        job.reports_at = reports.offset;
     }
     if (timed_ && !resolved.nodes.empty()) {
         const BufferSpan stamps = span_of(*device_->buffers.get(options.timestamps), 0, 16 * resolved.nodes.size());

@@ -39,21 +39,27 @@ const TextureRecord& SlotTable::texture(BindlessIndex index) const {
     return static_cast<const TextureRecord&>(get(index, true));
 }
 
+const ResourceRecord* SlotTable::find(BindlessIndex index) const {
+    const Slot slot = index.slot() < slots_.size() ? slots_[index.slot()] : Slot{};
+    return slot.resource != nullptr && slot.generation == index.generation() && slot.resource->exposed_at
+               ? slot.resource
+               : nullptr;
+}
+
 const ResourceRecord& SlotTable::get(BindlessIndex index, bool is_texture) const {
     if (!index) {
         fail(ErrorCode::null_handle, "the bindless index is null");
     }
     const char* noun = is_texture ? "texture" : "buffer";
-    const Slot* slot = index.slot() < slots_.size() ? &slots_[index.slot()] : nullptr;
-    if (slot == nullptr || slot->resource == nullptr || slot->generation != index.generation() ||
-        !slot->resource->exposed_at) {
+    const ResourceRecord* resource = find(index);
+    if (resource == nullptr) {
         fail(ErrorCode::stale_handle, "bindless index {:#x} names no live {} of this device", index.bits, noun);
     }
-    if ((slot->resource->storage->texels != nullptr) != is_texture) {
+    if ((resource->storage->texels != nullptr) != is_texture) {
         fail(ErrorCode::type_mismatch, "it takes a {}, but bindless index {:#x} names {}", noun, index.bits,
-             slot->resource->describe());
+             resource->describe());
     }
-    return *slot->resource;
+    return *resource;
 }
 
 void SlotTable::write_staged(Work& work) {
@@ -71,6 +77,9 @@ void SlotTable::write(Changes& changes, Work& work) const {
             continue;
         }
         run.push_back(changes[i].second);
+        if (const auto [resource, generation] = slots_[slot]; tagged_ && resource != nullptr) {
+            run.back().size |= std::uint64_t{(resource->storage->texels ? 0x3000U : 0x2000U) | generation} << 50;
+        }
         if (next != slot + 1) {
             work.write(memory_->location() + ((slot + 1 - run.size()) * sizeof(Entry)), std::as_bytes(std::span(run)));
             run.clear();

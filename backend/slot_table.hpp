@@ -21,7 +21,8 @@ public:
     /// Every index that a handle can hold has an entry, whatever the limit.
     static constexpr std::uint64_t bytes = sizeof(Entry) << BindlessIndex::slot_bits;
 
-    explicit SlotTable(std::uint32_t limit) : limit_(limit) {}
+    /// If `tagged`, each size also says whose it is, as checked shaders expect.
+    SlotTable(std::uint32_t limit, bool tagged) : limit_(limit), tagged_(tagged) {}
 
     SlotCounts counts() const {
         return {limit_, limit_ - static_cast<std::uint32_t>(slots_.size() - 1 - free_.size())};
@@ -37,6 +38,8 @@ public:
     /// Throws unless the index is a live buffer's, or a live texture's.
     const BufferRecord& buffer(BindlessIndex index) const;
     const TextureRecord& texture(BindlessIndex index) const;
+    /// Null unless it is either.
+    const ResourceRecord* find(BindlessIndex index) const;
 
     /// The table on the device. It is made on first need, and never moves.
     const Allocation* memory() const { return memory_.get(); }
@@ -60,6 +63,7 @@ private:
     const ResourceRecord& get(BindlessIndex index, bool is_texture) const;
 
     std::uint32_t limit_;
+    bool tagged_;
     /// Slot 0 is the null handle's.
     std::vector<Slot> slots_{1};
     std::deque<std::uint32_t> free_;

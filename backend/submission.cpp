@@ -76,23 +76,6 @@ struct Committed {
     SharedValues shared;
 };
 
-/// Finds the first indirect dispatch whose counts the GPU refused.
-std::optional<Error> find_refusal(const std::vector<IndirectCheck>& checks, const std::byte* reports,
-                                  const Limits& limits) {
-    for (const IndirectCheck& check : checks) {
-        std::array<std::uint32_t, 3> groups{};
-        std::memcpy(groups.data(), reports + check.offset, sizeof groups);
-        if (groups != decltype(groups){}) {
-            const auto [x, y, z] = limits.max_groups;
-            return Error{
-                ErrorCode::limit_exceeded,
-                fmt::format("indirect {} was skipped: {} x {} x {} groups are past the device's limit of {} x {} x {}",
-                            check.name, groups[0], groups[1], groups[2], x, y, z)};
-        }
-    }
-    return std::nullopt;
-}
-
 /// Gives the lane's placed work a ticket, after `lane.conflicts`. Needs the device's lock.
 Committed commit(DeviceCore& device, const std::shared_ptr<Lane>& lane, const OwnMemory& memory, bool numbered) {
     Committed committed;
@@ -119,10 +102,11 @@ Committed commit(DeviceCore& device, const std::shared_ptr<Lane>& lane, const Ow
             submission.held.push_back(allocation);
         }
     }
-    if (job.indirect_checks) {
-        submission.verdict = [checks = std::move(job.indirect_checks), &limits = device.adapter.limits,
-                              reports = memory.staging->host() + lane->work.blocks().size() + job.indirect_reports] {
-            return find_refusal(*checks, reports, limits);
+    submission.labels = std::exchange(job.labels, {});
+    if (job.reports) {
+        submission.verdict = [reports = std::move(job.reports), &device,
+                              payload = memory.staging->host() + lane->work.blocks().size() + job.reports_at] {
+            return reports->read(device, payload);
         };
     }
     committed.ticket = device.timeline.add(std::move(submission), numbered);
@@ -130,13 +114,26 @@ Committed commit(DeviceCore& device, const std::shared_ptr<Lane>& lane, const Ow
     return committed;
 }
 
+void trim_pools(DeviceCore& device) {
+    for (MemoryPool* pool :
+         {&device.device_memory, &device.host_memory, &device.staging_memory, &device.scratch_memory}) {
+        pool->trim();
+    }
+}
+
 void issue(DeviceCore& device, Lane& lane, const Committed& committed) {
     const Result<void> issued = guarded([&] {
         for (std::size_t i = 0; i < committed.waits.size(); ++i) {
             device.wait_issued(*committed.waited_tracks[i], committed.waits[i].value, forever);
         }
-        unwrap(lane.queue->submit({committed.waits, lane.work.operations(), lane.work.arguments(), committed.ticket,
-                                   committed.shared.waits, committed.shared.signals}));
+        const driver::Submission submission{committed.waits,  lane.work.operations(), lane.work.arguments(),
+                                            committed.ticket, committed.shared.waits, committed.shared.signals};
+        Result<void> done = lane.queue->submit(submission);
+        if (!done && done.error().code == ErrorCode::out_of_memory) {
+            trim_pools(device);
+            done = lane.queue->submit(submission);
+        }
+        unwrap(done);
     });
     if (!issued) {
         const DeviceLock lock(device);
@@ -169,8 +166,9 @@ TimelineValue run(DeviceCore& device, const std::shared_ptr<Lane>& lane, const P
         lane->work.reset(device.needs_barriers);
         job.work = &lane->work;
         job.footprint.reset(sync == nullptr);
-        job.indirect_checks.reset();
-        job.indirect_reports = 0;
+        job.reports.reset();
+        job.reports_at = 0;
+        job.labels.clear();
         job.held.clear();
         plan.build(job);
     };
@@ -249,13 +247,6 @@ void prepare_pipelines(DeviceCore& device, const std::vector<PipelineHandle>& ha
     }
 }
 
-void trim_pools(DeviceCore& device) {
-    for (MemoryPool* pool :
-         {&device.device_memory, &device.host_memory, &device.staging_memory, &device.scratch_memory}) {
-        pool->trim();
-    }
-}
-
 }  // namespace
 
 void prepare_list(DeviceCore& device, const Recording& recording) {
@@ -271,6 +262,10 @@ TimelineValue submit_job(DeviceCore& device, ContextHandle context, const Submit
     const std::shared_ptr<Lane> lane = locked(device, [&] {
         for (const TimelineValue value : sync.host_waits) {
             host_waits.push_back(device.timeline.ticket_of(value));
+        }
+        // A handle is known to be stale only once its slot is cleared, which waits for the work that may reach it.
+        if (device.desc.checked && device.slots.retiring() != 0) {
+            std::ranges::copy(device.last_tickets(), std::back_inserter(host_waits));
         }
         return device.contexts.get(context);
     });

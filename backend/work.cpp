@@ -49,7 +49,8 @@ void Work::reset(bool derive_barriers) {
         payload_ = std::vector<std::byte>();
     }
     const auto clear_all = [](auto&... arrays) { (arrays.clear(), ...); };
-    clear_all(operations_, arguments_, blocks_, payload_, links_, uploads_, native_buffers_, accesses_, wave_);
+    clear_all(operations_, arguments_, blocks_, payload_, links_, payload_links_, uploads_, native_buffers_, accesses_,
+              wave_);
     device_scratch_ = 0;
     bounce_size_ = 0;
 }
@@ -168,6 +169,10 @@ void Work::settle(Location blocks, Location payload, Location scratch) {
         const std::uint64_t address = (blocks + block.offset).address();
         std::memcpy(data(at), &address, sizeof address);
     }
+    for (const auto& [at, offset] : payload_links_) {
+        const std::uint64_t address = (payload + offset).address();
+        std::memcpy(data(at), &address, sizeof address);
+    }
     for (const Upload& upload : uploads_) {
         std::memcpy(blocks_.data() + upload.block, arguments_.data() + upload.arguments, upload.size);
     }
@@ -207,7 +212,8 @@ void Work::place_retained(const Allocation& memory) {
 bool Work::overwrite(const Cursor& begin, const Cursor& end, Work& other, const Allocation& memory) {
     const Cursor size = other.mark();
     if (begin.operations + size.operations != end.operations || begin.arguments + size.arguments != end.arguments ||
-        begin.blocks + size.blocks != end.blocks || begin.links + size.links != end.links) {
+        begin.blocks + size.blocks != end.blocks || begin.links + size.links != end.links ||
+        !other.payload_links_.empty()) {
         return false;
     }
     other.settle(memory.location() + begin.blocks, {}, {});

@@ -59,6 +59,8 @@ public:
     std::byte* data(Bytes at) { return (at.is_block ? blocks_ : arguments_).data() + at.offset; }
     /// Stores the device address of `block` at `at`.
     void link(Bytes at, Bytes block) { links_.emplace_back(at, block); }
+    /// The same for `add_host_scratch`.
+    void link(Bytes at, driver::Location host_scratch) { payload_links_.emplace_back(at, host_scratch.offset); }
     /// Uploads finished arguments too, and says where they will be.
     driver::Location upload_arguments(Bytes arguments, std::size_t size);
     /// Zeroed host memory that the GPU can write.
@@ -115,6 +117,7 @@ private:
     driver::Location bounce_;
     std::uint64_t bounce_size_ = 0;
     std::vector<std::pair<Bytes, Bytes>> links_;
+    std::vector<std::pair<Bytes, std::uint64_t>> payload_links_;
     std::vector<Upload> uploads_;
     std::vector<std::vector<driver::Range>> native_buffers_;
     std::vector<std::pair<ByteRange, bool>> accesses_;

@@ -21,6 +21,7 @@ using Choices = std::vector<std::pair<std::string, T>>;
 /// The options as they were typed. Subcommands share the ones that they have in common.
 struct Typed {
     std::string backend;
+    bool checked = false;
     bool json = false;
 
     std::string shader;
@@ -88,6 +89,8 @@ void add_backend(CLI::App& app, Typed& typed, const std::string& help) {
         choices.emplace_back(name, name);
     }
     add_choice(app, "--backend", typed.backend, choices, help);
+    app.add_flag("--checked", typed.checked,
+                 "Contain and report shaders' bad indices and handles, as INGOT_CHECKED=1 does");
 }
 
 void add_shader_options(CLI::App& app, Typed& typed) {
@@ -191,7 +194,7 @@ CompileArguments compile_arguments(const Typed& typed) {
         fail<UsageError>("--reflect takes standard output, so -o needs a file");
     }
     return {.shader = shader_arguments(typed),
-            .target = {typed.target, parse_architecture(typed.architecture, typed.target)},
+            .target = {typed.target, parse_architecture(typed.architecture, typed.target), typed.checked},
             .output = typed.output == "-" ? "" : typed.output,
             .reflect = typed.reflect};
 }
@@ -319,6 +322,7 @@ RunArguments run_arguments(const Typed& typed) {
         fail<UsageError>("run needs --groups or --threads");
     }
     RunArguments run{.backend = typed.backend,
+                     .checked = typed.checked,
                      .shader = shader_arguments(typed),
                      .size = typed.threads.empty() ? parse_size("--groups", typed.groups, UINT32_MAX)
                                                    : parse_size("--threads", typed.threads, UINT64_MAX),
@@ -334,7 +338,8 @@ EinsumArguments einsum_arguments(const Typed& typed) {
     if (!lower_case(typed.output).ends_with(".npy")) {
         fail<UsageError>("-o {}: the file's name must end in .npy", typed.output);
     }
-    return {typed.backend, typed.subscripts, {typed.operands.begin(), typed.operands.end()}, typed.output};
+    return {
+        typed.backend, typed.subscripts, {typed.operands.begin(), typed.operands.end()}, typed.output, typed.checked};
 }
 
 }  // namespace

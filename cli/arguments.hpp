@@ -65,6 +65,7 @@ struct SaveArgument {
 
 struct RunArguments {
     std::string backend{};
+    bool checked = false;
     ShaderArguments shader{};
     std::array<std::uint64_t, 3> size{1, 1, 1};
     /// Otherwise `size` counts groups, and fits 32 bits.
@@ -81,6 +82,7 @@ struct EinsumArguments {
     std::string subscripts{};
     std::vector<std::filesystem::path> operands{};
     std::filesystem::path output{};
+    bool checked = false;
 };
 
 using Arguments = std::variant<HelpText, DevicesArguments, CompileArguments, RunArguments, EinsumArguments>;

@@ -9,7 +9,8 @@ namespace ingot::cli {
 
 void execute(const EinsumArguments& arguments) {
     check_writable(arguments.output);
-    const Device device = unwrap(Device::open({.backend = {.name = arguments.backend}}));
+    const Device device =
+        unwrap(Device::open({.backend = {.name = arguments.backend}, .device = {.checked = arguments.checked}}));
     std::vector<Tensor> operands;
     for (const std::filesystem::path& path : arguments.operands) {
         const NpyArray array = read_npy(path);

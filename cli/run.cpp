@@ -182,7 +182,8 @@ void execute(const RunArguments& arguments) {
         check_writable(save.path);
     }
     const ShaderDesc shader = unwrap(read_shader(arguments.shader.path, arguments.shader.options));
-    const Device device = unwrap(Device::open({.backend = {.name = arguments.backend}}));
+    const Device device =
+        unwrap(Device::open({.backend = {.name = arguments.backend}, .device = {.checked = arguments.checked}}));
     const ComputePipeline pipeline = unwrap(device.create_pipeline(shader, arguments.shader.pipeline));
     std::vector<Bound> all = load_binds(device, pipeline.reflection(), arguments.binds);
 

@@ -68,6 +68,18 @@ void Timeline::complete(Track& track, Ticket ticket, std::vector<Held>& released
     }
 }
 
+std::string Timeline::describe_in_flight() const {
+    constexpr std::size_t most = 2000;
+    std::string text;
+    for (auto each = pending_.begin(); each != pending_.end() && text.size() < most; ++each) {
+        if (each->value != 0) {
+            text += fmt::format("\n  in flight: submission {}{}{}", each->value, each->labels.empty() ? "" : ": ",
+                                each->labels);
+        }
+    }
+    return text;
+}
+
 std::optional<Error> Timeline::take_failure(TimelineValue value) {
     const auto failed = failures_.find(value);
     if (failed == failures_.end()) {

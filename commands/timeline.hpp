@@ -47,6 +47,7 @@ public:
         /// Runs at completion, and returns what the GPU found wrong.
         std::function<std::optional<Error>()> verdict;
         TimelineValue value = 0;
+        std::string labels;
     };
 
     /// Returns its ticket. `numbered` gives it the next timeline value too.
@@ -67,6 +68,9 @@ public:
 
     /// Notes that `track` has reached `ticket`. What its submissions held moves to `released`.
     void complete(Track& track, Ticket ticket, std::vector<Held>& released);
+
+    /// The first few unfinished submissions that have values, with their labels.
+    std::string describe_in_flight() const;
 
     /// The GPU's error in a completed submission, which then counts as reported.
     std::optional<Error> take_failure(TimelineValue value);

@@ -1,9 +1,11 @@
 #include "slang/cache.hpp"
 
 #include "shaders/embedded.hpp"
+#include "support/basics.hpp"
 #include "support/failure.hpp"
 #include "support/log.hpp"
 #include "support/os.hpp"
+#include "support/text.hpp"
 
 #include <algorithm>
 #include <atomic>
@@ -21,7 +23,9 @@ template <class Archive, class T>
 void members(Archive& archive, T& value) {
     if constexpr (std::is_same_v<T, CompiledShader>) {
         archive(value.target, value.code, value.symbol, value.reflection, value.arguments, value.cuda_source,
-                value.warnings);
+                value.print_formats, value.warnings);
+    } else if constexpr (std::is_same_v<T, CompileTarget>) {
+        archive(value.format, value.architecture, value.checked);
     } else if constexpr (std::is_same_v<T, Reflection>) {
         archive(value.entry, value.group_size, value.layout, value.parameters, value.types, value.binding_count,
                 value.word_count, value.uses_handles);
@@ -120,6 +124,41 @@ std::optional<fs::path> entry_path(const CacheKey& key) {
     return folder ? std::optional(*folder / "ingot" / name) : std::nullopt;
 }
 
+constexpr std::size_t largest_entry = 256 * mib;
+
+std::uint64_t cap_bytes() {
+    constexpr std::uint32_t usual = 512;
+    const auto setting = os::environment("INGOT_CACHE_MAX_MIB");
+    const auto size = setting ? parse_exactly<std::uint32_t>(*setting) : usual;
+    static std::atomic_flag warned;
+    if (!size && !warned.test_and_set()) {
+        log(LogLevel::warning, fmt::format("INGOT_CACHE_MAX_MIB is no whole number; {} is used", usual));
+    }
+    return size.value_or(usual) * mib;
+}
+
+/// Removes entries, and what killed processes left of them, until at most `most` bytes remain. Other files stay.
+void evict(const fs::path& folder, std::uint64_t most) {
+    std::vector<std::tuple<fs::file_time_type, std::uint64_t, fs::path>> entries;
+    std::error_code failed;
+    for (fs::directory_iterator each(folder, failed); !failed && each != fs::directory_iterator();
+         each.increment(failed)) {
+        const std::string name = each->path().filename().string();
+        std::error_code gone;
+        const std::uint64_t size = each->file_size(gone);
+        if (!gone && name.find_first_not_of("0123456789abcdef") == 32 && name.substr(32).starts_with(".shader")) {
+            entries.emplace_back(each->last_write_time(gone), size, each->path());
+        }
+    }
+    std::ranges::sort(entries, std::greater());
+    std::uint64_t total = 0;
+    for (const auto& [time, size, path] : entries) {
+        if ((total += size) > most) {
+            fs::remove(path, failed);
+        }
+    }
+}
+
 /// An entry's first line. It ties the bytes after it to their key, and to the version that wrote them.
 std::string header(const CacheKey& key, std::string_view body) {
     return fmt::format("ingot shader {} {} {}\n", compiler_revision(), key.hash(), hash_of(body));
@@ -132,24 +171,29 @@ CacheKey& CacheKey::add(std::string_view part) {
     return *this;
 }
 
-std::optional<CompiledShader> load_cached(const CacheKey& key) {
+std::optional<CompiledShader> load_cached(const CacheKey& key, Dependencies& dependencies) {
     const auto path = entry_path(key);
-    if (std::error_code ignored; !path || !fs::is_regular_file(*path, ignored)) {
+    if (!path || !os::is_private_file(*path)) {
         return std::nullopt;
     }
     CompiledShader shader{.from_cache = true};
+    DependencyList list;
     const auto is_current = guarded([&] {
-        const std::string file = os::read_file(*path);
+        const std::string file = os::read_file(*path, largest_entry);
         const std::string_view body = std::string_view(file).substr(file.find('\n') + 1);
         if (!file.starts_with(header(key, body))) {
             return false;
         }
-        DependencyList dependencies;
-        Archive<Reader>{body}(dependencies, shader);
-        return std::ranges::all_of(dependencies,
-                                   [](const auto& each) { return hash_of_file(each.first) == each.second; });
+        Archive<Reader>{body}(list, shader);
+        return std::ranges::all_of(list, [](const auto& each) { return hash_of_file(each.first) == each.second; });
     });
-    return is_current && is_current.value() ? std::optional(std::move(shader)) : std::nullopt;
+    if (!is_current || !is_current.value()) {
+        return std::nullopt;
+    }
+    dependencies.insert(list.begin(), list.end());
+    std::error_code ignored;
+    fs::last_write_time(*path, fs::file_time_type::clock::now(), ignored);
+    return shader;
 }
 
 void store_cached(const CacheKey& key, CompiledShader shader, Dependencies dependencies) {
@@ -161,6 +205,12 @@ void store_cached(const CacheKey& key, CompiledShader shader, Dependencies depen
     Archive<Writer> archive;
     archive(list, shader);
     const auto stored = guarded([&] { os::replace_private_file(*path, header(key, archive.bytes) + archive.bytes); });
+    // A process looks at its first store, and then each time that it has added an eighth of the cap.
+    static std::atomic<std::uint64_t> added{UINT64_MAX / 2};
+    if (const std::uint64_t cap = cap_bytes(); (added += archive.bytes.size()) > cap / 8) {
+        added = 0;
+        evict(path->parent_path(), cap - (cap / 8));
+    }
     static std::atomic_flag warned;
     if (!stored && !warned.test_and_set()) {
         log(LogLevel::warning, "shaders are not being cached: " + stored.error().message);

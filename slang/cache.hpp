@@ -2,6 +2,7 @@
 
 /// The disk cache: one file for each key, in `INGOT_CACHE_DIR` or the user's cache folder. It is disposable. An entry
 /// that is damaged, of another version or out of date is a miss, and a failure to store one is only a warning.
+/// So is one that another user could have written. Past a cap, those that were used longest ago are removed.
 
 #include "slang/source_files.hpp"
 
@@ -24,7 +25,7 @@ private:
     std::string parts_;
 };
 
-std::optional<CompiledShader> load_cached(const CacheKey& key);
+std::optional<CompiledShader> load_cached(const CacheKey& key, Dependencies& dependencies);
 void store_cached(const CacheKey& key, CompiledShader shader, Dependencies dependencies);
 
 }  // namespace ingot

@@ -39,7 +39,7 @@ CacheKey key_for(std::string_view source, const CompileTarget& target, FloatMode
 CacheKey key_for(const ShaderDesc& shader, const CompileTarget& target, const PipelineOptions& options) {
     CacheKey key = key_for(shader.source, target, options.float_mode);
     key.add(shader.path.string()).add(options.entry).add(static_cast<std::uint64_t>(shader.options.optimization));
-    key.add(shader.options.search_paths.size());
+    key.add(target.checked ? 1U : 0U).add(shader.options.search_paths.size());
     for (const fs::path& path : shader.options.search_paths) {
         key.add(path.string());
     }
@@ -55,15 +55,17 @@ ShaderDesc checked_text(ShaderDesc shader) {
         shader.source.erase(0, mark.size());
     }
     if (const std::size_t zero = shader.source.find('\0'); zero != std::string::npos) {
-        fail(ErrorCode::compile_failed, "{} is not UTF-8 text: byte {} is zero", shader.path.string(), zero);
+        fail(ErrorCode::compile_failed, "{} is not UTF-8 text, or UTF-16 with a byte-order mark: byte {} is zero",
+             shader.path.string(), zero);
     }
     return shader;
 }
 
 CompiledShader compile_afresh(const CacheKey& key, const ShaderDesc& shader, const CompileTarget& target,
-                              const PipelineOptions& options) {
-    SlangOutput output = run_slang(checked_text(shader), target.format, options);
-    CompiledShader result{.target = target, .warnings = std::move(output.warnings)};
+                              const PipelineOptions& options, Dependencies& dependencies) {
+    SlangOutput output = run_slang(checked_text(shader), target, options, dependencies);
+    CompiledShader result{
+        .target = target, .print_formats = std::move(output.print_formats), .warnings = std::move(output.warnings)};
     if (target.format == Target::spirv) {
         lower_spirv(output.code, options.float_mode, output.interface, result);
     } else if (target.format == Target::wgsl) {
@@ -79,16 +81,29 @@ CompiledShader compile_afresh(const CacheKey& key, const ShaderDesc& shader, con
         }
     }
     result.reflection = std::move(output.interface.reflection);
-    store_cached(key, result, std::move(output.dependencies));
+    store_cached(key, result, dependencies);
     return result;
 }
 
 }  // namespace
 
 CompiledShader compile(const ShaderDesc& shader, const CompileTarget& target, const PipelineOptions& options) {
+    Dependencies dependencies;
+    return compile(shader, target, options, dependencies);
+}
+
+CompiledShader compile(const ShaderDesc& shader, const CompileTarget& target, const PipelineOptions& options,
+                       Dependencies& dependencies) {
+    if (shader.source.size() > max_shader_bytes) {
+        fail(ErrorCode::limit_exceeded, "{} is larger than the limit of {} bytes", shader.path.string(),
+             max_shader_bytes);
+    }
+    if (target.checked && target.format == Target::wgsl) {
+        fail(ErrorCode::unsupported, "there is no checked mode for WGSL");
+    }
     const CacheKey key = key_for(shader, target, options);
-    std::optional<CompiledShader> cached = load_cached(key);
-    CompiledShader result = cached ? std::move(*cached) : compile_afresh(key, shader, target, options);
+    std::optional<CompiledShader> cached = load_cached(key, dependencies);
+    CompiledShader result = cached ? std::move(*cached) : compile_afresh(key, shader, target, options, dependencies);
     result.target = target;
     for (const std::string& difference : layout_differences(result.reflection)) {
         const std::string message = fmt::format("{}: {}", shader.path.string(), difference);
@@ -107,7 +122,7 @@ std::vector<std::byte> compile_cuda_variant(const std::string& cuda_source, driv
                                             const CompileTarget& target, FloatMode float_mode) {
     const std::string source = cuda_source_for(cuda_source, mode);
     const CacheKey key = key_for(source, target, float_mode);
-    if (auto cached = load_cached(key)) {
+    if (Dependencies none; auto cached = load_cached(key, none)) {
         return std::move(cached->code);
     }
     const CompiledShader result{.target = target, .code = run_nvrtc(source, target, float_mode)};
@@ -121,7 +136,7 @@ Result<CompiledShader> compile_shader(const ShaderDesc& shader, const CompileTar
 }
 
 Result<ShaderDesc> read_shader(const fs::path& path, const ShaderOptions& options) {
-    return guarded([&] { return ShaderDesc{os::read_file(path), path, options}; });
+    return guarded([&] { return ShaderDesc{read_source(path), path, options, true}; });
 }
 
 }  // namespace ingot

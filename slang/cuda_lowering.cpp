@@ -118,8 +118,8 @@ ArgumentLayout lay_out(const Interface& interface, std::uint32_t globals_offset,
             case ParameterKind::sampler: layout.images.push_back({i, at}); break;
         }
     }
-    if (reflection.uses_handles && interface.slot_table) {
-        layout.buffers.push_back({ArgumentLayout::slot_table, place(Group::globals, interface.slot_table->offset), 0});
+    for (const auto& [number, placement] : interface.hidden) {
+        layout.buffers.push_back({number, place(Group::globals, placement.offset), 0});
     }
     return layout;
 }
@@ -199,8 +199,9 @@ void lower_cuda(std::string_view slang_code, Interface& interface, CompiledShade
     const bool has_globals = !parts.globals_type.empty();
     const std::uint32_t globals_offset = align_up(entry.size, globals.alignment);
     const std::uint32_t end = has_globals ? globals_offset + align_up(globals.size, globals.alignment) : entry.size;
-    const std::uint32_t size = align_up(std::max(end, 1U), 16);
-    result.arguments = lay_out(interface, globals_offset, size);
+    const std::uint32_t own_size = align_up(std::max(end, 1U), 16);
+    const std::uint32_t size = own_size + (result.target.checked ? 16 : 0);
+    result.arguments = lay_out(interface, globals_offset, own_size);
 
     std::string fields;
     std::string call;
@@ -213,6 +214,14 @@ void lower_cuda(std::string_view slang_code, Interface& interface, CompiledShade
         fields += fmt::format("    {} ingot_globals;\n", parts.globals_type);
         globals_member = fmt::format("    {0}& {1} = const_cast<{0}&>(ingot_arguments.ingot_globals);\n",
                                      parts.globals_type, globals_variable);
+    }
+    std::string start;
+    if (result.target.checked) {
+        fields += fmt::format("{}    alignas(16) const unsigned long long* ingot_context;\n",
+                              end == 0 ? "    char ingot_nothing;\n" : "");
+        start = "ingot_checked() = {ingot_arguments.ingot_context, blockIdx}; ";
+        result.arguments.blocks[0].size = size;
+        result.arguments.buffers.push_back({ArgumentLayout::context, {0, own_size}, 0});
     }
     const auto [x, y, z] = interface.reflection.group_size;
     result.symbol = "ingot_" + interface.reflection.entry;
@@ -237,7 +246,7 @@ struct IngotProgram {{
 {globals_member}
     __device__ IngotProgram(const IngotArguments& arguments, uint3 group, uint3 groups, bool looping)
         : ingot_arguments(arguments), blockIdx(group), gridDim(groups), ingot_looping(looping) {{}}
-    __device__ __forceinline__ void run() {{ ingot_body({call}); }}
+    __device__ __forceinline__ void run() {{ {start}ingot_body({call}); }}
 {members}
 }};
 {kernel}({symbol}, {threads})
@@ -246,8 +255,9 @@ struct IngotProgram {{
         fmt::arg("size", size), fmt::arg("votes", mentions(parts.kernel->text, "__ballot_sync")),
         fmt::arg("cooperates", mentions(slang_code, "__syncthreads") || mentions(slang_code, "__shared__")),
         fmt::arg("x", x), fmt::arg("y", y), fmt::arg("z", z), fmt::arg("globals_member", globals_member),
-        fmt::arg("call", call), fmt::arg("members", parts.members), fmt::arg("kernel", direct_kernel),
-        fmt::arg("symbol", result.symbol), fmt::arg("threads", std::uint64_t{x} * y * z));
+        fmt::arg("call", call), fmt::arg("start", start), fmt::arg("members", parts.members),
+        fmt::arg("kernel", direct_kernel), fmt::arg("symbol", result.symbol),
+        fmt::arg("threads", std::uint64_t{x} * y * z));
 }
 
 std::string cuda_source_for(std::string source, driver::LaunchMode mode) {
@@ -265,7 +275,9 @@ std::string cuda_prelude_for(std::string_view source) {
     prelude += bfloat || fp8 ? "#define SLANG_CUDA_ENABLE_BF16 1\n" : "";
     prelude += fp8 ? "#define SLANG_CUDA_ENABLE_FP8 1\n" : "";
     // Slang expands this in each buffer subscript, which is the place to say that buffers are in global memory.
-    prelude += "#define SLANG_BOUND_CHECK(index, count) __builtin_assume(__isGlobal(this->data));\n";
+    prelude += mentions(source, "ingot_checked()")
+                   ? embedded_shader("cuda_checks.cuh").value_or("")
+                   : "#define SLANG_BOUND_CHECK(index, count) __builtin_assume(__isGlobal(this->data));\n";
     prelude += with_byte_buffer_members(slang_compiler().cuda_prelude);
     prelude += "\n";
     prelude += embedded_shader("cuda_prelude.cuh").value_or("");

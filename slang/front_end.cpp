@@ -130,10 +130,12 @@ private:
 };
 
 /// Compiles Ingot's own modules once, in a session that the user's defines cannot reach.
-std::map<std::string, std::string> compile_library() {
+std::map<std::string, std::string> compile_library(bool checked) {
     std::map<std::string, std::string> modules;
-    SourceFiles files(nullptr);
-    Session session(files, {}, Target::spirv, FloatMode::standard);
+    Dependencies none;
+    SourceFiles files(nullptr, none);
+    Session session(files, {.defines = {{checked ? "INGOT_CHECKED" : "INGOT_UNCHECKED", "1"}}}, Target::spirv,
+                    FloatMode::standard);
     for (const char* name : library_modules) {
         const std::string path = fmt::format("{}.slang", name);
         SlangPtr<ISlangBlob> blob;
@@ -155,6 +157,11 @@ void generate(Session& session, slang::IModule& module, const std::string& entry
     const TargetIndex other = target == Target::wgsl ? wgsl_index : spirv_index;
     output.code = session.code(*program.get(), is_cuda ? cuda_index : other);
     output.symbol = entry_name;
+    for (SlangUInt i = 0; i < layouts.scalar->getHashedStringCount(); ++i) {
+        std::size_t size = 0;
+        const char* text = layouts.scalar->getHashedString(i, &size);
+        output.print_formats.emplace_back(spComputeStringHash(text, size), std::string(text, size));
+    }
     output.warnings = session.warnings();
 }
 
@@ -177,27 +184,35 @@ SlangOutput compile(SourceFiles& files, const ShaderDesc& shader, Target target,
                  wrapped.parameter_names, output);
     }
     output.interface.reflection.entry = entry.name;
-    output.dependencies = files.dependencies();
     return output;
 }
 
 }  // namespace
 
-SlangOutput run_slang(const ShaderDesc& shader, Target target, const PipelineOptions& options) {
+SlangOutput run_slang(const ShaderDesc& shader, const CompileTarget& target, const PipelineOptions& options,
+                      Dependencies& dependencies) {
     const std::scoped_lock lock(slang_compiler().mutex);
-    static auto* const modules = new std::map<std::string, std::string>;  // Never destroyed, like the compiler.
-    SourceFiles files(modules);
+    // Never destroyed, like the compiler.
+    static auto* const libraries = new std::array<std::map<std::string, std::string>, 2>;
+    std::map<std::string, std::string>& modules = libraries->at(target.checked ? 1 : 0);
+    SourceFiles files(&modules, dependencies);
     try {
-        return compile(files, shader, target, options);
+        return compile(files, shader, target.format, options);
     } catch (const Failure&) {
+        files.throw_refusal();
         if (!files.missed_module()) {
             throw;
         }
     }
     // Only a process whose shaders import the library pays for compiling it.
-    *modules = compile_library();
-    SourceFiles again(modules);
-    return compile(again, shader, target, options);
+    modules = compile_library(target.checked);
+    SourceFiles again(&modules, dependencies);
+    try {
+        return compile(again, shader, target.format, options);
+    } catch (const Failure&) {
+        again.throw_refusal();
+        throw;
+    }
 }
 
 }  // namespace ingot

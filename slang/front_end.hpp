@@ -18,10 +18,11 @@ struct SlangOutput {
     std::string symbol;
     Interface interface;
     std::vector<std::string> warnings;
-    Dependencies dependencies;
+    std::vector<std::pair<std::uint32_t, std::string>> print_formats;
 };
 
-/// Thread-safe; calls take turns.
-SlangOutput run_slang(const ShaderDesc& shader, Target target, const PipelineOptions& options);
+/// Thread-safe; calls take turns. `dependencies` is filled in even if it throws.
+SlangOutput run_slang(const ShaderDesc& shader, const CompileTarget& target, const PipelineOptions& options,
+                      Dependencies& dependencies);
 
 }  // namespace ingot

@@ -37,8 +37,9 @@ public:
             fail(ErrorCode::unsupported, "\"{}\" is a specialization constant, which CUDA lacks; use a define",
                  cursor.name);
         }
-        if (cursor.name == "ingot_slot_table") {
-            interface_.slot_table = cursor.at;
+        if (cursor.name == "ingot_slot_table" || cursor.name == "ingot_context") {
+            interface_.hidden[cursor.name == "ingot_context" ? ArgumentLayout::context : ArgumentLayout::slot_table] =
+                cursor.at;
         } else {
             add(type, cursor);
         }
@@ -238,7 +239,8 @@ void Interface::mark_used(const std::vector<bool>& globals) {
     for (std::size_t i = 0; i < placements.size(); ++i) {
         reflection.parameters[i].used = is_used(placements[i]);
     }
-    reflection.uses_handles = slot_table && is_used(*slot_table);
+    std::erase_if(hidden, [&](const auto& each) { return !is_used(each.second); });
+    reflection.uses_handles = hidden.contains(ArgumentLayout::slot_table);
 }
 
 void Interface::place_value(const Parameter& parameter, ArgumentLayout::Place place, ArgumentLayout& layout) const {

@@ -6,6 +6,7 @@
 
 #include <ingot/compiler.hpp>
 
+#include <map>
 #include <optional>
 #include <string>
 #include <vector>
@@ -43,7 +44,9 @@ struct Interface {
     std::vector<Group> groups;
     /// One for each of `reflection.parameters`.
     std::vector<Placement> placements;
-    std::optional<Placement> slot_table;
+    /// The library's own globals that the shader has, by their numbers in `ArgumentLayout`. `mark_used` drops the
+    /// unused.
+    std::map<std::uint32_t, Placement> hidden;
     std::uint32_t global_count = 0;
 
     /// Sets `used` and `uses_handles`, given whether the code touches each global.

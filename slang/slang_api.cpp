@@ -83,6 +83,7 @@ SlangCompiler& slang_compiler() {
     INGOT_FORWARD(name, (INGOT_ARGUMENT(name, 0) a, INGOT_ARGUMENT(name, 1) b, INGOT_ARGUMENT(name, 2) c), (a, b, c))
 
 INGOT_FORWARD_2(slang_createBlob)
+INGOT_FORWARD_2(spComputeStringHash)
 INGOT_FORWARD_1(spReflectionDecl_castToFunction)
 INGOT_FORWARD_2(spReflectionDecl_getChild)
 INGOT_FORWARD_1(spReflectionDecl_getChildrenCount)
@@ -136,3 +137,5 @@ INGOT_FORWARD_2(spReflection_GetParameterByIndex)
 INGOT_FORWARD_1(spReflection_GetParameterCount)
 INGOT_FORWARD_3(spReflection_GetTypeLayout)
 INGOT_FORWARD_2(spReflection_getEntryPointByIndex)
+INGOT_FORWARD_3(spReflection_getHashedString)
+INGOT_FORWARD_1(spReflection_getHashedStringCount)

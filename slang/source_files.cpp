@@ -4,6 +4,8 @@
 #include "support/failure.hpp"
 #include "support/os.hpp"
 
+#include <ingot/shader_desc.hpp>
+
 #include <xxhash.h>
 
 #include <algorithm>
@@ -18,11 +20,39 @@ std::optional<std::string> read_if_present(const std::string& path) {
     if (!std::filesystem::is_regular_file(path, ignored)) {
         return std::nullopt;
     }
-    auto contents = guarded([&] { return os::read_file(path); });
-    return contents ? std::optional(std::move(contents).value()) : std::nullopt;
+    return read_source(path);
+}
+
+/// `bytes` starts with a byte-order mark. Half of a surrogate pair becomes a character of its own.
+std::string from_utf16(std::string_view bytes) {
+    const std::size_t high = bytes[0] == '\xFF' ? 1 : 0;
+    const auto unit = [&](std::size_t at) {
+        return at + 1 < bytes.size() ? (char32_t{static_cast<unsigned char>(bytes[at + high])} << 8) |
+                                           static_cast<unsigned char>(bytes[at + 1 - high])
+                                     : 0;
+    };
+    std::string text;
+    for (std::size_t at = 2; at + 1 < bytes.size(); at += 2) {
+        char32_t code = unit(at);
+        if (code >> 10 == 0x36 && unit(at + 2) >> 10 == 0x37) {
+            at += 2;
+            code = 0x10000 + ((code & 0x3ff) << 10) + (unit(at) & 0x3ff);
+        }
+        const int more = code < 0x80 ? 0 : code < 0x800 ? 1 : code < 0x10000 ? 2 : 3;
+        text += static_cast<char>(more == 0 ? code : (0xff80U >> more) | (code >> (6 * more)));
+        for (int i = more - 1; i >= 0; --i) {
+            text += static_cast<char>(0x80 | ((code >> (6 * i)) & 0x3f));
+        }
+    }
+    return text;
 }
 
 }  // namespace
+
+std::string read_source(const std::filesystem::path& path) {
+    const std::string bytes = os::read_file(path, max_shader_bytes);
+    return bytes.starts_with("\xFF\xFE") || bytes.starts_with("\xFE\xFF") ? from_utf16(bytes) : bytes;
+}
 
 std::string hash_of(std::string_view bytes) {
     const XXH128_hash_t hash = XXH3_128bits(bytes.data(), bytes.size());
@@ -30,8 +60,14 @@ std::string hash_of(std::string_view bytes) {
 }
 
 std::string hash_of_file(const std::string& path) {
-    const auto contents = read_if_present(path);
-    return contents ? hash_of(*contents) : "";
+    const auto contents = guarded([&] { return read_if_present(path); });
+    return contents && contents.value() ? hash_of(*contents.value()) : "";
+}
+
+void SourceFiles::throw_refusal() const {
+    if (refusal_) {
+        throw Failure(*refusal_);
+    }
 }
 
 std::optional<std::string> SourceFiles::read(const std::string& path) {
@@ -46,6 +82,7 @@ std::optional<std::string> SourceFiles::read(const std::string& path) {
         const auto module = modules_->find(file.filename().string());
         return module != modules_->end() ? std::optional(module->second) : std::nullopt;
     }
+    dependencies_[path] = "";
     auto contents = read_if_present(path);
     dependencies_[path] = contents ? hash_of(*contents) : "";
     return contents;
@@ -54,6 +91,7 @@ std::optional<std::string> SourceFiles::read(const std::string& path) {
 SlangResult SourceFiles::loadFile(const char* path, ISlangBlob** blob) noexcept {
     const auto contents = guarded([&] { return read(path); });
     if (!contents) {
+        refusal_ = contents.error();
         return SLANG_FAIL;
     }
     const std::optional<std::string>& found = contents.value();

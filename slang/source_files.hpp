@@ -2,7 +2,10 @@
 
 #include "slang/slang_api.hpp"
 
+#include <ingot/result.hpp>
+
 #include <array>
+#include <filesystem>
 #include <map>
 #include <optional>
 #include <string>
@@ -13,6 +16,9 @@ namespace ingot {
 /// appears earlier in the search order therefore counts as a change too.
 using Dependencies = std::map<std::string, std::string>;
 
+/// A shader file's text, as UTF-8 if it was UTF-16. Throws if it cannot be read, or is too large.
+std::string read_source(const std::filesystem::path& path);
+
 /// What `Dependencies` would hold for this path now.
 std::string hash_of_file(const std::string& path);
 
@@ -22,9 +28,11 @@ std::string hash_of(std::string_view bytes);
 class SourceFiles final : public ISlangFileSystem {
 public:
     /// `modules` holds compiled modules by file name. With none, Ingot's modules are served as source.
-    explicit SourceFiles(const std::map<std::string, std::string>* modules) : modules_(modules) {}
+    SourceFiles(const std::map<std::string, std::string>* modules, Dependencies& dependencies)
+        : modules_(modules), dependencies_(dependencies) {}
 
-    const Dependencies& dependencies() const { return dependencies_; }
+    /// Throws why a file that is there could not be served, if that happened.
+    void throw_refusal() const;
     /// Whether the compile asked for one of Ingot's modules that `modules` does not hold yet.
     bool missed_module() const { return missed_module_; }
 
@@ -39,7 +47,8 @@ private:
     std::optional<std::string> read(const std::string& path);
 
     const std::map<std::string, std::string>* modules_;
-    Dependencies dependencies_;
+    Dependencies& dependencies_;
+    std::optional<Error> refusal_;
     bool missed_module_ = false;
 };
 

@@ -59,6 +59,9 @@ public:
             }
         }
         std::vector<Instruction> functions = std::exchange(module_.functions, {});
+        for (const Instruction& instruction : table_.sink_word ? std::span(functions) : std::span<Instruction>()) {
+            types_[instruction.result()] = instruction.result_type();
+        }
         for (auto begin = functions.begin(); begin != functions.end();) {
             auto end = std::ranges::find(begin, functions.end(), spv::OpFunctionEnd, &Instruction::op);
             end += end != functions.end() ? 1 : 0;
@@ -73,6 +76,8 @@ private:
     struct Access {
         Id pointer = 0;
         Id length = 0;
+        Id address = 0;
+        const Resource* resource = nullptr;
     };
 
     /// Removes the variables, and moves their pointer types to physical storage.
@@ -176,15 +181,34 @@ private:
     }
 
     Access load_resource(const Resource& resource, Id skip) {
-        Access access;
+        Access access{.address = load_word(resource.first_word, skip), .resource = &resource};
         const Id type = module_.type(spv::OpTypePointer, {physical, resource.block});
         converted_types_.insert(type);
-        access.pointer = emit(spv::OpConvertUToPtr, type, {load_word(resource.first_word, skip)});
+        access.pointer = emit(spv::OpConvertUToPtr, type, {access.address});
         alignments_[access.pointer] = resource.alignment;
         if (resource.asks_length) {
             access.length = emit(spv::OpUConvert, u32_, {load_word(resource.first_word + 1, skip)});
         }
         return access;
+    }
+
+    /// `chain` starts at the access's block.
+    void guard(Instruction& chain, const Access& access) {
+        if (!access.resource->is_guarded || !is_access_chain(chain) || chain.words.size() < 5) {
+            return;
+        }
+        const Id index = chain.words[4];
+        const Instruction* constant = module_.find(index);
+        const Id type = constant != nullptr ? constant->result_type() : types_.at(index);
+        const Id wide = module_.get(type).words[1] == 64 ? index : emit(spv::OpUConvert, u64_, {index});
+        const Id inside = emit(spv::OpULessThan, module_.type(spv::OpTypeBool, {}),
+                               {wide, emit(spv::OpUConvert, u64_, {access.length})});
+        const Id start =
+            emit(spv::OpSelect, u64_, {inside, access.address, load_word(table_.sink_word.value_or(0), 0)});
+        chain.words[2] =
+            emit(spv::OpConvertUToPtr, module_.type(spv::OpTypePointer, {physical, access.resource->block}), {start});
+        alignments_[chain.words[2]] = access.resource->alignment;
+        chain.words[4] = emit(spv::OpSelect, type, {inside, index, emit(spv::OpISub, type, {index, index})});
     }
 
     /// A chain's first index picks one of an array of buffers.
@@ -201,6 +225,7 @@ private:
             accesses[chain.words[1]] = access;
             chain.op = spv::OpNop;
         }
+        guard(chain, access);
     }
 
     void rewrite_function(std::span<Instruction> function) {
@@ -239,6 +264,7 @@ private:
         for (std::uint32_t& id : pointer_operands(instruction)) {
             if (const auto access = accesses.find(id); access != accesses.end()) {
                 id = access->second.pointer;
+                guard(instruction, access->second);
             } else if (const auto resource = resources_.find(id); resource != resources_.end()) {
                 select_element(instruction, resource->second, accesses);
                 return;
@@ -253,6 +279,7 @@ private:
     Id u64_ = 0;
     Id push_constants_ = 0;
     std::uint32_t first_member_ = 0;
+    std::unordered_map<Id, Id> types_;
     std::set<Id> converted_types_;
     std::unordered_map<Id, std::uint32_t> alignments_;
 };

@@ -33,6 +33,8 @@ struct Resource {
     /// For the caller to set: where its entries start in the table, and what its address is a multiple of.
     std::uint32_t first_word = 0;
     std::uint32_t alignment = 4;
+    /// Whether an index past its length leads to the sink instead.
+    bool is_guarded = false;
 
     /// An entry is the address, and then the length in elements if the code asks for it.
     std::uint32_t entry_words() const { return asks_length ? 2 : 1; }
@@ -49,6 +51,8 @@ struct AddressTable {
     std::uint32_t offset = 0;
     /// A push-constant variable that stays as the start of the push constants, or zero.
     Id kept_variable = 0;
+    /// Which word has the sink's address, if a resource is guarded.
+    std::optional<std::uint32_t> sink_word;
 };
 
 /// `resources` holds all of `find_resources` but the kept variable.

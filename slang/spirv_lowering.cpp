@@ -18,10 +18,13 @@ using Place = ArgumentLayout::Place;
 /// Decides where each resource's address goes, and builds the layout that tells the runtime so.
 class Planner {
 public:
-    Planner(const spirv::Module& module, Interface& interface, std::vector<spirv::ImageVariable> images)
+    Planner(const spirv::Module& module, Interface& interface, std::vector<spirv::ImageVariable> images, bool checked)
         : interface_(interface), resources_(spirv::find_resources(module)), images_(std::move(images)) {
         name_resources(module);
         mark_used();
+        if (checked) {
+            guard_buffers();
+        }
         plan_table();
         place_groups();
         place_parameters();
@@ -46,8 +49,8 @@ private:
                 known.insert(variable);
             }
         }
-        if (interface_.slot_table) {
-            known.insert(interface_.slot_table->variable);
+        for (const auto& [number, placement] : interface_.hidden) {
+            known.insert(placement.variable);
         }
         const auto add = [&](Id id, const std::string& path) {
             std::string_view name = path;
@@ -97,10 +100,24 @@ private:
                                     block->member_offsets.contains(placement.offset));
             }
         }
-        if (interface_.slot_table) {
-            mark(*interface_.slot_table, find(interface_.slot_table->variable) != nullptr);
+        for (const auto& [number, placement] : interface_.hidden) {
+            mark(placement, find(placement.variable) != nullptr);
         }
         interface_.mark_used(used);
+    }
+
+    void guard_buffers() {
+        for (std::size_t i = 0; i < interface_.placements.size(); ++i) {
+            const ParameterKind kind = interface_.reflection.parameters[i].kind;
+            auto [variable, end] = by_name_.equal_range(interface_.placements[i].variable);
+            for (; variable != end && (kind == ParameterKind::buffer || kind == ParameterKind::byte_buffer);
+                 ++variable) {
+                Resource& resource = resources_.at(variable->second);
+                resource.is_guarded = resource.asks_length = true;
+                table_.sink_word = 0;
+                table_.words = 1;
+            }
+        }
     }
 
     /// The entry point's values stay in the push constants if they fit, and the table joins them if it fits too.
@@ -169,9 +186,13 @@ private:
                     {i, entry_of(resource, placement.element), resource.asks_length ? resource.stride : 0});
             }
         }
-        if (Resource* resource = interface_.slot_table ? find(interface_.slot_table->variable) : nullptr) {
-            resource->alignment = 16;
-            layout_.buffers.push_back({ArgumentLayout::slot_table, entry_of(*resource, 0), 0});
+        for (const auto& [number, placement] : interface_.hidden) {
+            Resource& resource = *find(placement.variable);
+            resource.alignment = 16;
+            layout_.buffers.push_back({number, entry_of(resource, 0), 0});
+        }
+        if (table_.sink_word) {
+            layout_.buffers.push_back({ArgumentLayout::sink, entry_of({.first_word = *table_.sink_word}, 0), 0});
         }
     }
 
@@ -204,7 +225,7 @@ void lower_spirv(std::string_view slang_code, FloatMode float_mode, Interface& i
     if (float_mode == FloatMode::unfused) {
         spirv::forbid_contraction(module);
     }
-    const Planner plan(module, interface, spirv::bind_images(module));
+    const Planner plan(module, interface, spirv::bind_images(module), result.target.checked);
     spirv::address_resources(module, plan.resources(), plan.table());
     for (spirv::Instruction& instruction : module.preamble) {
         if (instruction.op == spv::OpSource) {

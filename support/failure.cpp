@@ -47,6 +47,7 @@ std::string_view to_string(ErrorCode code) {
         case ErrorCode::unavailable: return "unavailable";
         case ErrorCode::io_failed: return "io_failed";
         case ErrorCode::device_lost: return "device_lost";
+        case ErrorCode::shader_fault: return "shader_fault";
         case ErrorCode::driver_failed: return "driver_failed";
     }
     return "unknown";

@@ -33,7 +33,11 @@ void log(LogLevel level, std::string_view message) {
         sink().callback(level, message);
         return;
     }
-    const std::string line = fmt::format("ingot: {}: {}\n", level == LogLevel::error ? "error" : "warning", message);
+    const std::string line = fmt::format("ingot: {}: {}\n",
+                                         level == LogLevel::error     ? "error"
+                                         : level == LogLevel::warning ? "warning"
+                                                                      : "print",
+                                         message);
     std::fputs(line.c_str(), stderr);
 }
 

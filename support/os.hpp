@@ -56,8 +56,11 @@ std::optional<std::string> environment(const char* name);
 /// The user's folder for caches, if there is one.
 std::optional<std::filesystem::path> user_cache_folder();
 
-/// Throws `io_failed` with the system's reason.
-std::string read_file(const std::filesystem::path& path);
+/// Throws `io_failed` with the system's reason, or `limit_exceeded` as soon as there is more than `most`.
+std::string read_file(const std::filesystem::path& path, std::size_t most = SIZE_MAX);
+
+/// Whether it is a regular file of this user's that nobody else can write.
+bool is_private_file(const std::filesystem::path& path);
 
 /// Throws `io_failed` with the system's reason.
 void write_file(const std::filesystem::path& path, std::span<const std::byte> contents);

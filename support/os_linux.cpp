@@ -138,7 +138,13 @@ std::optional<fs::path> user_cache_folder() {
     return std::nullopt;
 }
 
-std::string read_file(const fs::path& path) {
+bool is_private_file(const fs::path& path) {
+    struct stat status{};
+    return stat(path.c_str(), &status) == 0 && S_ISREG(status.st_mode) && status.st_uid == geteuid() &&
+           (status.st_mode & (S_IWGRP | S_IWOTH)) == 0;
+}
+
+std::string read_file(const fs::path& path, std::size_t most) {
     const File file(std::fopen(path.c_str(), "rbe"));
     if (!file) {
         fail_io("read", path);
@@ -151,6 +157,9 @@ std::string read_file(const fs::path& path) {
             fail_io("read", path);
         }
         contents.append(piece.data(), got);
+        if (contents.size() > most) {
+            fail(ErrorCode::limit_exceeded, "{} is larger than the limit of {} bytes", path.string(), most);
+        }
     }
     return contents;
 }

@@ -45,14 +45,12 @@ DLDevice dlpack_device(const Place& place) {
     if (place.is_host()) {
         return {kDLCPU, 0};
     }
-    const std::optional<int> ordinal =
-        place.device() != nullptr ? DeviceCore::of(place.device()->backend(), *place.device())->native->cuda_ordinal()
-                                  : std::nullopt;
-    if (!ordinal) {
+    const int ordinal = place.device() != nullptr ? unwrap(place.device()->native()).cuda_device : -1;
+    if (ordinal < 0) {
         fail(ErrorCode::unsupported, "DLPack shares memory on the host and on CUDA, but not on {}; go through to()",
              place.name());
     }
-    return {kDLCUDA, *ordinal};
+    return {kDLCUDA, ordinal};
 }
 
 /// What a consumer is given. It holds the tensor until its deleter is called.

@@ -28,7 +28,6 @@ public:
                                                               const PipelineOptions& options) override;
     Result<std::unique_ptr<driver::Graph>> create_graph(const driver::GraphDesc& desc) override;
     Result<std::unique_ptr<driver::Matmul>> create_matmul(const driver::MatmulDesc& desc) override;
-    std::optional<int> cuda_ordinal() const override { return device_; }
 
     Result<std::unique_ptr<driver::Image>> create_image(const driver::ImageDesc& desc) override;
     Result<std::unique_ptr<driver::Semaphore>> create_semaphore(const driver::SemaphoreDesc& desc) override;

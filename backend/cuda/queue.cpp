@@ -59,15 +59,18 @@ void Queue::retire(std::uint64_t value) {
 }
 
 Result<void> Queue::submit(const driver::Submission& submission) {
-    return guarded([&] {
+    bool has_started = false;
+    const Result<void> done = guarded([&] {
         const Current current(context_);
+        Event event = take_event();
+        has_started = true;
         CUstream stream = stream_;
         for (const driver::SemaphoreValue& value : submission.shared_waits) {
             Semaphore::wait(value, stream);
         }
         for (const driver::Wait& wait : submission.waits) {
-            if (const Event event = static_cast<Queue*>(wait.queue)->event_of(wait.value)) {
-                check(api().cuStreamWaitEvent(stream, event->get(), 0), "cuStreamWaitEvent");
+            if (const Event reached = static_cast<Queue*>(wait.queue)->event_of(wait.value)) {
+                check(api().cuStreamWaitEvent(stream, reached->get(), 0), "cuStreamWaitEvent");
             }
         }
         const Overloaded enqueue{
@@ -100,11 +103,11 @@ Result<void> Queue::submit(const driver::Submission& submission) {
         for (const driver::SemaphoreValue& value : submission.shared_signals) {
             Semaphore::signal(value, stream);
         }
-        Event event = take_event();
         check(api().cuEventRecord(event->get(), stream), "cuEventRecord");
         const std::scoped_lock lock(mutex_);
         marks_.push_back({submission.value, std::move(event)});
     });
+    return done || !has_started ? done : Error{ErrorCode::driver_failed, done.error().message};
 }
 
 Result<std::uint64_t> Queue::completed() {

@@ -87,6 +87,7 @@ struct DeviceApi {
     INGOT_DEVICE_FUNCTION(vkAllocateCommandBuffers);
     INGOT_DEVICE_FUNCTION(vkBeginCommandBuffer);
     INGOT_DEVICE_FUNCTION(vkEndCommandBuffer);
+    INGOT_DEVICE_FUNCTION(vkResetCommandBuffer);
     INGOT_DEVICE_FUNCTION(vkQueueSubmit);
     INGOT_DEVICE_FUNCTION(vkDeviceWaitIdle);
     INGOT_DEVICE_FUNCTION(vkCmdPipelineBarrier);

@@ -40,7 +40,12 @@ Result<void> Queue::submit(const driver::Submission& submission) {
             if (const std::span before(rest.begin(), replay); has_work(before)) {
                 Commands& taken = take_commands(submission.value);
                 commands.push_back(taken.buffer);
-                record(device_, taken.buffer, taken.descriptors, before, submission.arguments, nullptr);
+                try {
+                    record(device_, taken.buffer, taken.descriptors, before, submission.arguments, nullptr);
+                } catch (...) {
+                    api_.vkResetCommandBuffer(taken.buffer, 0);  // So that it can be begun again.
+                    throw;
+                }
             }
             if (replay == rest.end()) {
                 break;

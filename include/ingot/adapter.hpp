@@ -82,6 +82,8 @@ struct DeviceDesc {
     std::uint64_t max_pooled_bytes = std::uint64_t{1} << 30;
     /// `submit` waits while its context has this many unfinished submissions.
     std::uint32_t max_submissions_in_flight = 256;
+    /// Contains and reports shaders' bad indices and handles, at some cost in speed. `INGOT_CHECKED=1` sets it too.
+    bool checked = false;
 };
 
 /// Bindless slots are counted by category. Buffers and textures draw on the same slots; samplers take none.

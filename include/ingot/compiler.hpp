@@ -17,6 +17,8 @@ struct CompileTarget {
     Target format = Target::spirv;
     /// The CUDA compute capability, as in 90 for sm_90; other targets ignore it.
     std::uint32_t architecture = 75;
+    /// As a device with `DeviceDesc::checked` needs it.
+    bool checked = false;
 };
 
 /// Where a dispatch's inputs go in the bytes that the code receives. Only a driver or an engine that launches the
@@ -35,7 +37,7 @@ struct ArgumentLayout {
     };
     /// A buffer's 64-bit address, followed by its size in units of `size_unit` bytes, unless that is zero.
     struct Buffer {
-        /// A position in `Reflection::parameters`, or `slot_table`.
+        /// A position in `Reflection::parameters`, or one of the three numbers below.
         std::uint32_t parameter = 0;
         Place place{};
         std::uint32_t size_unit = 0;
@@ -57,6 +59,9 @@ struct ArgumentLayout {
     };
 
     static constexpr std::uint32_t slot_table = 0xffffffff;
+    /// What checks and `print` need to know of the dispatch, and the memory that bad accesses go to instead.
+    static constexpr std::uint32_t context = 0xfffffffe;
+    static constexpr std::uint32_t sink = 0xfffffffd;
 
     std::vector<Block> blocks{};
     std::vector<Buffer> buffers{};
@@ -75,6 +80,8 @@ struct CompiledShader {
     ArgumentLayout arguments{};
     /// For PTX and cubin, the CUDA source that they came from.
     std::string cuda_source{};
+    /// The format strings of its `print`s, each after its hash.
+    std::vector<std::pair<std::uint32_t, std::string>> print_formats{};
     /// These also went to the log callback.
     std::vector<std::string> warnings{};
     bool from_cache = false;

@@ -55,6 +55,7 @@ public:
     Result<ComputePipeline> create_pipeline(const ShaderDesc& shader, const PipelineOptions& options = {}) const;
     Result<ComputePipeline> load_pipeline(const std::filesystem::path& path, const PipelineOptions& options = {},
                                           const ShaderOptions& shader_options = {}) const;
+    Result<std::uint32_t> reload_pipelines() const { return backend().reload_pipelines(*this); }
 
     Result<Context> create_context() const;
     /// The context that `submit` uses.

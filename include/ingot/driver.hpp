@@ -350,7 +350,8 @@ enum class QueueRole {
 /// Runs submissions in order. What one writes is visible to later ones, and to the host once it is complete.
 class INGOT_API Queue : public Object {
 public:
-    /// One thread at a time. An error loses the device.
+    /// One thread at a time. `out_of_memory` says that none of it ran, and it is tried once more; any other error loses
+    /// the device.
     virtual Result<void> submit(const Submission& submission) = 0;
     /// The highest value that is complete. It must not block.
     virtual Result<std::uint64_t> completed() = 0;
@@ -419,8 +420,6 @@ public:
     virtual Result<std::unique_ptr<Matmul>> create_matmul(const MatmulDesc& /*desc*/) {
         return Error{ErrorCode::unavailable, "the backend has no matmul library"};
     }
-    /// The device's number in the CUDA API, if its addresses are CUDA's.
-    virtual std::optional<int> cuda_ordinal() const { return std::nullopt; }
     /// Nanoseconds for each tick of a `Timestamp`.
     virtual double timestamp_period() const { return 1; }
 

@@ -149,6 +149,10 @@ public:
     void destroy_pipeline(PipelineHandle pipeline);
     Result<std::shared_ptr<const Reflection>> pipeline_reflection(PipelineHandle pipeline) const;
     Result<std::string> pipeline_name(PipelineHandle pipeline) const;
+    /// Recompiles each pipeline whose file, or a file that it imports, has changed, and returns how many now have new
+    /// code. Lists and schemes use that from their next submission. An edit that does not compile, or that changes the
+    /// parameters or the group size, leaves the old code; it is an error from one call, once the others are reloaded.
+    Result<std::uint32_t> reload_pipelines(DeviceHandle device);
 
     // Working with an engine, or with another device on the same GPU. Ingot orders only its own device's work; shared
     // timelines, or a queue that both use, order the rest.

@@ -35,6 +35,7 @@ enum class ErrorCode {
     unavailable,       ///< A backend, adapter or library is not there.
     io_failed,         ///< A file could not be read or written.
     device_lost,       ///< The device failed; only its destruction still works.
+    shader_fault,      ///< Checked mode caught a shader's bad index or handle; the device lives on.
     driver_failed,     ///< A native call failed for another reason.
 };
 

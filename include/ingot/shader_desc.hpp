@@ -28,9 +28,14 @@ struct ShaderDesc {
     /// Names the source in diagnostics; imports are looked up beside it. No such file has to exist.
     std::filesystem::path path = "shader.slang";
     ShaderOptions options{};
+    /// Whether `source` is what the file at `path` held, so that a reload reads it again. `read_shader` sets it.
+    bool is_file = false;
 };
 
-/// Reads a shader's source from a file.
+/// A shader, or a file that it imports, that is larger is refused.
+inline constexpr std::size_t max_shader_bytes = std::size_t{16} << 20;
+
+/// Reads a shader's source from a file, in UTF-8 or, with a byte-order mark, UTF-16.
 INGOT_API Result<ShaderDesc> read_shader(const std::filesystem::path& path, const ShaderOptions& options = {});
 
 enum class FloatMode {

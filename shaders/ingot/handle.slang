@@ -31,14 +31,72 @@ uint64_t element_stride<T>(T* element) {
 }
 
 [ForceInline]
-T* slot_elements<T>(uint index) {
-    return global_pointer<T>(slot_word(ingot_slot_table, (index & 0xfffff) * 2));
-}
+uint64_t slot_address(uint index) { return slot_word(ingot_slot_table, (index & 0xfffff) * 2); }
 
 [ForceInline]
-uint64_t slot_count<T>(uint index) {
-    return slot_word(ingot_slot_table, (index & 0xfffff) * 2 + 1) / element_stride(slot_elements<T>(index));
+uint64_t slot_size(uint index) { return slot_word(ingot_slot_table, (index & 0xfffff) * 2 + 1); }
+
+#ifdef INGOT_CHECKED
+
+/// In checked mode the top 14 bits of a size say that the slot is in use, whether by a texture, and its generation.
+uint handle_fault(uint index, bool texture) {
+    if (index == 0) {
+        return fault_null;
+    }
+    if (uint(slot_size(index) >> 50) != ((texture ? 0x3000 : 0x2000) | index >> 20)) {
+        return fault_stale;
+    }
+    // A dispatch that declares what it reaches has a bit for each slot.
+    let slot = index & 0xfffff;
+    let words = ingot_context[8];
+    let declared = words == 0 || (slot / 64 < words && (ingot_context[9 + slot / 64] >> slot % 64 & 1) != 0);
+    return declared ? 0 : fault_undeclared;
 }
+
+uint64_t checked_count(uint index, uint64_t stride) {
+    let fault = handle_fault(index, false);
+    if (fault == fault_stale) {
+        report_fault(fault, index, 0, 0);
+    }
+    return fault == fault_null || fault == fault_stale ? 0 : (slot_size(index) << 14 >> 14) / stride;
+}
+
+uint64_t checked_element(uint index, uint64_t element, uint64_t stride) {
+    let count = checked_count(index, stride);
+    let fault = handle_fault(index, false);
+    if (fault != 0 || element >= count) {
+        report_fault(fault != 0 ? fault : fault_range, index, element, count);
+        return ingot_context[1];
+    }
+    return slot_address(index) + element * stride;
+}
+
+/// `spare` picks the blank texture that stands in for a bad handle's.
+uint64_t texture_word(uint index, uint spare) {
+    let fault = handle_fault(index, true);
+    if (fault != 0) {
+        report_fault(fault, index, 0, 0);
+        return ingot_context[4 + spare];
+    }
+    return slot_address(index);
+}
+
+#define INGOT_SLOT_ELEMENT(T, index, i) \
+    global_pointer<T>(checked_element(index, uint64_t(i.toInt64()), element_stride(global_pointer<T>(0))))
+#define INGOT_SLOT_COUNT(T, index) checked_count(index, element_stride(global_pointer<T>(0)))
+
+#else
+
+[ForceInline]
+uint64_t texture_word(uint index, uint spare) { return slot_address(index); }
+
+#define INGOT_SLOT_ELEMENT(T, index, i) (global_pointer<T>(slot_address(index)) + i)
+#define INGOT_SLOT_COUNT(T, index) slot_size(index) / element_stride(global_pointer<T>(slot_address(index)))
+
+#endif
+
+[ForceInline]
+uint64_t slot_count<T>(uint index) { return INGOT_SLOT_COUNT(T, index); }
 
 /// Tells a handle from a struct of the same name, in reflection.
 [__AttributeUsage(_AttributeTargets.Struct)]
@@ -63,7 +121,7 @@ public struct HandleRO<T> {
     public __init(Handle<T> handle) { index = handle.index; }
 
     public __subscript<I : __BuiltinIntegerType>(I i) -> T {
-        [ForceInline] get { return *(slot_elements<T>(index) + i); }
+        [ForceInline] get { return *INGOT_SLOT_ELEMENT(T, index, i); }
     }
 }
 
@@ -76,7 +134,7 @@ public struct Handle<T> {
     // Only this form of subscript writes a single field. `get` and `set` would store the whole element, and a `ref`
     // accessor loses writes.
     public __subscript<I : __BuiltinIntegerType>(I i) -> Ref<T, Access.ReadWrite, AddressSpace.Device> {
-        [ForceInline] get { return *(slot_elements<T>(index) + i); }
+        [ForceInline] get { return *INGOT_SLOT_ELEMENT(T, index, i); }
     }
 }
 
@@ -96,7 +154,15 @@ public struct BindlessTexture<T : IOpaqueDescriptor> {
     public __init() { index = 0; }
     public __init(uint bindless_index) { index = bindless_index; }
     public property bool is_null { get { return index == 0; } }
+}
 
+#define INGOT_TEXTURE _Texture<Texel, Shape, 0, 0, 0, access, 0, 0, format>
+
+public extension<Texel : ITexelElement, Shape : __ITextureShape, let access : int, let format : int>
+BindlessTexture<INGOT_TEXTURE> {
     [ForceInline]
-    public T get() { return texture_at<T>(slot_word(ingot_slot_table, (index & 0xfffff) * 2)); }
+    public INGOT_TEXTURE get() {
+        let spare = 2 * (Shape.dimensions - 2) + (Texel.Element is uint ? 1 : 0);
+        return texture_at<INGOT_TEXTURE>(texture_word(index, spare));
+    }
 }

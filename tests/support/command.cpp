@@ -42,7 +42,7 @@ std::vector<char*> null_terminated(std::vector<std::string>& words) {
 }  // namespace
 
 CommandResult CommandFolder::run(std::string_view arguments, const CommandOptions& options) const {
-    std::vector<std::string> words{(program_folder() / "ingot").string()};
+    std::vector<std::string> words{(program_folder() / options.program).string()};
     std::istringstream stream{std::string(arguments)};
     for (std::string word; stream >> word;) {
         words.push_back(word);

@@ -26,6 +26,8 @@ struct CommandOptions {
     std::map<std::string, std::string> environment{};
     /// Takes standard output instead of `CommandResult::out`.
     std::filesystem::path output{};
+    /// In `program_folder`, unless it is a whole path.
+    std::string program = "ingot";
 };
 
 /// The command's working folder, so that arguments can name its files briefly.

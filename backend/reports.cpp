@@ -1,0 +1,151 @@
+#include "backend/reports.hpp"
+
+#include "backend/device_core.hpp"
+#include "support/log.hpp"
+
+#include <bit>
+#include <cstring>
+
+namespace ingot {
+namespace {
+
+template <class T>
+T read_at(const std::byte* payload, std::uint64_t offset) {
+    T value;
+    std::memcpy(&value, payload + offset, sizeof value);
+    return value;
+}
+
+/// A print is one of these, whose `tag` counts it and those that follow, and then one for each scalar.
+struct Printed {
+    std::uint32_t tag;
+    std::uint32_t low;
+    std::uint32_t high;
+};
+
+using Scalar = std::variant<std::int64_t, std::uint64_t, float, double, bool>;
+
+Scalar scalar_of(Printed printed) {
+    const std::uint64_t bits = (std::uint64_t{printed.high} << 32) | printed.low;
+    switch (printed.tag & 0xff) {
+        case 0: return static_cast<std::int64_t>(bits);
+        case 1: return bits;
+        case 2: return std::bit_cast<float>(printed.low);
+        case 3: return std::bit_cast<double>(bits);
+        default: return bits != 0;
+    }
+}
+
+/// Takes the next value off `values`. A vector's format applies to each of its scalars.
+std::string format_value(std::string_view field, std::span<const Printed>& values) {
+    const std::size_t count = values.empty() ? 1 : 1 + (values[0].tag >> 8);
+    if (count > values.size()) {
+        throw fmt::format_error("there are too few values");
+    }
+    std::string text;
+    for (const Printed printed : values.first(count)) {
+        text += (text.empty() ? "" : ", ") +
+                std::visit([&](auto value) { return fmt::format(fmt::runtime(field), value); }, scalar_of(printed));
+    }
+    values = values.subspan(count);
+    return count == 1 ? text : "(" + text + ")";
+}
+
+std::string format_print(std::string_view format, std::span<const Printed> values) {
+    std::string text;
+    for (std::size_t at = 0; at < format.size(); ++at) {
+        const bool is_brace = format[at] == '{' || format[at] == '}';
+        const bool is_doubled = is_brace && format.substr(at + 1).starts_with(format[at]);
+        if (format[at] == '{' && !is_doubled) {
+            const std::size_t end = std::min(format.find('}', at), format.size());
+            text += format_value(format.substr(at, end + 1 - at), values);
+            at = end;
+        } else {
+            text += format[at];
+            at += is_doubled ? 1 : 0;
+        }
+    }
+    if (!values.empty()) {
+        throw fmt::format_error("there are too many values");
+    }
+    return text;
+}
+
+void log_prints(const Reports& reports, const std::byte* area) {
+    const auto taken = read_at<std::uint32_t>(area, 0);
+    std::vector<Printed> all(std::min(taken, print_words) / 3);
+    std::copy_n(area + 8, all.size() * sizeof(Printed), std::as_writable_bytes(std::span(all)).begin());
+    // An unchecked shader may have written anything here.
+    for (std::span<const Printed> rest = all;
+         !rest.empty() && rest[0].tag - 1 < rest.size() && rest[0].low < reports.watched.size();
+         rest = rest.subspan(rest[0].tag)) {
+        const Reports::Watched& dispatch = reports.watched[rest[0].low];
+        const auto format = dispatch.pipeline->print_formats.find(rest[0].high);
+        const std::string_view text =
+            format != dispatch.pipeline->print_formats.end() ? format->second : std::string_view();
+        try {
+            log(LogLevel::print, format_print(text, rest.subspan(1, rest[0].tag - 1)));
+        } catch (const fmt::format_error& error) {
+            log(LogLevel::warning, fmt::format("{} cannot print \"{}\": {}", dispatch.name, text, error.what()));
+        }
+    }
+    if (taken > print_words) {
+        log(LogLevel::warning,
+            fmt::format("a submission printed more than {} bytes; the rest is lost", 4 * print_words));
+    }
+}
+
+std::string describe(const DeviceCore& device, const Reports::Watched& dispatch, const ShaderFault& fault) {
+    const bool is_bound = fault.kind == ShaderFault::Kind::range && !fault.handle;
+    std::string what;
+    for (const Reports::Given& given : dispatch.given) {
+        const Reflection& reflection = *dispatch.pipeline->reflection;
+        const std::uint64_t unit = given.parameter->kind == ParameterKind::buffer
+                                       ? reflection.types[given.parameter->type].stride.in(reflection.layout)
+                                       : 1;
+        const std::string name = fmt::format("parameter \"{}\"", given.parameter->name);
+        const bool matches = is_bound ? given.key == fault.address && given.size / unit == fault.length
+                                      : given.key == fault.handle.bits && given.parameter->kind == ParameterKind::value;
+        if (matches && what.find(name) == std::string::npos) {
+            what += (what.empty() ? "" : " or ") + name;
+        }
+    }
+    what = !what.empty() ? what : is_bound ? "a bound buffer" : "a handle from memory";
+    if (const ResourceRecord* resource = device.slots.find(fault.handle)) {
+        what += fmt::format(" ({})", resource->describe());
+    }
+    const std::string start = fmt::format("{}: thread ({}, {}, {}) reached index {} of {}", dispatch.name,
+                                          fault.thread[0], fault.thread[1], fault.thread[2], fault.index, what);
+    switch (fault.kind) {
+        case ShaderFault::Kind::range: return fmt::format("{}, whose length is {}", start, fault.length);
+        case ShaderFault::Kind::null: return start + ", which is null";
+        case ShaderFault::Kind::stale:
+            return fmt::format("{}, which is stale: {:#x} names nothing live of its kind", start, fault.handle.bits);
+        default: return start + ", which is in none of the resource sets and buffers that the dispatch declares";
+    }
+}
+
+}  // namespace
+
+std::optional<Error> Reports::read(const DeviceCore& device, const std::byte* payload) const {
+    if (prints) {
+        log_prints(*this, payload + *prints);
+    }
+    for (const Watched& dispatch : watched) {
+        if (const auto fault = read_at<ShaderFault>(payload, dispatch.fault); fault.kind != ShaderFault::Kind::none) {
+            return Error{ErrorCode::shader_fault, describe(device, dispatch, fault)};
+        }
+    }
+    for (const Indirect& check : indirect) {
+        if (const auto groups = read_at<Groups>(payload, check.offset); groups != Groups{0, 0, 0}) {
+            const auto [x, y, z] = device.adapter.limits.max_groups;
+            return Error{
+                ErrorCode::limit_exceeded,
+                fmt::format("indirect {} was skipped: {} x {} x {} groups are past the device's limit of {} x {} x {}",
+                            check.name, groups.x, groups.y, groups.z, x, y, z)};
+        }
+    }
+    return std::nullopt;
+}
+
+}  // namespace ingot

@@ -1,0 +1,113 @@
+// `print`, and the reports of checked mode. backend/reports.cpp reads what these write.
+implementing ingot;
+
+/// What the runtime knows of this dispatch, in the words that `DispatchContext` in backend/reports.hpp lists. The
+/// runtime binds it by this name.
+StructuredBuffer<uint64_t> ingot_context;
+
+/// Where a `print` puts its next argument.
+public struct PrintCursor {
+    uint* next;
+
+    /// `following` is how many more scalars belong to the same vector.
+    [mutating] [ForceInline]
+    void put(uint kind, uint following, uint64_t bits) {
+        next[0] = kind | following << 8;
+        next[1] = uint(bits);
+        next[2] = uint(bits >> 32);
+        next += 3;
+    }
+}
+
+/// A scalar or a vector.
+public interface IPrintable {
+    uint print_count();
+    void print_to(inout PrintCursor cursor, uint following);
+}
+
+#define INGOT_PRINTABLE(Type, kind, bits)                                                                       \
+    public extension Type : IPrintable {                                                                        \
+        public uint print_count() { return 1; }                                                                 \
+        public void print_to(inout PrintCursor cursor, uint following) { cursor.put(kind, following, bits); }   \
+    }
+
+INGOT_PRINTABLE(int8_t, 0, uint64_t(int64_t(this)))
+INGOT_PRINTABLE(int16_t, 0, uint64_t(int64_t(this)))
+INGOT_PRINTABLE(int, 0, uint64_t(int64_t(this)))
+INGOT_PRINTABLE(int64_t, 0, uint64_t(this))
+INGOT_PRINTABLE(uint8_t, 1, uint64_t(this))
+INGOT_PRINTABLE(uint16_t, 1, uint64_t(this))
+INGOT_PRINTABLE(uint, 1, uint64_t(this))
+INGOT_PRINTABLE(uint64_t, 1, this)
+INGOT_PRINTABLE(half, 2, asuint(float(this)))
+INGOT_PRINTABLE(float, 2, asuint(this))
+INGOT_PRINTABLE(double, 3, bit_cast<uint64_t>(this))
+INGOT_PRINTABLE(bool, 4, this ? 1 : 0)
+
+public extension<T : IPrintable, let N : int> vector<T, N> : IPrintable {
+    public uint print_count() { return N; }
+    public void print_to(inout PrintCursor cursor, uint following) {
+        [ForceUnroll]
+        for (int i = 0; i < N; i++) {
+            this[i].print_to(cursor, N - 1 - i);
+        }
+    }
+}
+
+void count_printed<T : IPrintable>(inout uint count, T value) { count += value.print_count(); }
+
+/// Sends a line to the log callback once the submission is complete. Each `{}` in `format`, which must be a literal,
+/// stands for the next value, and can hold a format such as `{:.3f}`.
+[ForceInline]
+public void print<each T : IPrintable>(String format, expand each T values) {
+    uint count = 0;
+    expand count_printed(count, each values);
+    // The area starts with the number of words that are taken, and the number that there are.
+    let area = global_pointer<uint>(ingot_context[2]);
+    uint at = area[1];
+    if (area[0] <= area[1]) {
+        InterlockedAdd(*area, 3 + 3 * count, at);
+    }
+    if (at + 3 + 3 * count <= area[1]) {
+        PrintCursor cursor;
+        cursor.next = area + 2 + at;
+        cursor.put(1 + count, 0, uint64_t(uint(getStringHash(format))) << 32 | ingot_context[3]);
+        expand (each values).print_to(cursor, 0);
+    }
+}
+
+#ifdef INGOT_CHECKED
+
+[ForceInline]
+uint3 this_thread() {
+    __target_switch {
+    case cuda: __intrinsic_asm "ingot_checked_thread()";
+    case spirv: return spirv_asm { result:$$uint3 = OpLoad builtin(GlobalInvocationId:uint3); };
+    default: return uint3(0);
+    }
+}
+
+static const uint fault_range = 1;
+static const uint fault_null = 2;
+static const uint fault_stale = 3;
+static const uint fault_undeclared = 4;
+
+/// The dispatch's first fault stays, as a `ShaderFault`.
+void report_fault(uint kind, uint handle, uint64_t index, uint64_t length) {
+    let fault = global_pointer<uint>(ingot_context[0]);
+    uint before;
+    InterlockedCompareExchange(*fault, 0, kind, before);
+    if (before == 0) {
+        let thread = this_thread();
+        fault[1] = handle;
+        fault[2] = uint(index);
+        fault[3] = uint(index >> 32);
+        fault[4] = uint(length);
+        fault[5] = uint(length >> 32);
+        fault[8] = thread.x;
+        fault[9] = thread.y;
+        fault[10] = thread.z;
+    }
+}
+
+#endif
