@@ -17,7 +17,9 @@ target_compile_definitions(ingot-bench PRIVATE
     INGOT_SLANG_FILE_NAME="${INGOT_SLANG_FILE_NAME}"
     INGOT_SLANG_FOLDER="${INGOT_SLANG_FOLDER}"
     INGOT_NVRTC_FOLDER="${INGOT_NVRTC_FOLDER}")
-target_link_libraries(ingot-bench PRIVATE ingot_cli11 ingot_cuda_headers ingot_json ingot_slang_headers ${CMAKE_DL_LIBS})
+target_link_libraries(ingot-bench PRIVATE
+    ingot_cli11 ingot_cuda_headers ingot_headless_vulkan ingot_json ingot_slang_headers ${CMAKE_DL_LIBS})
+ingot_compile_glsl(ingot-bench mix.comp sum.comp)
 
 # The tensor rows' baselines are cuBLASLt and CUB, which take a toolkit. Without one those rows are not run.
 if(CUDAToolkit_NVCC_EXECUTABLE AND CUDA_cublasLt_LIBRARY)

@@ -129,7 +129,7 @@ private:
 
 Microseconds time_first_pipeline(std::string_view side) {
     if (side == "ingot") {
-        return time_pipeline(open_device(), cached_variant);
+        return time_pipeline(open_cuda_device(), cached_variant);
     }
     const Cuda cuda;
     std::optional<SlangPtx> slang;

@@ -78,6 +78,12 @@ Kernel::Kernel(const std::string& image, const char* name) {
 Kernel::Kernel(const Cuda& cuda, const std::string& source, const char* name)
     : Kernel(compile_cubin(source, cuda.architecture()), name) {}
 
+CUfunction Kernel::sibling(const char* name) const {
+    CUfunction function = nullptr;
+    BENCH_CUDA(cuModuleGetFunction, &function, module_.get(), name);
+    return function;
+}
+
 CUdeviceptr Kernel::global(const char* name) const {
     CUdeviceptr address = 0;
     std::size_t bytes = 0;

@@ -46,6 +46,8 @@ struct CudaApi {
     BENCH_FUNCTION(cuMemPoolSetAttribute);
     BENCH_FUNCTION(cuMemAllocHost);
     BENCH_FUNCTION(cuMemFreeHost);
+    BENCH_FUNCTION(cuMemHostRegister);
+    BENCH_FUNCTION(cuMemHostUnregister);
     BENCH_FUNCTION(cuMemcpyHtoD);
     BENCH_FUNCTION(cuMemcpyDtoH);
     BENCH_FUNCTION(cuMemcpyHtoDAsync);
@@ -125,6 +127,12 @@ private:
     CUdevice device_;
 };
 
+/// In threads.
+struct GroupSize {
+    std::uint32_t x = 1;
+    std::uint32_t y = 1;
+};
+
 /// The primary context and one non-blocking stream. It must outlive all that is made with it.
 class Cuda {
 public:
@@ -139,10 +147,14 @@ public:
 
     /// The arguments must have the sizes of the kernel's parameters.
     template <class... Arguments>
-    void launch(CUfunction kernel, Groups groups, std::uint32_t group_size, Arguments... arguments) const {
+    void launch(CUfunction kernel, Groups groups, GroupSize size, Arguments... arguments) const {
         std::array<void*, sizeof...(Arguments)> pointers{&arguments...};
-        BENCH_CUDA(cuLaunchKernel, kernel, groups.x, groups.y, groups.z, group_size, 1, 1, 0, stream(), pointers.data(),
-                   nullptr);
+        BENCH_CUDA(cuLaunchKernel, kernel, groups.x, groups.y, groups.z, size.x, size.y, 1, 0, stream(),
+                   pointers.data(), nullptr);
+    }
+    template <class... Arguments>
+    void launch(CUfunction kernel, Groups groups, std::uint32_t group_size, Arguments... arguments) const {
+        launch(kernel, groups, GroupSize{group_size}, arguments...);
     }
 
 private:
@@ -181,6 +193,8 @@ public:
     Kernel(const Cuda& cuda, const std::string& source, const char* name);
 
     operator CUfunction() const { return function_; }
+    /// Another kernel of the module.
+    CUfunction sibling(const char* name) const;
     CUdeviceptr global(const char* name) const;
 
 private:

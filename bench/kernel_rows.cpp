@@ -1,4 +1,4 @@
-/// How fast compiled Slang runs.
+/// How fast compiled Slang runs, with and without bounds checks.
 
 #include "bench/row.hpp"
 #include "bench/saxpy.hpp"
@@ -40,8 +40,18 @@ public:
     explicit CudaSaxpy(const Cuda& cuda) : CudaSide(cuda, saxpy_kernel, sizeof(float)) {}
 };
 
+Measurement measure_checked(Machine& machine) {
+    const Device& unchecked = machine.cuda_device();
+    const Device checked = open_cuda_device({.checked = true});
+    return measure(
+        unchecked, saxpy::sampling, [&] { return std::make_unique<IngotSaxpy>(checked); },
+        [&] { return std::make_unique<IngotSaxpy>(unchecked); });
+}
+
 }  // namespace
 
 std::vector<Row> kernel_rows() { return {make_row<IngotSaxpy, CudaSaxpy>("kernel.saxpy", 0.97, saxpy::sampling)}; }
+
+std::vector<Row> checked_rows() { return {{"checked.saxpy", 0.8, measure_checked}}; }
 
 }  // namespace ingot::bench

@@ -4,15 +4,15 @@
 #include "bench/data.hpp"
 #include "bench/mix_kernel.hpp"
 #include "bench/row.hpp"
+#include "bench/small_chain.hpp"
 
 namespace ingot::bench {
 namespace {
 
-constexpr Groups groups{256};
-constexpr std::uint32_t group_size = 256;
-constexpr std::size_t elements = std::size_t{groups.x} * group_size;
-/// Even, so that a chain that swaps two buffers ends in the one that it started from.
-constexpr std::size_t chain_length = 1000;
+using small_chain::elements;
+using small_chain::group_size;
+
+constexpr Groups groups{small_chain::groups};
 constexpr std::size_t round_trips = 300;
 
 constexpr const char* globals_shader = R"(
@@ -65,7 +65,7 @@ private:
     Device device_;
     ComputePipeline pipeline_;
     Buffer values_;
-    Words words_ = random_words(chain_length);
+    Words words_ = random_words(small_chain::length);
     CommandList list_;
 };
 
@@ -91,7 +91,7 @@ private:
     const Cuda& cuda_;
     Kernel kernel_;
     DeviceMemory values_;
-    Words words_ = random_words(chain_length);
+    Words words_ = random_words(small_chain::length);
 };
 
 class IngotGlobals final : public Side {
@@ -125,7 +125,7 @@ private:
     ComputePipeline pipeline_;
     Buffer values_;
     Buffer spare_;
-    Words words_ = random_words(chain_length);
+    Words words_ = random_words(small_chain::length);
     CommandList list_;
 };
 
@@ -161,7 +161,7 @@ private:
     CUdeviceptr constant_;
     DeviceMemory values_;
     DeviceMemory spare_;
-    Words words_ = random_words(chain_length);
+    Words words_ = random_words(small_chain::length);
 };
 
 class IngotRoundTrip final : public Side {
@@ -221,6 +221,8 @@ private:
 };
 
 }  // namespace
+
+std::unique_ptr<Side> small_chain::list_side(const Device& device) { return std::make_unique<IngotChain>(device); }
 
 std::vector<Row> list_rows() {
     return {

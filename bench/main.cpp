@@ -50,7 +50,8 @@ bool report_rows(const std::vector<Row>& rows, bool json) {
             measured.push_back({{"name", row.name},
                                 {"ingot_us", outcome.measurement.ingot.median_us},
                                 {"baseline_us", outcome.measurement.baseline.median_us},
-                                {"speedup", outcome.measurement.speedup()}});
+                                {"speedup", outcome.measurement.speedup()},
+                                {"target", row.target}});
         }
     });
     fmt::print(table, "device: {}\ncommit: {}\n", device, commit);

@@ -1,6 +1,5 @@
 #include "bench/row.hpp"
 
-#include "bench/cuda.hpp"
 #include "support/failure.hpp"
 
 #include <algorithm>
@@ -18,8 +17,7 @@ double quantile(const std::vector<double>& sorted, double fraction) {
 /// Collects one side's samples, and names the side in its errors.
 class Sampler {
 public:
-    template <class Make>
-    Sampler(const char* name, const Make& make) : name_(name) {
+    Sampler(const char* name, const MakeSide& make) : name_(name) {
         attempt([&] {
             side_ = make();
             side_->verify();
@@ -57,37 +55,25 @@ private:
 std::vector<Row> all_rows() {
     std::vector<Row> rows;
     for (const auto& family :
-         {list_rows(), kernel_rows(), compile_rows(), bindless_rows(), memory_rows(), scheme_rows(), tensor_rows()}) {
+         {list_rows(), kernel_rows(), compile_rows(), bindless_rows(), memory_rows(), scheme_rows(), interop_rows(),
+          tensor_rows(), checked_rows(), vulkan_rows(), app_rows()}) {
         rows.insert(rows.end(), family.begin(), family.end());
     }
     return rows;
 }
 
-Measurement measure(const Row& row, const Device& device, const Cuda& cuda) {
-    if (row.cases) {
-        return row.cases(device, cuda);
-    }
+Measurement measure(const Device& device, Sampling sampling, const MakeSide& ingot, const MakeSide& baseline) {
     // No row may profit from memory that an earlier one left in the pool.
     unwrap(device.wait_idle());
     unwrap(device.trim_memory());
 
-    Sampler ingot("Ingot", [&] { return row.ingot(device); });
-    Sampler baseline("baseline", [&] { return row.baseline(cuda); });
-    for (int round = -row.sampling.warm_ups; round < row.sampling.samples; ++round) {
-        ingot.sample(round >= 0);
-        baseline.sample(round >= 0);
+    Sampler ours("Ingot", ingot);
+    Sampler theirs("baseline", baseline);
+    for (int round = -sampling.warm_ups; round < sampling.samples; ++round) {
+        ours.sample(round >= 0);
+        theirs.sample(round >= 0);
     }
-    return {ingot.timing(), baseline.timing()};
-}
-
-Device open_device() {
-    const auto uuid = baseline_gpu_uuid();
-    const auto backend = unwrap(open_backend({.name = "cuda"}));
-    const auto adapter = std::ranges::find(backend->adapters(), uuid, &AdapterInfo::uuid);
-    if (adapter == backend->adapters().end()) {
-        fail(ErrorCode::unsupported, "Ingot has no adapter for the first CUDA device");
-    }
-    return unwrap(Device::open_on(backend, {.adapter = adapter->index}));
+    return {ours.timing(), theirs.timing()};
 }
 
 void submit_and_wait(const Device& device, const CommandList& list) {

@@ -2,6 +2,8 @@
 
 /// A row is one piece of work done twice: through Ingot, and by hand. Any error travels as a `Failure`.
 
+#include "bench/machine.hpp"
+
 #include <ingot/device.hpp>
 
 #include <chrono>
@@ -13,8 +15,6 @@
 namespace ingot::bench {
 
 using Microseconds = std::chrono::duration<double, std::micro>;
-
-class Cuda;
 
 /// One way of doing a row's work. Each call leaves the GPU idle.
 class Side {
@@ -50,25 +50,27 @@ struct Measurement {
     double speedup() const { return baseline.median_us / ingot.median_us; }
 };
 
-struct NotRun {
-    std::string reason;
-};
+using MakeSide = std::function<std::unique_ptr<Side>()>;
+
+/// Empties the pool of Ingot's `device`, verifies both sides, warms them up, and then samples them in turn.
+Measurement measure(const Device& device, Sampling sampling, const MakeSide& ingot, const MakeSide& baseline);
 
 struct Row {
     std::string_view name;
     /// The least speedup that meets the target.
     double target = 0;
-    Sampling sampling;
-    std::function<std::unique_ptr<Side>(const Device&)> ingot;
-    std::function<std::unique_ptr<Side>(const Cuda&)> baseline;
-    /// Takes the place of the two sides in a row of several cases. It throws `NotRun` if it lacks something.
-    std::function<Measurement(const Device&, const Cuda&)> cases{};
+    /// Throws `NotRun` if the row lacks something.
+    std::function<Measurement(Machine&)> run;
 };
 
+/// A row on CUDA.
 template <class IngotSide, class BaselineSide>
 Row make_row(std::string_view name, double target, Sampling sampling = {}) {
-    return {name, target, sampling, [](const Device& device) { return std::make_unique<IngotSide>(device); },
-            [](const Cuda& cuda) { return std::make_unique<BaselineSide>(cuda); }};
+    return {name, target, [sampling](Machine& machine) {
+                return measure(
+                    machine.cuda_device(), sampling, [&] { return std::make_unique<IngotSide>(machine.cuda_device()); },
+                    [&] { return std::make_unique<BaselineSide>(machine.cuda()); });
+            }};
 }
 
 std::vector<Row> list_rows();
@@ -77,19 +79,17 @@ std::vector<Row> compile_rows();
 std::vector<Row> bindless_rows();
 std::vector<Row> memory_rows();
 std::vector<Row> scheme_rows();
+std::vector<Row> interop_rows();
 std::vector<Row> tensor_rows();
+std::vector<Row> checked_rows();
+std::vector<Row> vulkan_rows();
+std::vector<Row> app_rows();
 
 /// The file that `--tccg` names.
 inline std::string tccg_table;
 
 /// Every family's rows, in the order that they run.
 std::vector<Row> all_rows();
-
-/// Verifies both sides, warms them up, and then samples them in turn.
-Measurement measure(const Row& row, const Device& device, const Cuda& cuda);
-
-/// Opens Ingot, with its default options, on the GPU that the baselines use.
-Device open_device();
 
 template <class Work>
 Microseconds timed(const Work& work) {

@@ -5,6 +5,7 @@
 #include "bench/indirect_chain.hpp"
 #include "bench/mix_kernel.hpp"
 #include "bench/row.hpp"
+#include "bench/small_chain.hpp"
 
 #include <ingot/scheme.hpp>
 
@@ -13,7 +14,7 @@
 namespace ingot::bench {
 namespace {
 
-constexpr std::uint32_t group_size = 256;
+using small_chain::group_size;
 
 /// Independent chains of dependent dispatches, each chain on a buffer of its own.
 struct Chains {
@@ -24,8 +25,8 @@ struct Chains {
     std::size_t elements() const { return std::size_t{groups} * group_size; }
 };
 
-constexpr Chains small_chain{.lanes = 1, .length = 1000, .groups = 256};
-constexpr Chains large_chain{.lanes = 1, .length = 1000, .groups = 4096};
+constexpr Chains small_grids{.lanes = 1, .length = small_chain::length, .groups = small_chain::groups};
+constexpr Chains large_grids{.lanes = 1, .length = 1000, .groups = 4096};
 constexpr Chains narrow_lanes{.lanes = 8, .length = 128, .groups = 1};
 
 template <class Memory>
@@ -216,12 +217,16 @@ public:
 
 }  // namespace
 
+std::unique_ptr<Side> small_chain::scheme_side(const Device& device) {
+    return std::make_unique<IngotChains<small_grids>>(device);
+}
+
 std::vector<Row> scheme_rows() {
     return {
-        make_row<IngotChains<small_chain>, CudaChains<small_chain>>("scheme.chain_small", 1.3),
-        make_row<IngotChains<large_chain>, CudaChains<large_chain>>("scheme.chain_large", 0.95),
+        make_row<IngotChains<small_grids>, CudaChains<small_grids>>("scheme.chain_small", 1.3),
+        make_row<IngotChains<large_grids>, CudaChains<large_grids>>("scheme.chain_large", 0.95),
         make_row<IngotChains<narrow_lanes>, CudaChains<narrow_lanes>>("scheme.lanes", 3.0),
-        make_row<IngotChains<small_chain, Change::one_scalar>, CudaChains<small_chain>>("scheme.update", 1.0),
+        make_row<IngotChains<small_grids, Change::one_scalar>, CudaChains<small_grids>>("scheme.update", 1.0),
         make_row<IngotFrames, CudaFrames>("scheme.indirect", 3.5, {.warm_ups = 2, .samples = 15}),
     };
 }

@@ -36,12 +36,10 @@ void check_status(int status, const char* call) {
     }
 }
 
-using MakeSide = std::function<std::unique_ptr<Side>()>;
-
-Measurement measure_case(const Device& device, const Cuda& cuda, const std::string& name, Sampling sampling,
-                         const MakeSide& ingot, const MakeSide& baseline) {
-    const Row row{name, 0, sampling, [&](const Device&) { return ingot(); }, [&](const Cuda&) { return baseline(); }};
-    const Measurement times = explained([&] { return measure(row, device, cuda); }, [&] { return name; });
+Measurement measure_case(const Device& device, const std::string& name, Sampling sampling, const MakeSide& ingot,
+                         const MakeSide& baseline) {
+    const Measurement times =
+        explained([&] { return measure(device, sampling, ingot, baseline); }, [&] { return name; });
     fmt::print(stderr, "  {:<42} {:>10.2f} {:>10.2f} {:>7.3f}\n", name, times.ingot.median_us, times.baseline.median_us,
                times.speedup());
     return times;
@@ -102,7 +100,7 @@ Measurement matmul_cases(const Device& device, const Cuda& cuda) {
                 return ops::matmul(inputs[0], inputs[1], options);
             };
             all.push_back(measure_case(
-                device, cuda, fmt::format("matmul {} {}", to_string(type), format_shape(work.shape("zmnk"))),
+                device, fmt::format("matmul {} {}", to_string(type), format_shape(work.shape("zmnk"))),
                 {2, type == DType::f32 ? 9 : 31}, [&] { return ingot_side(device, own, work, matmul); },
                 [&] { return cublas_side(cuda, raw, work); }));
         }
@@ -124,7 +122,7 @@ Measurement permute_cases(const Device& device, const Cuda& cuda) {
         for (const std::string& output : {std::string(letters.rbegin(), letters.rend()), "ba" + letters.substr(2)}) {
             work.output = output;
             all.push_back(measure_case(
-                device, cuda, "permute " + work.subscripts(), {1, 7},
+                device, "permute " + work.subscripts(), {1, 7},
                 [&] { return ingot_side(device, own, work, std::bind_front(einsum_of, work)); },
                 [&] { return copy_side(cuda, raw); }));
         }
@@ -146,7 +144,7 @@ Measurement sum_case(const Device& device, const Cuda& cuda) {
     const TensorMemory own(device, DType::f32, gib);
     const TensorMemory raw(cuda, DType::f32, gib);
     return measure_case(
-        device, cuda, "sum", {}, [&] { return ingot_side(device, own, work, sum); },
+        device, "sum", {}, [&] { return ingot_side(device, own, work, sum); },
         [&] { return raw_side(cuda, raw, work, cub); });
 }
 
@@ -208,12 +206,9 @@ Measurement tccg_cases(const Device& device, const Cuda& cuda) {
 
     constexpr std::uint64_t side = 4096;
     const TensorMemory raw(cuda, DType::f32, gib);
-    const Row rates{"rates",
-                    0,
-                    {1, 7},
-                    [&](const Device&) { return cublas_side(cuda, raw, matmul_work(DType::f32, 1, side, side, side)); },
-                    [&](const Cuda&) { return copy_side(cuda, raw); }};
-    const auto [sgemm, copy] = measure(rates, device, cuda);
+    const auto [sgemm, copy] = measure(
+        device, {1, 7}, [&] { return cublas_side(cuda, raw, matmul_work(DType::f32, 1, side, side, side)); },
+        [&] { return copy_side(cuda, raw); });
     const double flops_rate = 2.0 * side * side * side / sgemm.median_us;
     const double bytes_rate = 2.0 * gib / copy.median_us;
     fmt::print(stderr, "  roofline: sgemm at {:.1f} TFLOP/s, copy at {:.0f} GB/s\n", flops_rate / 1e6,
@@ -230,20 +225,26 @@ Measurement tccg_cases(const Device& device, const Cuda& cuda) {
         const auto moved = work.bytes(work.inputs[0]) + work.bytes(work.inputs[1]) + work.bytes(work.output);
         const double roofline = std::max(flops / flops_rate, static_cast<double>(moved) / bytes_rate);
         all.push_back(measure_case(
-            device, cuda, fmt::format("tccg {} {}", each.first, work.subscripts()), {1, roofline > 2000 ? 3 : 9},
+            device, fmt::format("tccg {} {}", each.first, work.subscripts()), {1, roofline > 2000 ? 3 : 9},
             [&] { return ingot_side(device, own, work, std::bind_front(einsum_of, work)); },
             [&] { return std::make_unique<Bound>(roofline); }));
     }
     return geometric_mean(all);
 }
 
+Row cases_row(std::string_view name, double target, Measurement (*cases)(const Device&, const Cuda&)) {
+    return {name, target, [cases](Machine& machine) { return cases(machine.cuda_device(), machine.cuda()); }};
+}
+
 }  // namespace
 
 std::vector<Row> tensor_rows() {
-    return {{.name = "tensor.matmul", .target = 0.97, .cases = matmul_cases},
-            {.name = "tensor.permute", .target = 0.8, .cases = permute_cases},
-            {.name = "tensor.sum", .target = 0.95, .cases = sum_case},
-            {.name = "tensor.tccg", .target = 0.55, .cases = tccg_cases}};
+    return {
+        cases_row("tensor.matmul", 0.97, matmul_cases),
+        cases_row("tensor.permute", 0.8, permute_cases),
+        cases_row("tensor.sum", 0.95, sum_case),
+        cases_row("tensor.tccg", 0.55, tccg_cases),
+    };
 }
 
 }  // namespace ingot::bench

@@ -1,6 +1,5 @@
 #include "bench/worker.hpp"
 
-#include "bench/cuda.hpp"
 #include "bench/process.hpp"
 #include "support/failure.hpp"
 
@@ -25,8 +24,7 @@ void send(const Outcome& outcome) {
 }
 
 void measure_rows(std::span<const std::string> names) {
-    const Cuda cuda;
-    const Device device = open_device();
+    Machine machine;
     const std::vector<Row> rows = all_rows();
     for (const std::string& name : names) {
         const auto row = std::ranges::find(rows, name, &Row::name);
@@ -34,8 +32,8 @@ void measure_rows(std::span<const std::string> names) {
             fail(ErrorCode::invalid_argument, "there is no row \"{}\"", name);
         }
         try {
-            const Measurement measurement = measure(*row, device, cuda);
-            send({.status = Status::measured, .device = device.adapter().name, .measurement = measurement});
+            const Measurement measurement = row->run(machine);
+            send({.status = Status::measured, .device = machine.gpu_name(), .measurement = measurement});
         } catch (const NotRun& lack) {
             send({.status = Status::not_run, .reason = lack.reason});
         }
@@ -47,12 +45,6 @@ void measure_rows(std::span<const std::string> names) {
 
 bool work(std::span<const std::string> names) {
     set_deadline(row_limit);
-    if (const auto gpu = guarded(baseline_gpu_uuid); !gpu && gpu.error().code == ErrorCode::unavailable) {
-        for (std::size_t i = 0; i < names.size(); ++i) {
-            send({.status = Status::not_run, .reason = "no CUDA device: " + gpu.error().message});
-        }
-        return true;
-    }
     const Result<void> result = guarded([&] { measure_rows(names); });
     if (!result) {
         send({.status = Status::failed, .reason = result.error().message});
