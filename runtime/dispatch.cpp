@@ -140,9 +140,9 @@ Dispatch& Dispatch::set_bytes(std::string_view name, std::span<const std::byte> 
 }
 
 Dispatch& Dispatch::set(std::string_view name, const Value& value) {
-    const auto* number = std::get_if<Number>(&value.contents());
+    const auto* number = std::get_if<Number>(&detail::contents_of(value));
     return number != nullptr ? set_number(name, *number)
-                             : set_bytes(name, std::get<std::vector<std::byte>>(value.contents()));
+                             : set_bytes(name, std::get<std::vector<std::byte>>(detail::contents_of(value)));
 }
 
 Dispatch& Dispatch::set_number(std::string_view name, Number number) {

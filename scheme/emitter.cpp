@@ -79,7 +79,7 @@ Emitter::Emitter(SchemeState& scheme, Expansion& expansion,
 }
 
 AnyHandle Emitter::use_any(const Resource& resource) {
-    if (const auto* transient = std::get_if<std::shared_ptr<TransientState>>(&resource.source())) {
+    if (const auto* transient = std::get_if<std::shared_ptr<TransientState>>(&source_of(resource))) {
         prepare_(*transient);
         in_use_.push_back(transient->get());
     }
@@ -186,7 +186,7 @@ void Emitter::add_transfer(const NodeState& node, const std::string& name, const
     const auto buffer = [&](const char* parameter) { return use(resource_of(node, parameter)); };
     const auto number = [&](const char* parameter, ScalarType type = ScalarType::u64) {
         const Value value = value_of(parameter, *node.find(parameter), position);
-        const auto* given = std::get_if<Number>(&value.contents());
+        const auto* given = std::get_if<Number>(&contents_of(value));
         const auto bits = given != nullptr ? encode_number(*given, type) : std::nullopt;
         if (!bits) {
             fail(ErrorCode::type_mismatch, "parameter \"{}\" takes a number that fits a {}", parameter,

@@ -12,12 +12,26 @@ Result<void> Submission::wait(Timeout timeout) const { return state_->device.wai
 
 Result<void> Deposit::write_bytes(std::span<const std::byte> data) const {
     return guarded([&] {
-        const BufferDesc desc = unwrap(state_->device.backend().buffer_desc(state_->buffer));
+        const BufferDesc desc = unwrap(state_->device.backend().buffer_desc(state_->buffer()));
         if (data.size() > desc.capacity) {
             fail(ErrorCode::out_of_range, "a deposit of {} bytes is past the capacity of buffer \"{}\", which is {}",
                  data.size(), desc.name, desc.capacity);
         }
-        state_->data.emplace(data.begin(), data.end());
+        state_->whole = std::vector(data.begin(), data.end());
+        state_->parts.clear();
+    });
+}
+
+Result<void> Deposit::write_bytes_at(std::span<const std::byte> data, std::uint64_t offset) const {
+    return guarded([&] {
+        const BufferDesc desc = unwrap(state_->device.backend().buffer_desc(state_->buffer()));
+        const std::uint64_t size = state_->whole ? state_->whole->size() : desc.size;
+        if (offset > size || data.size() > size - offset) {
+            fail(ErrorCode::out_of_range,
+                 "a deposit of {} bytes at offset {} runs past the end of buffer \"{}\", which will have {} bytes",
+                 data.size(), offset, desc.name, size);
+        }
+        state_->parts.push_back({offset, {data.begin(), data.end()}});
     });
 }
 

@@ -21,7 +21,7 @@ public:
         unroll(scheme.steps);
         scheme.for_each_part([&](const SchemeState& part) {
             for (const auto& withdrawal : part.withdrawals) {
-                if (const auto* transient = std::get_if<TransientPointer>(&withdrawal->resource.source())) {
+                if (const auto* transient = std::get_if<TransientPointer>(&source_of(withdrawal->resource))) {
                     prepare(*transient);
                     withdrawn_.push_back(transient->get());
                 }

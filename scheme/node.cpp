@@ -91,14 +91,14 @@ void set_direct_size(NodeState& node, Size size, const Resize& resize) {
 
 bool same_resource(const Resource& a, const Resource& b) {
     const auto same = [&]<class T>(const T& first) {
-        const T* second = std::get_if<T>(&b.source());
-        if constexpr (std::is_same_v<T, Resource::Side>) {
+        const T* second = std::get_if<T>(&detail::source_of(b));
+        if constexpr (std::is_same_v<T, detail::PairSide>) {
             return second != nullptr && first.pair == second->pair && first.next == second->next;
         } else {
             return second != nullptr && first == *second;
         }
     };
-    return std::visit(same, a.source());
+    return std::visit(same, detail::source_of(a));
 }
 
 /// The first parameter that takes a sampler, or else a buffer or texture, and that has been given nothing.

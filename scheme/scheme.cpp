@@ -193,6 +193,14 @@ PingPong::PingPong(const Buffer& first, const Buffer& second)
 PingPong::PingPong(const Texture& first, const Texture& second)
     : state_(std::make_shared<detail::PairState>(detail::PairState{{first, second}})) {}
 
+Result<PingPong> PingPong::create_buffers(const Device& device, const BufferDesc& desc) {
+    return twice([&] { return device.create_buffer(desc); });
+}
+
+Result<PingPong> PingPong::create_textures(const Device& device, const TextureDesc& desc) {
+    return twice([&] { return device.create_texture(desc); });
+}
+
 Buffer PingPong::buffer() const { return current_of<Buffer>(*state_); }
 
 Texture PingPong::texture() const { return current_of<Texture>(*state_); }
@@ -206,9 +214,9 @@ Transient Scheme::transient(const TransientDesc& desc) {  // NOLINT(readability-
 std::uint64_t Transient::size() const { return state_->desc.size; }
 void Transient::resize(std::uint64_t size) const { state_->desc.size = size; }
 
-Deposit Scheme::deposit(BufferHandle buffer) {
+Deposit Scheme::deposit(const Resource& buffer) {
     return Deposit(state_->deposits.emplace_back(
-        std::make_shared<detail::DepositState>(detail::DepositState{state_->device, buffer, {}})));
+        std::make_shared<detail::DepositState>(detail::DepositState{state_->device, buffer})));
 }
 
 Withdrawal Scheme::withdraw(const Resource& resource, std::uint64_t offset, std::uint64_t size) {

@@ -38,18 +38,30 @@ TextureHandle as_texture(const AnyHandle& handle) {
     return std::get<TextureHandle>(handle);
 }
 
+BufferHandle DepositState::buffer() const {
+    return as_buffer(std::visit(
+        Overloaded{
+            [](const std::shared_ptr<TransientState>&) -> AnyHandle {
+                fail(ErrorCode::type_mismatch,
+                     "a transient has no memory before its first node; deposit into a buffer");
+            },
+            [](const PairSide& side) { return side.pair->at(side.next ? 1 - side.pair->side : side.pair->side); },
+            [](auto handle) -> AnyHandle { return handle; }},
+        source_of(target)));
+}
+
 AnyHandle Expansion::handle_of(const Resource& resource) {
     return std::visit(
         Overloaded{[&](const std::shared_ptr<TransientState>& transient) -> AnyHandle {
                        return transients.at(transient).first;
                    },
-                   [&](const Resource::Side& side) {
+                   [&](const PairSide& side) {
                        const Sides sides =
                            pairs.try_emplace(side.pair, Sides{side.pair->side, side.pair->side}).first->second;
                        return side.pair->at(side.next ? 1 - sides.now : sides.now);
                    },
                    [](auto handle) -> AnyHandle { return handle; }},
-        resource.source());
+        source_of(resource));
 }
 
 SchemeState::SchemeState(const Device& owner, const SchemeOptions& own_options)

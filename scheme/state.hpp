@@ -44,9 +44,19 @@ struct ParameterState {
 };
 
 struct DepositState {
+    struct Part {
+        std::uint64_t offset = 0;
+        std::vector<std::byte> data;
+    };
+
+    /// The buffer that the next submission would fill. It throws if `target` can take no deposit.
+    BufferHandle buffer() const;
+
     Device device;
-    BufferHandle buffer;
-    std::optional<std::vector<std::byte>> data;
+    Resource target;
+    /// What is not yet submitted: new contents, and then changes to them.
+    std::optional<std::vector<std::byte>> whole;
+    std::vector<Part> parts;
 };
 
 struct WithdrawalState {

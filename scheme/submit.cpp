@@ -70,31 +70,40 @@ public:
     Deposits& operator=(const Deposits&) = delete;
     Deposits& operator=(Deposits&&) = delete;
     ~Deposits() {
-        for (; !pending_.empty(); pending_.pop_back()) {
-            static_cast<void>(backend_.set_buffer_size(pending_.back().first->buffer, pending_.back().second));
+        for (; !resized_.empty(); resized_.pop_back()) {
+            static_cast<void>(backend_.set_buffer_size(resized_.back().first, resized_.back().second));
         }
     }
 
     void add(detail::DepositState& deposit, SubmitSync& sync) {
-        const std::uint64_t size = unwrap(backend_.buffer_desc(deposit.buffer)).size;
-        if (deposit.data) {
-            if (size != deposit.data->size()) {
-                unwrap(backend_.set_buffer_size(deposit.buffer, deposit.data->size()));
+        const BufferHandle buffer = deposit.buffer();
+        const std::uint64_t size = unwrap(backend_.buffer_desc(buffer)).size;
+        if (deposit.whole) {
+            if (size != deposit.whole->size()) {
+                resized_.emplace_back(buffer, size);
+                unwrap(backend_.set_buffer_size(buffer, deposit.whole->size()));
             }
-            pending_.emplace_back(&deposit, size);
-            sync.host_writes.push_back({deposit.buffer, 0, *deposit.data});
+            sync.host_writes.push_back({buffer, 0, *deposit.whole});
         }
+        for (const auto& [offset, data] : deposit.parts) {
+            sync.host_writes.push_back({buffer, offset, data});
+        }
+        added_.push_back(&deposit);
     }
 
     void submitted() {
-        for (const auto& [deposit, size] : std::exchange(pending_, {})) {
-            deposit->data.reset();
+        resized_.clear();
+        for (detail::DepositState* deposit : added_) {
+            deposit->whole.reset();
+            deposit->parts.clear();
         }
     }
 
 private:
     GpuBackend& backend_;
-    std::vector<std::pair<detail::DepositState*, std::uint64_t>> pending_;
+    std::vector<detail::DepositState*> added_;
+    /// Each with the size that it had.
+    std::vector<std::pair<BufferHandle, std::uint64_t>> resized_;
 };
 
 Buffer create_readback(const Device& device, std::uint64_t size, std::string name) {

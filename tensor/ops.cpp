@@ -68,9 +68,9 @@ Result<Tensor> reduce(std::string_view call, Op op, const Tensor& input, const R
 
 std::uint64_t bits_of(const Value& value, DType type) {
     std::uint64_t bits = 0;
-    const auto* number = std::get_if<Number>(&value.contents());
+    const auto* number = std::get_if<Number>(&detail::contents_of(value));
     if (number == nullptr) {
-        const auto& bytes = std::get<std::vector<std::byte>>(value.contents());
+        const auto& bytes = std::get<std::vector<std::byte>>(detail::contents_of(value));
         if (bytes.size() != size_of(type)) {
             fail(ErrorCode::type_mismatch, "the value has {} bytes, but {} takes {}", bytes.size(), to_string(type),
                  size_of(type));

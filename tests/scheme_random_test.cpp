@@ -288,8 +288,8 @@ private:
         for (const Place* output : {first, second}) {
             const Step& step = add_kernel(scope, input, output, kernel);
             items.push_back(Dispatch(world_.pipeline(kernel))
-                                .bind("input", std::get<BufferHandle>(input->resource.source()))
-                                .bind("output", std::get<BufferHandle>(output->resource.source()))
+                                .bind("input", std::get<BufferHandle>(detail::source_of(input->resource)))
+                                .bind("output", std::get<BufferHandle>(detail::source_of(output->resource)))
                                 .set("salt", step.value)
                                 .set("count", step.count)
                                 .groups(step.groups));

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <ingot/buffer_desc.hpp>
+#include <ingot/elements.hpp>
 #include <ingot/owned.hpp>
 
 #include <cstddef>
@@ -15,7 +16,8 @@ namespace detail {
 class TensorEngine;
 }
 
-/// Owns a buffer or a view. Offsets and sizes are in bytes; `GpuBackend` describes each operation.
+/// Owns a buffer or a view. Offsets and sizes are in bytes, and a `count` is of `T`s. `GpuBackend` describes each
+/// operation. Thread-safe, except that it must not be resized while another thread reads, writes or maps it.
 class INGOT_API Buffer : public Owned<BufferHandle> {
 public:
     BufferDesc desc() const;
@@ -38,20 +40,27 @@ public:
     Result<Buffer> view(const ViewDesc& desc) const;
 
     Result<void> set_size(std::uint64_t size) const { return backend().set_buffer_size(*this, size); }
+    template <class T>
+    Result<void> set_size(std::uint64_t count) const {
+        return set_size(detail::size_in_bytes<T>(count));
+    }
     Result<void> resize(std::uint64_t size, const ResizeOptions& options = {}) const {
         return backend().resize_buffer(*this, size, options);
     }
-
-    template <class T, std::size_t N>
-        requires std::is_trivially_copyable_v<T>
-    Result<void> write(std::span<T, N> data, std::uint64_t offset = 0) const {
-        return backend().write_buffer(*this, offset, std::as_bytes(data));
+    template <class T>
+    Result<void> resize(std::uint64_t count, const ResizeOptions& options = {}) const {
+        return resize(detail::size_in_bytes<T>(count), options);
     }
 
-    template <class T, std::size_t N>
-        requires std::is_trivially_copyable_v<T>
-    Result<void> read(std::span<T, N> data, std::uint64_t offset = 0) const {
-        return backend().read_buffer(*this, offset, std::as_writable_bytes(data));
+    template <Elements Range>
+    Result<void> write(const Range& data, std::uint64_t offset = 0) const {
+        return backend().write_buffer(*this, offset, std::as_bytes(std::span(data)));
+    }
+
+    /// Fills all of `data`.
+    template <WritableElements Range>
+    Result<void> read(Range&& data, std::uint64_t offset = 0) const {
+        return backend().read_buffer(*this, offset, std::as_writable_bytes(std::span(data)));
     }
 
     /// The whole buffer, whose size must be a multiple of `T`'s.
@@ -63,7 +72,7 @@ public:
             return count.error();
         }
         std::vector<T> data(count.value());
-        if (auto done = read(std::span{data}); !done) {
+        if (auto done = read(data); !done) {
             return done.error();
         }
         return data;

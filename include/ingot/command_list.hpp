@@ -1,6 +1,7 @@
 #pragma once
 
 #include <ingot/buffer_desc.hpp>
+#include <ingot/elements.hpp>
 #include <ingot/export.hpp>
 #include <ingot/handles.hpp>
 #include <ingot/reflection.hpp>
@@ -13,7 +14,6 @@
 #include <optional>
 #include <span>
 #include <string_view>
-#include <type_traits>
 #include <variant>
 
 namespace ingot {
@@ -121,10 +121,9 @@ public:
 
     /// Writes bytes that the list keeps a copy of, through staging memory.
     CommandList& write(BufferHandle buffer, std::uint64_t offset, std::span<const std::byte> data);
-    template <class T, std::size_t N>
-        requires std::is_trivially_copyable_v<T>
-    CommandList& write(BufferHandle buffer, std::uint64_t offset, std::span<T, N> data) {
-        return write(buffer, offset, std::span<const std::byte>{std::as_bytes(data)});
+    template <Elements Range>
+    CommandList& write(BufferHandle buffer, std::uint64_t offset, const Range& data) {
+        return write(buffer, offset, std::span<const std::byte>{std::as_bytes(std::span(data))});
     }
 
     /// Copies on the device; the ranges may overlap. `to_end` means the end of the source.
@@ -140,6 +139,11 @@ public:
     /// Writes texels that the list keeps a copy of.
     CommandList& write_texture(TextureHandle texture, std::span<const std::byte> data, const TextureRegion& region = {},
                                const TexelLayout& layout = {});
+    template <Elements Range>
+    CommandList& write_texture(TextureHandle texture, const Range& data, const TextureRegion& region = {},
+                               const TexelLayout& layout = {}) {
+        return write_texture(texture, std::span<const std::byte>{std::as_bytes(std::span(data))}, region, layout);
+    }
     /// The formats must be the same, but for sRGB, and the regions must not overlap. With no region, every level of the
     /// source goes to the same level of a destination of the same size.
     CommandList& copy_texture(TextureHandle source, TextureHandle destination,

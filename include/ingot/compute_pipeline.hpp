@@ -10,9 +10,13 @@
 
 namespace ingot {
 
-/// Owns a compiled entry point. `Dispatch` sets its parameters by name.
+/// Owns a compiled entry point. `Dispatch` sets its parameters by name. Thread-safe.
 class INGOT_API ComputePipeline : public Owned<PipelineHandle> {
 public:
+    ComputePipeline(const ComputePipeline&) = default;
+    ComputePipeline& operator=(const ComputePipeline&) = default;
+    ~ComputePipeline() = default;
+
     std::string name() const { return backend().pipeline_name(*this).value(); }
     const Reflection& reflection() const { return *reflection_; }
 
@@ -25,7 +29,7 @@ private:
     std::shared_ptr<const Reflection> reflection_;
 };
 
-/// Owns a shader's source, from which any of its entry points can be compiled.
+/// Owns a shader's source, from which any of its entry points can be compiled. Thread-safe.
 class INGOT_API Shader : public Owned<ShaderHandle> {
 public:
     Result<ComputePipeline> create_pipeline(const PipelineOptions& options = {}) const;

@@ -9,6 +9,7 @@
 namespace ingot {
 
 /// Owns an ordered sequence of submissions. Contexts run side by side; `GpuBackend` describes each operation.
+/// Thread-safe.
 class INGOT_API Context : public Owned<ContextHandle> {
 public:
     Result<TimelineValue> submit(const CommandList& commands, const SubmitSync& sync = {}) const {

@@ -24,13 +24,17 @@ struct DeviceOptions {
     DeviceDesc device{};
 };
 
-/// Owns a device and a first context on it. `GpuBackend` describes each operation.
+/// Owns a device and a first context on it. `GpuBackend` describes each operation. Thread-safe.
 class INGOT_API Device : public Owned<DeviceHandle> {
 public:
     /// Opens the backend that the options or `INGOT_BACKEND` name; otherwise CUDA, else Vulkan.
     static Result<Device> open(const DeviceOptions& options = {});
     /// Opens a device on a backend of the caller's, and shares in keeping that alive.
     static Result<Device> open_on(const std::shared_ptr<GpuBackend>& backend, const DeviceDesc& desc = {});
+
+    Device(const Device&) = default;
+    Device& operator=(const Device&) = default;
+    ~Device() = default;
 
     AdapterInfo adapter() const { return backend().device_adapter(*this).value(); }
     bool is_valid() const { return backend().is_device_valid(*this); }
@@ -43,10 +47,10 @@ public:
         return create_array(count, sizeof(T), nullptr, desc);
     }
     /// A copy of `data`. `desc` gives all but the size and the stride.
-    template <class T, std::size_t N>
-        requires std::is_trivially_copyable_v<T>
-    Result<Buffer> create_buffer(std::span<T, N> data, const BufferDesc& desc = {}) const {
-        return create_array(data.size(), sizeof(T), data.data(), desc);
+    template <Elements Range>
+    Result<Buffer> create_buffer(const Range& data, const BufferDesc& desc = {}) const {
+        const auto elements = std::span(data);
+        return create_array(elements.size(), sizeof(detail::ElementOf<Range>), elements.data(), desc);
     }
     Result<Texture> create_texture(const TextureDesc& desc) const;
     Result<ResourceSet> create_resource_set() const;

@@ -3,6 +3,9 @@
 /// What a backend implements. `GpuBackend` checks every argument, tracks hazards and defers destruction above these
 /// interfaces, so a driver only makes native calls. It is never handed a bad range or a dead object, and each object
 /// is destroyed before the one that made it. Calls come from many threads unless a comment says otherwise.
+///
+/// Later releases may add kinds of `Operation`, and send them only to a driver that has the optional call or the
+/// capability behind them. So visit one with a fallback that returns `lacks`.
 
 #include <ingot/adapter.hpp>
 #include <ingot/command_list.hpp>

@@ -1,6 +1,7 @@
 #pragma once
 
-/// A scheme's traffic with the host. Copies of each of these objects are the same object.
+/// A scheme's traffic with the host. Copies of each of these objects are the same object. All but a `Claim` are, with
+/// their scheme, for one thread at a time.
 
 #include <ingot/buffer.hpp>
 #include <ingot/timeline.hpp>
@@ -53,30 +54,39 @@ private:
 /// The submissions' timings as JSON in the Trace Event format, which Perfetto opens.
 INGOT_API Result<std::string> perfetto_trace(std::span<const Submission> submissions);
 
-/// Carries data into a buffer at the start of a submission.
+/// Carries data into a buffer at the start of a submission. Both calls copy the data for the next submission, without
+/// waiting. With no new data the buffer is left alone.
 class INGOT_API Deposit {
 public:
-    /// Copies `data` for the next submission, without waiting. That submission finds it at the start of the buffer,
-    /// whose logical size becomes the data's; so it must fit the capacity. With no new data the buffer is left alone.
-    template <class T, std::size_t N>
-        requires std::is_trivially_copyable_v<T>
-    Result<void> write(std::span<T, N> data) const {
-        return write_bytes(std::as_bytes(data));
+    /// Replaces the contents, and any data that is not yet submitted. The buffer's logical size becomes the data's; so
+    /// it must fit the capacity.
+    template <Elements Range>
+    Result<void> write(const Range& data) const {
+        return write_bytes(std::as_bytes(std::span(data)));
+    }
+    /// Replaces the bytes at `offset`, and leaves the others and the size. Calls add up, in order.
+    template <Elements Range>
+    Result<void> write_at(const Range& data, std::uint64_t offset) const {
+        return write_bytes_at(std::as_bytes(std::span(data)), offset);
     }
 
 private:
     friend class Scheme;
     explicit Deposit(std::shared_ptr<detail::DepositState> state) : state_(std::move(state)) {}
     Result<void> write_bytes(std::span<const std::byte> data) const;
+    Result<void> write_bytes_at(std::span<const std::byte> data, std::uint64_t offset) const;
 
     std::shared_ptr<detail::DepositState> state_;
 };
 
-/// One submission's copy of a withdrawal. Dropping it does not wait.
+/// One submission's copy of a withdrawal, which it owns. Dropping it does not wait. Thread-safe.
 class INGOT_API Claim {
 public:
     /// Whether `read` would return at once.
     bool ready() const;
+    /// As `Submission::wait`.
+    Result<void> wait(Timeout timeout = forever) const;
+    /// In bytes.
     std::uint64_t size() const { return bytes_.size(); }
 
     /// Waits for the submission, and gives the data or the error that the GPU found.
@@ -88,11 +98,16 @@ public:
         }
         return bytes_.read<T>();
     }
+    /// The same, filling all of `data` from the bytes at `offset`.
+    template <WritableElements Range>
+    Result<void> read(Range&& data, std::uint64_t offset = 0) const {
+        const Result<void> done = wait();
+        return done ? bytes_.read(data, offset) : done;
+    }
 
 private:
     friend class Withdrawal;
     Claim(const Buffer& bytes, TimelineValue value) : bytes_(bytes), value_(value) {}
-    Result<void> wait(Timeout timeout = forever) const;
 
     Buffer bytes_;
     TimelineValue value_;
@@ -106,6 +121,10 @@ public:
     template <class T>
     Result<std::vector<T>> read() const {
         return ok() ? value().template read<T>() : Result<std::vector<T>>(error());
+    }
+    template <WritableElements Range>
+    Result<void> read(Range&& data, std::uint64_t offset = 0) const {
+        return ok() ? value().read(data, offset) : error();
     }
 };
 

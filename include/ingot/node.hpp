@@ -20,7 +20,8 @@ struct NodeState;
 }
 
 /// One step of a scheme. Copies are the same node. Each call replaces what an earlier one gave, at any time: the next
-/// submission is patched, and those in flight stay as they were.
+/// submission is patched, and those in flight stay as they were. Like its scheme, it is for one thread at a time;
+/// it does not keep the scheme alive.
 ///
 /// A wrong value or buffer fails every `submit` until it is replaced. A call that makes no sense for the node, such as
 /// one with a name that it lacks, changes nothing and fails the next `submit` only.

@@ -8,6 +8,7 @@
 namespace ingot {
 
 /// Owns a group of buffers and textures that dispatches reach through handles. It does not keep its members alive.
+/// Thread-safe.
 class INGOT_API ResourceSet : public Owned<ResourceSetHandle> {
 public:
     Result<void> add(BufferHandle buffer) const { return add(std::span{&buffer, 1}); }

@@ -5,12 +5,12 @@
 #include <cstddef>
 #include <cstdint>
 #include <map>
-#include <span>
 
 namespace ingot {
 
 /// Hands out long-lived buffers and keeps them alive, so that schemes can bind them with no other owner about.
-/// A buffer lasts until it is released or the pool is destroyed, and any copies of it are gone. One thread at a time.
+/// A buffer lasts until it is released or the pool is destroyed, and any copies of it are gone. A copy of the pool
+/// holds the same buffers, and is a pool of its own from then on. One thread at a time.
 class INGOT_API RetainedPool {
 public:
     explicit RetainedPool(const Device& device) : device_(device) {}
@@ -21,8 +21,8 @@ public:
     Result<Buffer> acquire(std::uint64_t count, const BufferDesc& desc = {}) {
         return retain(device_.create_buffer<T>(count, desc));
     }
-    template <class T, std::size_t N>
-    Result<Buffer> acquire(std::span<T, N> data, const BufferDesc& desc = {}) {
+    template <Elements Range>
+    Result<Buffer> acquire(const Range& data, const BufferDesc& desc = {}) {
         return retain(device_.create_buffer(data, desc));
     }
 

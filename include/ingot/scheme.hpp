@@ -50,7 +50,7 @@ struct SchemeCounters {
 ///
 /// Building never fails; `submit` reports mistakes, and a refused submission runs nothing. A resized buffer is picked
 /// up, and a destroyed one is an error: a scheme keeps its pipelines alive, but no buffer. Copies are the same scheme.
-/// It, the schemes that it includes and all that they handed out are for one thread at a time.
+/// It, the schemes that it includes and all that they handed out, but for a `Claim`, are for one thread at a time.
 class INGOT_API Scheme {
 public:
     /// After its groups are unrolled, a scheme has at most this many nodes.
@@ -108,11 +108,13 @@ public:
     /// `desc` gives all but the size and the stride.
     template <class T>
     Transient transient(std::uint64_t count, TransientDesc desc = {}) {
-        desc.size = count > to_end / sizeof(T) ? to_end : count * sizeof(T);
+        desc.size = detail::size_in_bytes<T>(count);
         desc.stride = sizeof(T);
         return transient(desc);
     }
-    Deposit deposit(BufferHandle buffer);
+    /// Into a buffer, a view, or a side of a pair of buffers as it stands at the start of the submission.
+    Deposit deposit(const Resource& buffer);
+    /// A side of a pair is taken as it stands at the end of the submission.
     Withdrawal withdraw(const Resource& resource, std::uint64_t offset = 0, std::uint64_t size = to_end);
     /// The region's rows come with no gaps.
     Withdrawal withdraw_texture(const Resource& texture, const TextureRegion& region = {});

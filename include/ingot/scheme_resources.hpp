@@ -1,9 +1,9 @@
 #pragma once
 
-/// What a scheme's nodes can be given. Copies of each of these objects are the same object.
+/// What a scheme's nodes can be given. Copies of each of these objects are the same object. Each, with the schemes that
+/// use it, is for one thread at a time.
 
-#include <ingot/buffer.hpp>
-#include <ingot/texture.hpp>
+#include <ingot/device.hpp>
 #include <ingot/value.hpp>
 
 #include <cstdint>
@@ -14,11 +14,20 @@
 
 namespace ingot {
 
+class Resource;
+
 namespace detail {
 struct TransientState;
 struct PairState;
 struct ParameterState;
 struct RepeatState;
+
+struct PairSide {
+    std::shared_ptr<PairState> pair;
+    bool next = false;
+};
+using ResourceSource = std::variant<BufferHandle, TextureHandle, std::shared_ptr<TransientState>, PairSide>;
+inline const ResourceSource& source_of(const Resource& resource);
 }  // namespace detail
 
 struct TransientDesc {
@@ -33,9 +42,14 @@ struct TransientDesc {
 /// A buffer that exists only within a submission. Those that can never be in use at once share memory.
 class INGOT_API Transient {
 public:
+    /// In bytes.
     std::uint64_t size() const;
-    /// In bytes, from the next submission on.
+    /// To a size in bytes, or a count of `T`s, from the next submission on.
     void resize(std::uint64_t size) const;
+    template <class T>
+    void resize(std::uint64_t count) const {
+        resize(detail::size_in_bytes<T>(count));
+    }
 
 private:
     friend class Scheme;
@@ -45,29 +59,25 @@ private:
     std::shared_ptr<detail::TransientState> state_;
 };
 
-/// A buffer, texture or view, a transient, or one side of a ping-pong pair. It keeps no buffer or texture alive.
+/// A buffer, texture or view, a transient, or one side of a ping-pong pair. It keeps alive a pair, but no other
+/// buffer or texture.
 class Resource {
 public:
-    struct Side {
-        std::shared_ptr<detail::PairState> pair;
-        bool next = false;
-    };
-    using Source = std::variant<BufferHandle, TextureHandle, std::shared_ptr<detail::TransientState>, Side>;
-
     Resource(BufferHandle buffer) : source_(buffer) {}
     Resource(const Buffer& buffer) : source_(buffer.handle()) {}
     Resource(TextureHandle texture) : source_(texture) {}
     Resource(const Texture& texture) : source_(texture.handle()) {}
     Resource(const Transient& transient) : source_(transient.state_) {}
 
-    const Source& source() const { return source_; }
-
 private:
     friend class PingPong;
-    explicit Resource(Side side) : source_(std::move(side)) {}
+    friend const detail::ResourceSource& detail::source_of(const Resource& resource);
+    explicit Resource(detail::PairSide side) : source_(std::move(side)) {}
 
-    Source source_;
+    detail::ResourceSource source_;
 };
+
+inline const detail::ResourceSource& detail::source_of(const Resource& resource) { return resource.source_; }
 
 /// Two buffers or textures that trade places at each `Scheme::swap`. It keeps them alive. Which one is current carries
 /// over from one submission to the next, in every scheme that uses the pair.
@@ -77,9 +87,21 @@ public:
     PingPong(const Buffer& first, const Buffer& second);
     PingPong(const Texture& first, const Texture& second);
 
+    /// Two new buffers or textures that start alike. These take what `Device`'s calls take.
+    static Result<PingPong> create_buffers(const Device& device, const BufferDesc& desc);
+    template <class T>
+    static Result<PingPong> create_buffers(const Device& device, std::uint64_t count, const BufferDesc& desc = {}) {
+        return twice([&] { return device.create_buffer<T>(count, desc); });
+    }
+    template <Elements Range>
+    static Result<PingPong> create_buffers(const Device& device, const Range& data, const BufferDesc& desc = {}) {
+        return twice([&] { return device.create_buffer(data, desc); });
+    }
+    static Result<PingPong> create_textures(const Device& device, const TextureDesc& desc);
+
     /// Whichever buffer is current, or is the other one, where the node stands in the scheme.
-    Resource current() const { return Resource(Resource::Side{state_, false}); }
-    Resource next() const { return Resource(Resource::Side{state_, true}); }
+    Resource current() const { return Resource(detail::PairSide{state_, false}); }
+    Resource next() const { return Resource(detail::PairSide{state_, true}); }
 
     /// The one that is current after the submissions so far, for the host and for command lists. Asking a pair for
     /// the kind that it does not hold stops the program.
@@ -88,6 +110,19 @@ public:
 
 private:
     friend class Scheme;
+
+    template <class Create>
+    static Result<PingPong> twice(const Create& create) {
+        const auto first = create();
+        if (!first) {
+            return first.error();
+        }
+        const auto second = create();
+        if (!second) {
+            return second.error();
+        }
+        return PingPong(first.value(), second.value());
+    }
 
     std::shared_ptr<detail::PairState> state_;
 };

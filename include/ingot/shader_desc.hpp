@@ -2,6 +2,7 @@
 
 #include <ingot/result.hpp>
 
+#include <cstddef>
 #include <filesystem>
 #include <string>
 #include <vector>

@@ -5,7 +5,7 @@
 namespace ingot {
 
 /// Owns a counter that submissions wait for and signal through `SubmitSync`, and that an engine or another device can
-/// use too. `GpuBackend` describes each operation.
+/// use too. `GpuBackend` describes each operation. Thread-safe.
 class INGOT_API SharedTimeline : public Owned<SharedTimelineHandle> {
 public:
     SharedValue at(std::uint64_t value) const { return {handle(), value}; }

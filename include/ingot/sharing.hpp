@@ -10,7 +10,7 @@
 
 namespace ingot {
 
-/// Owns a file descriptor, and closes it.
+/// Owns a file descriptor, and closes it. One thread at a time.
 class INGOT_API SystemHandle {
 public:
     SystemHandle() = default;

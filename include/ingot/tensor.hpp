@@ -73,10 +73,10 @@ public:
     static Result<Tensor> uninitialized(const Place& place, DType type, const Shape& shape,
                                         const TensorOptions& options = {});
     /// The storage is a copy of `data`. A packed tensor must take all of it.
-    template <class T, std::size_t N>
-    static Result<Tensor> from(const Place& place, std::span<T, N> data, const Shape& shape,
+    template <Elements Range>
+    static Result<Tensor> from(const Place& place, const Range& data, const Shape& shape,
                                const TensorOptions& options = {}) {
-        return from_bytes(place, dtype_of<T>(), std::as_bytes(data), shape, options);
+        return from_bytes(place, dtype_of<detail::ElementOf<Range>>(), std::as_bytes(std::span(data)), shape, options);
     }
     static Result<Tensor> from_bytes(const Place& place, DType type, std::span<const std::byte> data,
                                      const Shape& shape, const TensorOptions& options = {});
@@ -157,10 +157,10 @@ public:
     }
 
     /// Replaces all the elements, in row-major order.
-    template <class T, std::size_t N>
-    Result<void> write(std::span<T, N> data) const {
-        auto fits = check_type(dtype_of<T>());
-        return fits ? write_bytes(std::as_bytes(data)) : fits;
+    template <Elements Range>
+    Result<void> write(const Range& data) const {
+        auto fits = check_type(dtype_of<detail::ElementOf<Range>>());
+        return fits ? write_bytes(std::as_bytes(std::span(data))) : fits;
     }
     Result<void> write_bytes(std::span<const std::byte> data) const;
 

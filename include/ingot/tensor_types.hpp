@@ -75,7 +75,8 @@ public:
     virtual std::uint64_t version() const = 0;
 };
 
-/// A place for tensors that Ingot reaches only through transfers. It runs no operations there.
+/// A place for tensors that Ingot reaches only through transfers. It runs no operations there. Tensors share in
+/// owning it, and may call from several threads.
 class INGOT_API OpaqueBackend {
 public:
     virtual ~OpaqueBackend() = default;

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <ingot/elements.hpp>
 #include <ingot/number.hpp>
 
 #include <cstddef>
@@ -11,14 +12,19 @@
 
 namespace ingot {
 
+class Value;
+
+namespace detail {
+using ValueContents = std::variant<Number, std::vector<std::byte>>;
+inline const ValueContents& contents_of(const Value& value);
+}  // namespace detail
+
 /// What a shader parameter is set to. A number converts to the parameter's scalar type if it fits. Anything else, or
-/// the contents of a span, is copied and must have the parameter's size.
+/// the elements of a range, is copied and must have the parameter's size.
 class Value {
 public:
-    using Contents = std::variant<Number, std::vector<std::byte>>;
-
     template <class T>
-        requires std::is_trivially_copyable_v<T>
+        requires(std::is_trivially_copyable_v<T> && !Elements<T>)
     Value(const T& value) {
         if constexpr (std::is_floating_point_v<T>) {
             contents_ = Number(static_cast<double>(value));
@@ -31,15 +37,18 @@ public:
         }
     }
 
-    template <class T, std::size_t N>
-        requires std::is_trivially_copyable_v<T>
-    Value(const std::span<T, N>& values)
-        : contents_(std::vector<std::byte>(std::as_bytes(values).begin(), std::as_bytes(values).end())) {}
-
-    const Contents& contents() const { return contents_; }
+    template <Elements Range>
+    Value(const Range& values) {
+        const auto bytes = std::as_bytes(std::span(values));
+        contents_ = std::vector<std::byte>(bytes.begin(), bytes.end());
+    }
 
 private:
-    Contents contents_;
+    friend const detail::ValueContents& detail::contents_of(const Value& value);
+
+    detail::ValueContents contents_;
 };
+
+inline const detail::ValueContents& detail::contents_of(const Value& value) { return value.contents_; }
 
 }  // namespace ingot
