@@ -1,8 +1,21 @@
 cmake_minimum_required(VERSION 3.25)
 project(ingot VERSION 0.1.0 DESCRIPTION "A bindless GPU compute runtime on CUDA and Vulkan" LANGUAGES CXX)
 
-option(INGOT_BUILD_PROGRAMS "Build the command, the examples and the benchmark" ${PROJECT_IS_TOP_LEVEL})
-option(INGOT_BUILD_TESTS "Build the tests" ${PROJECT_IS_TOP_LEVEL})
+option(INGOT_WITH_CUDA "Build the CUDA backend" ON)
+option(INGOT_WITH_VULKAN "Build the Vulkan backend" ON)
+option(INGOT_BUILD_PROGRAMS "Build the command, and with both backends the examples and the benchmark"
+    ${PROJECT_IS_TOP_LEVEL})
+include(CMakeDependentOption)
+cmake_dependent_option(INGOT_BUILD_TESTS "Build the tests" ${PROJECT_IS_TOP_LEVEL}
+    "INGOT_WITH_CUDA;INGOT_WITH_VULKAN" OFF)
+if(INGOT_BUILD_TESTS OR (INGOT_BUILD_PROGRAMS AND INGOT_WITH_CUDA AND INGOT_WITH_VULKAN))
+    set(build_extras ON)
+else()
+    set(build_extras OFF)
+endif()
+if(PROJECT_IS_TOP_LEVEL AND NOT CMAKE_BUILD_TYPE AND NOT CMAKE_CONFIGURATION_TYPES)
+    set(CMAKE_BUILD_TYPE Release CACHE STRING "" FORCE)
+endif()
 
 include(GNUInstallDirs)
 include(cmake/targets.cmake)
@@ -15,49 +28,53 @@ set(CMAKE_INSTALL_RPATH "$ORIGIN/../${CMAKE_INSTALL_LIBDIR}")
 
 add_library(ingot SHARED)
 add_library(ingot::ingot ALIAS ingot)
-ingot_configure(ingot)
-foreach(folder support commands slang backend backend/cuda backend/vulkan runtime scheme tensor)
-    file(GLOB sources CONFIGURE_DEPENDS ${folder}/*.cpp)
-    target_sources(ingot PRIVATE ${sources})
-endforeach()
+ingot_library_sources(ingot support commands slang backend runtime scheme tensor)
 ingot_embed_shaders(ingot)
+# Releases are compatible in source, so each minor version is another library to the loader.
 set_target_properties(ingot PROPERTIES
-    CXX_VISIBILITY_PRESET hidden
-    VISIBILITY_INLINES_HIDDEN ON
+    VERSION ${PROJECT_VERSION}
+    SOVERSION ${PROJECT_VERSION_MAJOR}.${PROJECT_VERSION_MINOR}
     LINK_DEPENDS ${PROJECT_SOURCE_DIR}/cmake/exports.map)
-target_include_directories(ingot
-    PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>
-    PRIVATE ${PROJECT_SOURCE_DIR})
+target_include_directories(ingot PUBLIC
+    $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include> $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>)
 target_compile_definitions(ingot PRIVATE
     INGOT_LIBRARY_ARCHITECTURE="${CMAKE_LIBRARY_ARCHITECTURE}"
     INGOT_SLANG_FILE_NAME="${INGOT_SLANG_FILE_NAME}"
-    INGOT_SLANG_FOLDER="${INGOT_SLANG_FOLDER}"
-    INGOT_NVRTC_FOLDER="${INGOT_NVRTC_FOLDER}")
+    INGOT_SLANG_FOLDER="${INGOT_SLANG_FOLDER}")
 target_link_libraries(ingot PRIVATE
-    ingot_slang_headers ingot_cuda_headers ingot_vulkan_headers ingot_xxhash ingot_json ingot_dlpack
-    fmt::fmt-header-only Threads::Threads ${CMAKE_DL_LIBS})
-target_link_options(ingot PRIVATE
-    LINKER:--no-undefined LINKER:--version-script=${PROJECT_SOURCE_DIR}/cmake/exports.map)
+    ingot_slang_headers ingot_spirv_headers ingot_xxhash ingot_json ingot_dlpack Threads::Threads ${CMAKE_DL_LIBS})
+target_link_options(ingot PRIVATE LINKER:--version-script=${PROJECT_SOURCE_DIR}/cmake/exports.map)
+if(NOT CMAKE_CXX_FLAGS MATCHES -fsanitize)  # Clang leaves its sanitizers to the program.
+    target_link_options(ingot PRIVATE LINKER:--no-undefined)
+endif()
 
-install(TARGETS ingot)
-install(DIRECTORY include/ingot TYPE INCLUDE)
-install(FILES LICENSE DESTINATION ${CMAKE_INSTALL_DOCDIR})
-ingot_install_compilers(${CMAKE_INSTALL_LIBDIR}/ingot)
+if(INGOT_WITH_CUDA)
+    ingot_add_backend(cuda backend/cuda slang/nvrtc)
+    target_compile_definitions(ingot_cuda PRIVATE INGOT_NVRTC_FOLDER="${INGOT_NVRTC_FOLDER}")
+else()
+    target_sources(ingot PRIVATE runtime/absent/cuda.cpp)
+endif()
+if(INGOT_WITH_VULKAN)
+    ingot_add_backend(vulkan backend/vulkan)
+else()
+    target_sources(ingot PRIVATE runtime/absent/vulkan.cpp)
+endif()
 
-if(INGOT_BUILD_PROGRAMS OR INGOT_BUILD_TESTS)
+if(build_extras)
     add_library(ingot_headless_vulkan STATIC examples/engine/headless_vulkan.cpp)
     ingot_configure(ingot_headless_vulkan)
     target_include_directories(ingot_headless_vulkan PUBLIC ${PROJECT_SOURCE_DIR})
     target_link_libraries(ingot_headless_vulkan PUBLIC ingot::ingot ingot_volk ${CMAKE_DL_LIBS})
 endif()
-if(INGOT_BUILD_PROGRAMS)
-    foreach(folder cli examples bench)
-        if(EXISTS ${PROJECT_SOURCE_DIR}/${folder}/CMakeLists.txt)
-            add_subdirectory(${folder})
-        endif()
-    endforeach()
+if(INGOT_BUILD_PROGRAMS OR INGOT_BUILD_TESTS)
+    add_subdirectory(cli)
+endif()
+if(INGOT_BUILD_PROGRAMS AND build_extras)
+    add_subdirectory(examples)
+    add_subdirectory(bench)
 endif()
 if(INGOT_BUILD_TESTS)
     enable_testing()
     add_subdirectory(tests)
 endif()
+include(cmake/package.cmake)

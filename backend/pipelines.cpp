@@ -5,6 +5,7 @@
 #include "backend/textures.hpp"
 #include "slang/compiler.hpp"
 #include "slang/source_files.hpp"
+#include "support/exit_gate.hpp"
 
 namespace ingot {
 namespace {
@@ -39,6 +40,7 @@ void prepare_checks(DeviceCore& device, const Reflection& reflection) {
 }
 
 std::shared_ptr<const PipelineRecord> build(DeviceCore& device, const std::shared_ptr<PipelineSource>& source) {
+    const ExitDelay delay;
     const ShaderDesc& shader = *source->shader;
     const PipelineOptions& options = source->options;
     CompileTarget target = device.native->target();

@@ -6,8 +6,3 @@ set_source_files_properties(arguments.cpp PROPERTIES
     COMPILE_DEFINITIONS INGOT_VERSION="${PROJECT_VERSION}"
     # CLI11 runs once over a few words, and optimizing it more than doubles its build time.
     COMPILE_OPTIONS -O0)
-
-if(INGOT_BUILD_TESTS)
-    # The tests run the command. Their target does not exist yet.
-    cmake_language(DEFER DIRECTORY ${PROJECT_SOURCE_DIR} CALL add_dependencies ingot-tests ingot-cli)
-endif()

@@ -6,23 +6,48 @@ function(ingot_configure target)
     target_compile_options(${target} PRIVATE
         -Wall -Wextra -Wpedantic -Wconversion -Wshadow -Wno-missing-field-initializers
         # GCC 12 reports an overlap in std::string's operator+ that cannot happen.
-        $<$<CXX_COMPILER_ID:GNU>:-Wno-restrict>)
+        $<$<CXX_COMPILER_ID:GNU>:-Wno-restrict>
+        # Clang reports what GCC 12's own std::stable_sort calls.
+        $<$<CXX_COMPILER_ID:Clang>:-Wno-deprecated-declarations>)
 endfunction()
 
-# An installed program that uses Ingot's public API: ingot_add_program(NAME SOURCE...)
+# Makes a target a part of the library, with the sources of some folders: ingot_library_sources(TARGET FOLDER...)
+function(ingot_library_sources target)
+    ingot_configure(${target})
+    list(TRANSFORM ARGN APPEND /*.cpp OUTPUT_VARIABLE patterns)
+    file(GLOB sources CONFIGURE_DEPENDS ${patterns})
+    target_sources(${target} PRIVATE ${sources})
+    set_target_properties(${target} PROPERTIES
+        CXX_VISIBILITY_PRESET hidden VISIBILITY_INLINES_HIDDEN ON POSITION_INDEPENDENT_CODE ON)
+    target_include_directories(${target} PRIVATE ${PROJECT_SOURCE_DIR}/include ${PROJECT_SOURCE_DIR})
+    target_link_libraries(${target} PRIVATE fmt::fmt-header-only)
+endfunction()
+
+# The only part of the library that sees ingot_NAME_headers: ingot_add_backend(NAME FOLDER...)
+function(ingot_add_backend name)
+    add_library(ingot_${name} OBJECT)
+    ingot_library_sources(ingot_${name} ${ARGN})
+    target_link_libraries(ingot_${name} PRIVATE ingot_${name}_headers)
+    target_sources(ingot PRIVATE $<TARGET_OBJECTS:ingot_${name}>)
+endfunction()
+
+# For install(): what only `--component extras` installs.
+set(INGOT_EXTRAS COMPONENT extras EXCLUDE_FROM_ALL)
+
+# A program that uses Ingot's public API: ingot_add_program(NAME SOURCE...)
 function(ingot_add_program target)
     add_executable(${target} ${ARGN})
     ingot_configure(${target})
     target_include_directories(${target} PRIVATE ${PROJECT_SOURCE_DIR})
     target_link_libraries(${target} PRIVATE ingot::ingot fmt::fmt-header-only Threads::Threads)
-    install(TARGETS ${target})
+    install(TARGETS ${target} ${INGOT_EXTRAS})
 endfunction()
 
 # Defines what shaders/embedded.hpp declares.
 function(ingot_embed_shaders target)
     set(root ${PROJECT_SOURCE_DIR})
     file(GLOB_RECURSE shaders CONFIGURE_DEPENDS ${root}/shaders/*.slang ${root}/shaders/*.cuh)
-    file(GLOB compiler CONFIGURE_DEPENDS ${root}/slang/*)
+    file(GLOB_RECURSE compiler CONFIGURE_DEPENDS ${root}/slang/*)
     list(APPEND compiler ${root}/include/ingot/compiler.hpp ${root}/include/ingot/reflection.hpp)
     set(output ${PROJECT_BINARY_DIR}/generated/embedded_shaders.cpp)
     add_custom_command(OUTPUT ${output}

@@ -62,7 +62,11 @@ public:
 private:
     template <class T>
     void transfer(T& value) {
-        if constexpr (std::has_unique_object_representations_v<T>) {
+        if constexpr (std::is_same_v<T, bool>) {
+            auto byte = static_cast<unsigned char>(value);
+            this->raw(&byte, 1);
+            value = byte != 0;
+        } else if constexpr (std::has_unique_object_representations_v<T>) {
             this->raw(&value, sizeof value);
         } else if constexpr (requires { value.resize(0); }) {
             value.resize(this->length(value.size()));
@@ -159,6 +163,15 @@ void evict(const fs::path& folder, std::uint64_t most) {
     }
 }
 
+/// Whether each position in the reflection leads somewhere.
+bool is_sound(const Reflection& reflection) {
+    const auto exists = [&](TypeId type) { return type < reflection.types.size(); };
+    return std::ranges::all_of(reflection.parameters, exists, &Parameter::type) &&
+           std::ranges::all_of(reflection.types, [&](const DataType& type) {
+               return exists(type.element) && std::ranges::all_of(type.fields, exists, &Field::type);
+           });
+}
+
 /// An entry's first line. It ties the bytes after it to their key, and to the version that wrote them.
 std::string header(const CacheKey& key, std::string_view body) {
     return fmt::format("ingot shader {} {} {}\n", compiler_revision(), key.hash(), hash_of(body));
@@ -185,7 +198,8 @@ std::optional<CompiledShader> load_cached(const CacheKey& key, Dependencies& dep
             return false;
         }
         Archive<Reader>{body}(list, shader);
-        return std::ranges::all_of(list, [](const auto& each) { return hash_of_file(each.first) == each.second; });
+        return is_sound(shader.reflection) &&
+               std::ranges::all_of(list, [](const auto& each) { return hash_of_file(each.first) == each.second; });
     });
     if (!is_current || !is_current.value()) {
         return std::nullopt;

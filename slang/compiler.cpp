@@ -5,6 +5,7 @@
 #include "slang/front_end.hpp"
 #include "slang/nvrtc.hpp"
 #include "slang/spirv_lowering.hpp"
+#include "support/exit_gate.hpp"
 #include "support/failure.hpp"
 #include "support/log.hpp"
 #include "support/os.hpp"
@@ -94,6 +95,7 @@ CompiledShader compile(const ShaderDesc& shader, const CompileTarget& target, co
 
 CompiledShader compile(const ShaderDesc& shader, const CompileTarget& target, const PipelineOptions& options,
                        Dependencies& dependencies) {
+    const ExitDelay delay;
     if (shader.source.size() > max_shader_bytes) {
         fail(ErrorCode::limit_exceeded, "{} is larger than the limit of {} bytes", shader.path.string(),
              max_shader_bytes);
@@ -120,6 +122,7 @@ CompiledShader compile(const ShaderDesc& shader, const CompileTarget& target, co
 
 std::vector<std::byte> compile_cuda_variant(const std::string& cuda_source, driver::LaunchMode mode,
                                             const CompileTarget& target, FloatMode float_mode) {
+    const ExitDelay delay;
     const std::string source = cuda_source_for(cuda_source, mode);
     const CacheKey key = key_for(source, target, float_mode);
     if (Dependencies none; auto cached = load_cached(key, none)) {

@@ -50,6 +50,9 @@ std::string file_identity(const std::filesystem::path& path);
 /// A second descriptor of the same file, which programs that this one starts do not get.
 SystemHandle duplicate(const SystemHandle& handle);
 
+int process_id();
+bool is_main_thread();
+
 /// Unset and empty are the same.
 std::optional<std::string> environment(const char* name);
 

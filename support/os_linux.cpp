@@ -123,6 +123,10 @@ SystemHandle duplicate(const SystemHandle& handle) {
     return copy;
 }
 
+int process_id() { return getpid(); }
+
+bool is_main_thread() { return gettid() == getpid(); }
+
 std::optional<std::string> environment(const char* name) {
     const char* value = std::getenv(name);
     return value != nullptr && *value != '\0' ? std::optional<std::string>(value) : std::nullopt;

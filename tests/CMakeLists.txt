@@ -1,7 +1,9 @@
-file(GLOB sources CONFIGURE_DEPENDS *.cpp support/*.cpp)
-ingot_add_program(ingot-tests ${sources})
+set(INGOT_TEST_FILES "*" CACHE STRING "The suite has the files that match this, and then _test.cpp")
+file(GLOB sources CONFIGURE_DEPENDS ${INGOT_TEST_FILES}_test.cpp support/*.cpp)
+ingot_add_program(ingot-tests ${sources} ${PROJECT_SOURCE_DIR}/cli/scalar_text.cpp)
 target_link_libraries(ingot-tests PRIVATE
-    ingot_cuda_headers ingot_dlpack ingot_doctest ingot_headless_vulkan ingot_json ingot_spirv_headers ${CMAKE_DL_LIBS})
+    ingot_cuda_headers ingot_dlpack ingot_doctest ingot_headless_vulkan ingot_json ingot_spirv_headers ingot_xxhash
+    ${CMAKE_DL_LIBS})
 target_compile_definitions(ingot-tests PRIVATE DOCTEST_CONFIG_SUPER_FAST_ASSERTS DOCTEST_CONFIG_VOID_CAST_EXPRESSIONS)
 # Tests wait for GPUs and compilers, not for their own code, and optimizing it triples their build time.
 target_compile_options(ingot-tests PRIVATE -O0)
@@ -10,7 +12,24 @@ target_compile_options(ingot-tests PRIVATE -O0)
 set(data share/ingot/tests)
 file(MAKE_DIRECTORY ${PROJECT_BINARY_DIR}/${data})
 file(CREATE_LINK ${CMAKE_CURRENT_SOURCE_DIR}/shaders ${PROJECT_BINARY_DIR}/${data}/shaders SYMBOLIC)
-install(DIRECTORY shaders DESTINATION ${data})
+install(DIRECTORY shaders DESTINATION ${data} ${INGOT_EXTRAS})
+
+add_library(ingot-cuda-double MODULE doubles/cuda_driver.cpp)
+ingot_configure(ingot-cuda-double)
+target_include_directories(ingot-cuda-double PRIVATE ${PROJECT_SOURCE_DIR})
+target_link_libraries(ingot-cuda-double PRIVATE ingot_cuda_headers)
+set_target_properties(ingot-cuda-double PROPERTIES
+    OUTPUT_NAME cuda SUFFIX .so.1 LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/${data}/doubles)
+add_dependencies(ingot-tests ingot-cli ingot-cuda-double)
+install(TARGETS ingot-cuda-double DESTINATION ${data}/doubles ${INGOT_EXTRAS})
+
+# A locale that writes decimal commas.
+set(locales ${PROJECT_BINARY_DIR}/${data}/locales)
+if(NOT EXISTS ${locales}/de_DE.UTF-8/LC_NUMERIC)
+    file(MAKE_DIRECTORY ${locales})
+    execute_process(COMMAND localedef -i de_DE -f UTF-8 ${locales}/de_DE.UTF-8 COMMAND_ERROR_IS_FATAL ANY)
+endif()
+install(DIRECTORY ${locales} DESTINATION ${data} ${INGOT_EXTRAS})
 
 add_test(NAME suite COMMAND ingot-tests)
 
@@ -18,4 +37,6 @@ add_test(NAME suite COMMAND ingot-tests)
 add_library(ingot-dlpack-bridge MODULE torch/bridge.cpp)
 ingot_configure(ingot-dlpack-bridge)
 target_link_libraries(ingot-dlpack-bridge PRIVATE ingot::ingot)
-install(TARGETS ingot-dlpack-bridge LIBRARY DESTINATION ${CMAKE_INSTALL_LIBDIR})
+install(TARGETS ingot-dlpack-bridge LIBRARY DESTINATION ${CMAKE_INSTALL_LIBDIR} ${INGOT_EXTRAS})
+
+ingot_add_program(ingot-scaling scaling/main.cpp)

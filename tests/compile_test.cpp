@@ -1,4 +1,4 @@
-#include "tests/support/harness.hpp"
+#include "tests/support/fresh_cache.hpp"
 
 #include <ingot/number.hpp>
 
@@ -22,20 +22,6 @@ std::string plain(const std::string& before, const std::string& body = "data[0] 
     return before + "\n[shader(\"compute\")] [numthreads(1, 1, 1)] void run(uniform RWStructuredBuffer<T> data) { " +
            body + " }";
 }
-
-/// Gives the test an empty cache.
-class FreshCache : public TemporaryFolder {
-public:
-    FreshCache() { setenv("INGOT_CACHE_DIR", path().c_str(), 1); }
-    FreshCache(const FreshCache&) = delete;
-    FreshCache(FreshCache&&) = delete;
-    FreshCache& operator=(const FreshCache&) = delete;
-    FreshCache& operator=(FreshCache&&) = delete;
-    ~FreshCache() { setenv("INGOT_CACHE_DIR", previous_.c_str(), 1); }
-
-private:
-    std::string previous_ = std::getenv("INGOT_CACHE_DIR");
-};
 
 TEST_CASE("every entry point of every test shader compiles to a cubin and to SPIR-V") {
     const std::regex entry(R"(_compute\][^;{]*?void (\w+)\(|"compute"\)\][^;{]*?void (\w+)\()");

@@ -101,6 +101,21 @@ std::vector<std::string> CommandFolder::file_names() const {
     return names;
 }
 
+bool in_own_process(std::map<std::string, std::string> environment, bool exits) {
+    if (!variable("INGOT_TEST_CHILD").empty()) {
+        return true;
+    }
+    environment["INGOT_TEST_CHILD"] = "1";
+    std::string filter = doctest::getContextOptions()->currentTest->m_name;
+    std::ranges::replace_if(filter, [](char each) { return each == ' ' || each == ','; }, '?');
+    const CommandResult child = CommandFolder().run(
+        "--test-case=" + filter, {.environment = environment, .program = fs::canonical("/proc/self/exe")});
+    INFO(child.out, child.err);
+    CHECK(child.status == 0);
+    CHECK((exits || contains(child.out, "\n1 passed, 0 failed, 0 skipped")));
+    return false;
+}
+
 std::string npy_file(const NpyHeader& header, std::string_view data) {
     std::string text = "{'descr': " + header.descr + ", 'fortran_order': " + (header.fortran_order ? "True" : "False") +
                        ", 'shape': " + header.shape + ", }";

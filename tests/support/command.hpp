@@ -49,6 +49,10 @@ public:
     std::vector<std::string> file_names() const;
 };
 
+/// Runs the current case again in a child process, requires that it passes there, and returns false. In the child it
+/// returns true. A case that `exits` ends the child itself.
+bool in_own_process(std::map<std::string, std::string> environment = {}, bool exits = false);
+
 /// The values' bytes, back to back.
 template <class T>
 std::string raw_bytes(std::initializer_list<T> values) {

@@ -27,6 +27,11 @@ void check_error(const Error* error, ErrorCode code, std::initializer_list<std::
     }
 }
 
+std::string variable(const char* name) {
+    const char* value = std::getenv(name);
+    return value != nullptr ? value : "";
+}
+
 fs::path program_folder() { return fs::canonical("/proc/self/exe").parent_path(); }
 
 fs::path shader_path(const fs::path& name) {

@@ -41,6 +41,9 @@ void refused(const Result<T>& result, ErrorCode code, std::initializer_list<std:
 
 inline bool contains(std::string_view text, std::string_view part) { return text.find(part) != std::string_view::npos; }
 
+/// Empty if it is not set.
+std::string variable(const char* name);
+
 /// The folder of the test program, and so of the `ingot` command.
 std::filesystem::path program_folder();
 /// A file in tests/shaders. Each one directly in that folder is compiled for every target, GPU or no GPU.

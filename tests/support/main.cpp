@@ -31,11 +31,6 @@ Run& this_run() {
     return run;
 }
 
-std::string variable(const char* name) {
-    const char* value = std::getenv(name);
-    return value != nullptr ? value : "";
-}
-
 void add_to_log(std::string_view message) {
     const std::scoped_lock lock(this_run().mutex);
     this_run().log.emplace_back(message);

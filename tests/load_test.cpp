@@ -1,0 +1,126 @@
+// Many threads, and many submissions. This file is also built alone, under ThreadSanitizer.
+#include "tests/support/faulty_drivers.hpp"
+#include "tests/support/steps.hpp"
+
+#include <unistd.h>
+
+#include <fstream>
+#include <future>
+
+namespace ingot::test {
+namespace {
+
+/// Returns whether every result was right. It checks nothing itself, since it runs on any thread.
+bool churn(const Device& device, const Buffer& total, std::uint32_t thread) {
+    const std::string own =
+        "import ingot; [ingot_compute] [numthreads(1, 1, 1)] void run(Handle<uint> total) {"
+        "InterlockedAdd(total[0], " +
+        std::to_string(thread % 4) + "); }";
+    bool right = true;
+    for (std::uint32_t round = 0; round < 6; ++round) {
+        const Context context = device.create_context().value();
+        const ComputePipeline add = device.create_pipeline({own}).value();
+        const ComputePipeline mix = device.load_pipeline(shader_path("steps.slang"), {.entry = "mix"}).value();
+        const Words input = sequence(100 + (1000 * round), thread);
+        const Buffer source = device.create_buffer(std::span{input}).value();
+        const Buffer output = device.create_buffer<std::uint32_t>(1).value();
+        output.resize(4 * input.size()).value();
+        const Texture texture = device.create_texture({.size = {16, 16}}).value();
+        context.submit(CommandList().add(Dispatch(add).bind("total", total).groups(1)).clear_texture(texture)).value();
+
+        Scheme scheme{device, {.context = context}};
+        Node node = scheme.node("mix", mix).bind(source).bind(output).set("count", input.size()).threads(input.size());
+        const Withdrawal result = scheme.withdraw(output);
+        Words expected(input.size());
+        for (std::uint32_t salt = 0; salt < 4; ++salt) {
+            node.set("salt", salt);
+            mix_on_host(input, expected, salt);
+            right = result.claim(scheme.submit().value()).read<std::uint32_t>().value() == expected && right;
+        }
+        const Tensor tensor = Tensor::wrap(device, source, DType::i32, {input.size()}).value();
+        const Tensor largest = ops::max(tensor, {}, {.context = context}).value();
+        right = largest.read<std::int32_t>().value()[0] == static_cast<std::int32_t>(input.back()) && right;
+        context.poll_signals().value();
+        device.reload_pipelines().value();
+        device.trim_memory().value();
+    }
+    return right;
+}
+
+bool churn_on_threads(const Device& device, const Buffer& total) {
+    std::vector<std::future<bool>> threads(16);
+    for (std::uint32_t i = 0; i < threads.size(); ++i) {
+        threads[i] = std::async(std::launch::async, churn, device, total, i);
+    }
+    return std::ranges::count_if(threads, &std::future<bool>::get) == 16;
+}
+
+// Its kernels do nothing, so there are no results to check.
+TEST_CASE("double of CUDA: sixteen threads leak nothing") {
+    on_cuda_double([](const Opener& open, Faults& faults) {
+        {
+            const Device device = ok(open());
+            churn_on_threads(device, ok(device.create_buffer<std::uint32_t>(1)));
+        }
+        CHECK(faults.leaks() == "");
+    });
+}
+
+GPU_TEST("sixteen threads create, compile, submit, wait and destroy") {
+    for (const Device& device : {gpu.device, gpu.another_device({.checked = true})}) {
+        const Buffer total = ok(device.create_buffer<std::uint32_t>(1));
+        CHECK(churn_on_threads(device, total));
+        CHECK(read(total) == Words{6 * 4 * (0 + 1 + 2 + 3)});
+    }
+}
+
+std::int64_t resident_bytes() {
+    std::int64_t pages = 0;
+    std::ifstream("/proc/self/statm") >> pages >> pages;
+    return pages * sysconf(_SC_PAGESIZE);
+}
+
+GPU_TEST("memory stays flat over many submissions, and the producer is held back") {
+    const std::uint32_t count = static_cast<std::uint32_t>(std::stoul("0" + variable("INGOT_SUBMISSIONS")));
+    const std::uint32_t rounds = std::max(count, 4000U) / 2;
+    const Gpu held{gpu.backend, gpu.another_device({.max_submissions_in_flight = 32})};
+    const ComputePipeline grow = held.load("steps.slang", "grow_counts");
+    const Buffer counter = held.zeros(1);
+    const Buffer inbox = held.zeros(16);
+    Scheme scheme{held.device};
+    const Deposit deposit = scheme.deposit(inbox);
+    scheme.node("count", grow).bind(counter).groups(1);
+    scheme.withdraw(counter);
+    const CommandList list = CommandList().add(Dispatch(grow).bind("counts", counter).groups(1));
+    const Words message(16);
+    const auto bytes_held = [&] {
+        const MemoryStats stats = ok(held.device.memory_stats());
+        return stats.device.live + stats.device.pooled + stats.host_visible.live + stats.host_visible.pooled +
+               stats.staging;
+    };
+
+    std::uint64_t most_ahead = 0;
+    std::uint64_t early = 0;
+    std::int64_t early_resident = 0;
+    for (std::uint32_t round = 0; round < rounds; ++round) {
+        deposit.write(std::span{message}).value();
+        scheme.submit().value();
+        const TimelineValue value = held.device.submit(list).value();
+        most_ahead = std::max(most_ahead, round % 64 == 0 ? value - held.device.retired().value() : 0);
+        if (round == rounds / 10) {
+            early = bytes_held();
+            early_resident = resident_bytes();
+        }
+    }
+    CHECK(most_ahead <= 32);
+    CHECK(bytes_held() == early);
+    // Sanitizers and validation layers hold on to memory, so the process's is only watched in a run that asks for it.
+    if (count != 0) {
+        MESSAGE("resident memory grew by ", resident_bytes() - early_resident, " bytes over ", count, " submissions");
+        CHECK(resident_bytes() - early_resident < 4 << 20);
+    }
+    CHECK(read(counter) == Words{2 * rounds});
+}
+
+}  // namespace
+}  // namespace ingot::test
