@@ -27,7 +27,7 @@ endfunction()
 function(ingot_add_backend name)
     add_library(ingot_${name} OBJECT)
     ingot_library_sources(ingot_${name} ${ARGN})
-    target_link_libraries(ingot_${name} PRIVATE ingot_${name}_headers)
+    target_link_libraries(ingot_${name} PRIVATE ingot_${name}_headers ingot_slang_headers)
     target_sources(ingot PRIVATE $<TARGET_OBJECTS:ingot_${name}>)
 endfunction()
 

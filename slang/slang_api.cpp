@@ -52,6 +52,8 @@ SlangCompiler& slang_compiler() {
         if (SLANG_FAILED(create(&desc, &compiler->session))) {
             fail(ErrorCode::unavailable, "Slang ({}) could not start", slang_path().string());
         }
+        // Slang's own search relies on its run path, which a sanitizer's dlopen hides.
+        compiler->session->setDownstreamCompilerPath(SLANG_PASS_THROUGH_SPIRV_OPT, slang_path().parent_path().c_str());
         SlangPtr<ISlangBlob> prelude;
         compiler->session->getLanguagePrelude(SLANG_SOURCE_LANGUAGE_CUDA, prelude.out());
         compiler->cuda_prelude = text_of(prelude).substr(0, text_of(prelude).find('\0'));

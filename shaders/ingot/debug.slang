@@ -15,7 +15,7 @@ public struct PrintCursor {
         next[0] = kind | following << 8;
         next[1] = uint(bits);
         next[2] = uint(bits >> 32);
-        next += 3;
+        next = next + 3;
     }
 }
 
