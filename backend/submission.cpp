@@ -242,7 +242,8 @@ void prepare_pipelines(DeviceCore& device, const std::vector<PipelineHandle>& ha
         const auto pipeline =
             locked(device, [&] { return device.pipelines.contains(handle) ? device.pipelines.get(handle) : nullptr; });
         if (pipeline) {
-            unwrap(pipeline->native->prepare(mode));
+            const auto prepare = [&] { unwrap(pipeline->native->prepare(mode)); };
+            with_memory(device, 0, "a pipeline's code", std::ref(prepare));
         }
     }
 }
@@ -369,10 +370,13 @@ void with_memory(DeviceCore& device, std::uint64_t size, std::string_view purpos
     }
     if (!done && done.error().code == ErrorCode::out_of_memory) {
         const DeviceLock lock(device);
-        device.signal(SignalKind::out_of_memory,
-                      {ErrorCode::out_of_memory,
-                       fmt::format("no memory for {}: {} bytes are needed and {} are in use; {}", purpose, size,
-                                   device.device_memory.usage().live, done.error().message)});
+        const std::uint64_t live = device.device_memory.usage().live;
+        device.signal(
+            SignalKind::out_of_memory,
+            {ErrorCode::out_of_memory, fmt::format("no memory for {}: {} are in use; {}", purpose,
+                                                   size != 0 ? fmt::format("{} bytes are needed and {}", size, live)
+                                                             : fmt::format("{} bytes", live),
+                                                   done.error().message)});
     }
     unwrap(done);
 }

@@ -51,9 +51,11 @@ std::uint64_t bytes_of(const TextureRecord& texture) {
     return bytes;
 }
 
-void ask_for_argument(TextureRecord& texture) {
-    texture.argument =
-        unwrap(texture.texels().image->argument(texture.levels(), texture.storage->allocation->address()));
+void ask_for_argument(DeviceCore& device, TextureRecord& texture) {
+    with_memory(device, 0, texture.describe(), [&] {
+        texture.argument =
+            unwrap(texture.texels().image->argument(texture.levels(), texture.storage->allocation->address()));
+    });
 }
 
 /// Needs the device's lock.
@@ -99,7 +101,7 @@ TextureHandle create_texture(DeviceCore& device, driver::ImageDesc desc, const H
             explained([&] { return unwrap(device.native->create_image(desc)); }, [&] { return name; });
         storage.texels->backing = backing;
     });
-    ask_for_argument(*record);
+    ask_for_argument(device, *record);
     const TextureHandle handle = add_record(
         device, std::move(record), [&](const TextureRecord& texture) { start_image(device, texture, is_new); });
     flush_large_setup(device);
@@ -122,7 +124,7 @@ TextureHandle create_texture_view(DeviceCore& device, TextureHandle parent, cons
         record->offset = outer.offset + desc.first_mip;
         record->view_size = count;
     });
-    ask_for_argument(*record);
+    ask_for_argument(device, *record);
     return add_record(device, std::move(record), [&](const TextureRecord&) { device.textures.get(parent); });
 }
 
@@ -144,8 +146,10 @@ BindlessIndex expose_texture(DeviceCore& device, TextureHandle handle) {
              seen.describe(), device.adapter.name);
     }
     ensure_slot_table(device);
-    const std::uint64_t entry =
-        unwrap(seen.texels().image->slot_entry(seen.levels(), seen.storage->allocation->address()));
+    std::uint64_t entry = 0;
+    with_memory(device, 0, seen.describe(), [&] {
+        entry = unwrap(seen.texels().image->slot_entry(seen.levels(), seen.storage->allocation->address()));
+    });
     locked(device, [&] { expose_record(device, *device.textures.get(handle), {entry, 0}); });
     flush_large_setup(device);
     return seen.index;

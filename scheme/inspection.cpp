@@ -11,9 +11,14 @@
 namespace ingot {
 namespace {
 
+/// Bytes that are not UTF-8 become U+FFFD.
+std::string dump(const nlohmann::json& json) {
+    return json.dump(-1, ' ', false, nlohmann::json::error_handler_t::replace);
+}
+
 std::string dot_string(std::string_view text) {
     std::string quoted = "\"";
-    for (const char c : text) {
+    for (const char c : nlohmann::json::parse(dump(text)).get<std::string>()) {
         if (c == '"' || c == '\\') {
             quoted += {'\\', c};
         } else if (c == '&') {
@@ -75,7 +80,7 @@ Result<std::string> perfetto_trace(std::span<const Submission> submissions) {
                               {"args", {{"scheme", submission->state_->scheme}, {"submission", submission->value()}}}});
         }
         const nlohmann::json trace{{"traceEvents", events}, {"displayTimeUnit", "ns"}};
-        return trace.dump(-1, ' ', false, nlohmann::json::error_handler_t::replace);
+        return dump(trace);
     });
 }
 

@@ -1,6 +1,8 @@
 // Checked mode: what a shader does wrong is contained and reported.
 #include "tests/support/command.hpp"
 
+#include <algorithm>
+
 namespace ingot::test {
 namespace {
 

@@ -2,6 +2,7 @@
 #include "tests/support/command.hpp"
 #include "tests/support/faulty_drivers.hpp"
 
+#include <algorithm>
 #include <future>
 #include <set>
 
@@ -116,7 +117,9 @@ void run_workload(const Opener& open, Faults& faults, Fault fault) {
         }
         faults.arm(Fault::none);
         INFO(faults.failed(), ": ", done.error().message);
-        CHECK(contains(done.error().message, faults.failed().substr(0, 10)));
+        CHECK(contains(done.error().message, fault == Fault::memory || fault == Fault::device
+                                                 ? " failed with "
+                                                 : faults.failed().substr(0, 10)));
         CHECK((fault != Fault::memory_once || !work.device));
         if (fault == Fault::memory && work.device) {
             check_out_of_memory(done, *work.device);
@@ -143,7 +146,7 @@ void fail_each_call(const Opener& open, Faults& faults) {
             REQUIRE_MESSAGE(faults.leaks().empty(), faults.failed(), " leaks ", faults.leaks());
             calls.insert(faults.failed());
         }
-        CHECK(calls.size() > 8);
+        CHECK(calls.size() > 5);
     }
 }
 

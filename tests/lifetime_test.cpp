@@ -2,6 +2,7 @@
 #include "tests/support/command.hpp"
 #include "tests/support/steps.hpp"
 
+#include <algorithm>
 #include <any>
 #include <random>
 #include <thread>

@@ -10,8 +10,7 @@ using Lines = std::vector<std::string>;
 GPU_TEST("print formats scalars and vectors, checked or not") {
     for (const Gpu& each : {gpu, Gpu{gpu.backend, gpu.another_device({.checked = true})}}) {
         each.run(Dispatch(each.load("debugging.slang", "print_kinds")).set("number", -7).set("real", 0.1F).groups(1));
-        CHECK(take_log() ==
-              Lines{"plain {text}, caf\xC3\xA9", "-7 0.1 0.10 0x10000000000 true", "(0.1, 0, 1) and (1, 2)"});
+        CHECK(take_log() == Lines{"plain {text}, café", "-7 0.1 0.10 0x10000000000 true", "(0.1, 0, 1) and (1, 2)"});
     }
     gpu.run(Dispatch(gpu.load("debugging.slang", "print_wrongly")).set("number", 1).groups(1).label("sum"));
     const Lines lines = take_log();

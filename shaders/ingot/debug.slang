@@ -7,15 +7,17 @@ StructuredBuffer<uint64_t> ingot_context;
 
 /// Where a `print` puts its next argument.
 public struct PrintCursor {
-    uint* next;
+    // Slang leaves a local pointer without a decoration that Vulkan needs.
+    uint64_t address;
 
     /// `following` is how many more scalars belong to the same vector.
     [mutating] [ForceInline]
     void put(uint kind, uint following, uint64_t bits) {
+        let next = global_pointer<uint>(address);
         next[0] = kind | following << 8;
         next[1] = uint(bits);
         next[2] = uint(bits >> 32);
-        next = next + 3;
+        address += 12;
     }
 }
 
@@ -70,7 +72,7 @@ public void print<each T : IPrintable>(String format, expand each T values) {
     }
     if (at + 3 + 3 * count <= area[1]) {
         PrintCursor cursor;
-        cursor.next = area + 2 + at;
+        cursor.address = ingot_context[2] + 4 * (2 + at);
         cursor.put(1 + count, 0, uint64_t(uint(getStringHash(format))) << 32 | ingot_context[3]);
         expand (each values).print_to(cursor, 0);
     }

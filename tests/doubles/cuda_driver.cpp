@@ -209,6 +209,8 @@ CALL(cuGraphExecKernelNodeSetParams, (CUgraphExec, CUgraphNode, const CUDA_KERNE
 CALL(cuGraphLaunch, (CUgraphExec executable, CUstream),
      for (const auto& step : object_of(executable)->steps) { step(); })
 
+// NVRTC asks for this.
+ABSENT(cuGetExportTable, (const void**, const CUuuid*))
 // A graph whose fills or copies cannot be patched is recorded again.
 ABSENT(cuGraphExecMemsetNodeSetParams, (CUgraphExec, CUgraphNode, const CUDA_MEMSET_NODE_PARAMS*, CUcontext))
 ABSENT(cuGraphExecMemcpyNodeSetParams, (CUgraphExec, CUgraphNode, const CUDA_MEMCPY3D*, CUcontext))

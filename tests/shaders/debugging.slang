@@ -45,7 +45,7 @@ void through_texture(BindlessTexture<RWTexture2D<float>> image) {
 [ingot_compute]
 [numthreads(1, 1, 1)]
 void print_kinds(int number, float real) {
-    print("plain {{text}}, caf\xC3\xA9");
+    print("plain {{text}}, café");
     print("{} {} {:.2f} {:#x} {}", number, real, real, uint64_t(1) << 40, number < 0);
     print("{} and {}", float3(real, 0, 1), uint2(1, 2));
 }
