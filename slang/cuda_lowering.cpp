@@ -179,6 +179,19 @@ void check_byte_atomics(const std::vector<CudaDeclaration>& declarations) {
     }
 }
 
+/// Slang writes a file's name into a #line as it is.
+std::string with_escaped_names(std::string code) {
+    for (std::size_t line = code.find("#line "); line != std::string::npos; line = code.find("\n#line ", line + 1)) {
+        const std::string_view text = std::string_view(code).substr(line, code.find('\n', line + 1) - line);
+        for (std::size_t first = text.find('"'), at = text.rfind('"'); first != at && --at != first;) {
+            if (code[line + at] == '"') {
+                code.insert(line + at, 1, '\\');
+            }
+        }
+    }
+    return code;
+}
+
 bool is_writable_byte_buffer(const Parameter& parameter) {
     return parameter.kind == ParameterKind::byte_buffer && parameter.access != Access::read;
 }
@@ -186,7 +199,8 @@ bool is_writable_byte_buffer(const Parameter& parameter) {
 }  // namespace
 
 void lower_cuda(std::string_view slang_code, Interface& interface, CompiledShader& result) {
-    const std::string code = uses_cuda_textures(slang_code) ? lower_cuda_textures(slang_code) : std::string(slang_code);
+    const std::string code =
+        with_escaped_names(uses_cuda_textures(slang_code) ? lower_cuda_textures(slang_code) : std::string(slang_code));
     const std::vector<CudaDeclaration> declarations = split_cuda_declarations(code);
     const Parts parts = sort_declarations(declarations);
     interface.mark_used(used_globals(declarations, parts, interface.global_count));

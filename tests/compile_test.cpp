@@ -69,6 +69,15 @@ TEST_CASE("CUDA code keeps its globals out of constant and local memory") {
     CHECK(!contains(ptx, "isspacep"));
 }
 
+TEST_CASE("checked CUDA code does not check the runtime's own buffers, which have no length") {
+    const ShaderDesc shader = ok(read_shader(shader_path("debugging.slang")));
+    for (const char* entry : {"copy_handles", "print_kinds"}) {
+        const std::string code = text_of(ok(compile_shader(shader, {Target::ptx, 90, true}, {.entry = entry})));
+        CHECK(contains(code, "atom."));
+        CHECK(!contains(code, "ingot_out_of_range"));
+    }
+}
+
 TEST_CASE("a compile error has the user's file and line") {
     for (const CompileTarget& target : {spirv, cubin}) {
         refused(compile_shader({plain("typedef uint T;\n\n", "data[0] = missing;"), "folder/mine.slang"}, target),

@@ -95,5 +95,18 @@ GPU_TEST("the process exits while it makes pipelines") {
     }
 }
 
+/// Older than any driver, as a program's globals are, so it is destroyed after their exit handlers have run.
+std::vector<std::any> globals;  // NOLINT(cppcoreguidelines-avoid-non-const-global-variables)
+
+GPU_TEST("objects in global variables outlive the driver") {
+    if (in_own_process()) {
+        const auto backend = ok(open_backend({.name = gpu.backend->name()}));
+        std::optional<Claim> claim;
+        globals = busy_objects({backend, gpu.device}, claim);
+        globals.emplace_back(std::move(claim));
+        ok(std::any_cast<Device>(globals[0]).wait_idle());
+    }
+}
+
 }  // namespace
 }  // namespace ingot::test

@@ -48,6 +48,15 @@ GPU_TEST("a shader and its import give one result in every encoding, in a folder
     }
 }
 
+TEST_CASE("any character in a path reaches the CUDA compiler safely") {
+    const TemporaryFolder folder;
+    for (const fs::path place : {"\"", "a \"b\" c", "?(é\xFF", "*\t{}%s'"}) {
+        folder.write(place / "part.slang", utf8(part_text));
+        const ShaderDesc shader = ok(read_shader(folder.write(place / "main.slang", utf8(main_text))));
+        CHECK(!ok(compile_shader(shader, {Target::ptx})).code.empty());
+    }
+}
+
 TEST_CASE("an error keeps its line in every encoding") {
     const TemporaryFolder folder;
     const std::vector<std::string> forms = forms_of(u"// é\n[shader(\"compute\")]\nvoid run() { missing(); }\n");

@@ -1,6 +1,10 @@
 #include "backend/vulkan/api.hpp"
 
+#include "support/deadline.hpp"
 #include "support/os.hpp"
+
+#include <atomic>
+#include <cstdlib>
 
 namespace ingot::vulkan {
 namespace {
@@ -22,7 +26,38 @@ std::string name_of(VkResult result) {
     }
 }
 
+struct Exit {
+    std::atomic<bool> reached;
+    std::atomic<int> destroying;
+};
+
+Exit& exit_state() {
+    static Exit state;
+    return state;
+}
+
 }  // namespace
+
+void watch_for_exit() {
+    std::atexit([] {
+        exit_state().reached = true;
+        Deadline(std::chrono::seconds(2)).poll([] { return exit_state().destroying == 0; });
+    });
+}
+
+void destroy_unless_exited(const std::function<void()>& destroy) {
+    ++exit_state().destroying;
+    if (!exit_state().reached) {
+        destroy();
+    }
+    --exit_state().destroying;
+}
+
+void check_not_exited() {
+    if (exit_state().reached) {
+        fail(ErrorCode::device_lost, "the process is exiting");
+    }
+}
 
 PFN_vkGetInstanceProcAddr loader() {
     static auto* const find = os::Library(os::vulkan_loader_library)

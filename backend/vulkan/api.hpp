@@ -6,6 +6,7 @@
 
 #include <vulkan/vulkan_core.h>
 
+#include <functional>
 #include <memory>
 #include <type_traits>
 #include <vector>
@@ -128,13 +129,23 @@ std::vector<T> enumerate(const Call& call) {
     return items;
 }
 
+/// A driver shuts down in its own exit handlers, which run before the destructors of older static objects, and it
+/// crashes if it is called after that. Call this once a driver is in use, so that the two below see it coming.
+void watch_for_exit();
+/// Leaves the object to the system if the driver has shut down.
+void destroy_unless_exited(const std::function<void()>& destroy);
+/// Throws if it has.
+void check_not_exited();
+
 /// Destroys an object of an instance or a device.
 template <class Parent, class T>
 struct Destroy {
     Parent parent{};
     void (*destroy)(Parent, T, const VkAllocationCallbacks*) = nullptr;
 
-    void operator()(T object) const { destroy(parent, object, nullptr); }
+    void operator()(T object) const {
+        destroy_unless_exited([this, object] { destroy(parent, object, nullptr); });
+    }
 };
 
 template <class T, class Parent = VkDevice>

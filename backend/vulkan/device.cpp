@@ -51,7 +51,7 @@ Device::Device(const InstanceApi& instance, const Adapter& adapter, const Vulkan
 
 Device::~Device() {
     if (device_) {
-        api_.vkDeviceWaitIdle(api_.device);
+        destroy_unless_exited([&] { api_.vkDeviceWaitIdle(api_.device); });
     }
 }
 

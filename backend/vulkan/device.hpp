@@ -61,7 +61,9 @@ public:
 private:
     struct DestroyDevice {
         PFN_vkDestroyDevice destroy;
-        void operator()(VkDevice device) const { destroy(device, nullptr); }
+        void operator()(VkDevice device) const {
+            destroy_unless_exited([&] { destroy(device, nullptr); });
+        }
     };
 
     const InstanceApi& instance_;

@@ -18,7 +18,9 @@ VkBool32 report(VkDebugUtilsMessageSeverityFlagBitsEXT severity, VkDebugUtilsMes
 }
 
 struct DestroyInstance {
-    void operator()(VkInstance instance) const { InstanceApi{loader(), instance}.vkDestroyInstance(instance, nullptr); }
+    void operator()(VkInstance instance) const {
+        destroy_unless_exited([&] { InstanceApi{loader(), instance}.vkDestroyInstance(instance, nullptr); });
+    }
 };
 
 /// `labels` is set to whether the instance has debug labels.
@@ -85,6 +87,7 @@ public:
                                 api_.vkDestroyDebugUtilsMessengerEXT, info, "vkCreateDebugUtilsMessengerEXT");
         }
         find_adapters();
+        watch_for_exit();
     }
 
     explicit Driver(const VulkanAdoption& engine) : api_(api_of(engine.gpu)), engine_(engine) {
@@ -117,7 +120,9 @@ public:
 
     Result<std::unique_ptr<driver::Device>> create_device(std::uint32_t adapter) override {
         return guarded([&]() -> std::unique_ptr<driver::Device> {
-            return std::make_unique<Device>(api_, adapters_[adapter], engine_);
+            auto device = std::make_unique<Device>(api_, adapters_[adapter], engine_);
+            std::call_once(watching_, watch_for_exit);
+            return device;
         });
     }
 
@@ -149,6 +154,8 @@ private:
     Unique<VkDebugUtilsMessengerEXT, VkInstance> messenger_;
     std::vector<Adapter> adapters_;
     VulkanAdoption engine_;
+    /// A driver can load more of itself for its first device.
+    std::once_flag watching_;
 };
 
 }  // namespace

@@ -33,6 +33,7 @@ Queue::Commands& Queue::take_commands(std::uint64_t value) {
 
 Result<void> Queue::submit(const driver::Submission& submission) {
     return guarded([&] {
+        check_not_exited();
         std::vector<VkCommandBuffer> commands;
         for (std::span rest = submission.operations; !rest.empty();) {
             const auto replay = std::ranges::find_if(
@@ -92,6 +93,7 @@ Result<void> Queue::submit(const driver::Submission& submission) {
 
 Result<std::uint64_t> Queue::completed() {
     return guarded([&] {
+        check_not_exited();
         std::uint64_t value = 0;
         check(api_.vkGetSemaphoreCounterValue(api_.device, semaphore_.get(), &value), "vkGetSemaphoreCounterValue");
         return value;
@@ -100,6 +102,7 @@ Result<std::uint64_t> Queue::completed() {
 
 Result<bool> Queue::wait(std::uint64_t value, Timeout timeout) {
     return guarded([&] {
+        check_not_exited();
         VkSemaphore semaphore = semaphore_.get();
         const VkSemaphoreWaitInfo info{VK_STRUCTURE_TYPE_SEMAPHORE_WAIT_INFO, nullptr, 0, 1, &semaphore, &value};
         const VkResult result = api_.vkWaitSemaphores(

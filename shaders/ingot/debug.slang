@@ -5,6 +5,15 @@ implementing ingot;
 /// runtime binds it by this name.
 StructuredBuffer<uint64_t> ingot_context;
 
+/// It has no length, so in checked mode a subscript would be out of range.
+[ForceInline]
+uint64_t context_word(StructuredBuffer<uint64_t> context, uint word) {
+    __target_switch {
+    case cuda: __intrinsic_asm "__ldg($0.data + $1)";
+    default: return context[word];
+    }
+}
+
 /// Where a `print` puts its next argument.
 public struct PrintCursor {
     // Slang leaves a local pointer without a decoration that Vulkan needs.
@@ -65,15 +74,15 @@ public void print<each T : IPrintable>(String format, expand each T values) {
     uint count = 0;
     expand count_printed(count, each values);
     // The area starts with the number of words that are taken, and the number that there are.
-    let area = global_pointer<uint>(ingot_context[2]);
+    let area = global_pointer<uint>(context_word(ingot_context, 2));
     uint at = area[1];
     if (area[0] <= area[1]) {
         InterlockedAdd(*area, 3 + 3 * count, at);
     }
     if (at + 3 + 3 * count <= area[1]) {
         PrintCursor cursor;
-        cursor.address = ingot_context[2] + 4 * (2 + at);
-        cursor.put(1 + count, 0, uint64_t(uint(getStringHash(format))) << 32 | ingot_context[3]);
+        cursor.address = context_word(ingot_context, 2) + 4 * (2 + at);
+        cursor.put(1 + count, 0, uint64_t(uint(getStringHash(format))) << 32 | context_word(ingot_context, 3));
         expand (each values).print_to(cursor, 0);
     }
 }
@@ -96,7 +105,7 @@ static const uint fault_undeclared = 4;
 
 /// The dispatch's first fault stays, as a `ShaderFault`.
 void report_fault(uint kind, uint handle, uint64_t index, uint64_t length) {
-    let fault = global_pointer<uint>(ingot_context[0]);
+    let fault = global_pointer<uint>(context_word(ingot_context, 0));
     uint before;
     InterlockedCompareExchange(*fault, 0, kind, before);
     if (before == 0) {

@@ -48,9 +48,11 @@ uint handle_fault(uint index, bool texture) {
     }
     // A dispatch that declares what it reaches has a bit for each slot.
     let slot = index & 0xfffff;
-    let words = ingot_context[8];
-    let declared = words == 0 || (slot / 64 < words && (ingot_context[9 + slot / 64] >> slot % 64 & 1) != 0);
-    return declared ? 0 : fault_undeclared;
+    let words = context_word(ingot_context, 8);
+    if (words == 0 || (slot / 64 < words && (context_word(ingot_context, 9 + slot / 64) >> slot % 64 & 1) != 0)) {
+        return 0;
+    }
+    return fault_undeclared;
 }
 
 uint64_t checked_count(uint index, uint64_t stride) {
@@ -66,7 +68,7 @@ uint64_t checked_element(uint index, uint64_t element, uint64_t stride) {
     let fault = handle_fault(index, false);
     if (fault != 0 || element >= count) {
         report_fault(fault != 0 ? fault : fault_range, index, element, count);
-        return ingot_context[1];
+        return context_word(ingot_context, 1);
     }
     return slot_address(index) + element * stride;
 }
@@ -76,7 +78,7 @@ uint64_t texture_word(uint index, uint spare) {
     let fault = handle_fault(index, true);
     if (fault != 0) {
         report_fault(fault, index, 0, 0);
-        return ingot_context[4 + spare];
+        return context_word(ingot_context, 4 + spare);
     }
     return slot_address(index);
 }

@@ -26,9 +26,10 @@ struct Run {
     std::vector<std::string> log;
 };
 
+/// Never destroyed, because some cases exit.
 Run& this_run() {
-    static Run run;
-    return run;
+    static Run* const run = new Run;
+    return *run;
 }
 
 void add_to_log(std::string_view message) {
