@@ -179,13 +179,14 @@ void check_byte_atomics(const std::vector<CudaDeclaration>& declarations) {
     }
 }
 
-/// Slang writes a file's name into a #line as it is.
-std::string with_escaped_names(std::string code) {
+/// Slang writes a file's name into a #line as it is, and NVRTC refuses one with quotes or that is not UTF-8. Only
+/// NVRTC's own messages show these names.
+std::string with_plain_names(std::string code) {
     for (std::size_t line = code.find("#line "); line != std::string::npos; line = code.find("\n#line ", line + 1)) {
         const std::string_view text = std::string_view(code).substr(line, code.find('\n', line + 1) - line);
         for (std::size_t first = text.find('"'), at = text.rfind('"'); first != at && --at != first;) {
-            if (code[line + at] == '"') {
-                code.insert(line + at, 1, '\\');
+            if (text[at] == '"' || text[at] < ' ' || text[at] > '~') {
+                code[line + at] = '_';
             }
         }
     }
@@ -200,7 +201,7 @@ bool is_writable_byte_buffer(const Parameter& parameter) {
 
 void lower_cuda(std::string_view slang_code, Interface& interface, CompiledShader& result) {
     const std::string code =
-        with_escaped_names(uses_cuda_textures(slang_code) ? lower_cuda_textures(slang_code) : std::string(slang_code));
+        with_plain_names(uses_cuda_textures(slang_code) ? lower_cuda_textures(slang_code) : std::string(slang_code));
     const std::vector<CudaDeclaration> declarations = split_cuda_declarations(code);
     const Parts parts = sort_declarations(declarations);
     interface.mark_used(used_globals(declarations, parts, interface.global_count));
