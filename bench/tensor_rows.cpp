@@ -101,7 +101,7 @@ Measurement matmul_cases(const Device& device, const Cuda& cuda) {
             };
             all.push_back(measure_case(
                 device, fmt::format("matmul {} {}", to_string(type), format_shape(work.shape("zmnk"))),
-                {2, type == DType::f32 ? 9 : 31}, [&] { return ingot_side(device, own, work, matmul); },
+                {2, type == DType::f32 ? 9 : 101}, [&] { return ingot_side(device, own, work, matmul); },
                 [&] { return cublas_side(cuda, raw, work); }));
         }
     }
