@@ -84,14 +84,16 @@ public:
         const auto& call = std::get<LibraryCall>(step.work);
         // A node declares each buffer once. These are positions among those, and offsets in bytes.
         Native native;
-        std::vector<const void*> declared;
+        std::array<const void*, 4> declared{};
+        native.uses.reserve(declared.size());
         std::array<std::pair<std::size_t, std::uint64_t>, 4> places{};
         const auto declare = [&](std::size_t slot, std::uint64_t offset, bool writes) {
             const void* storage =
                 slot == Operand::workspace ? nullptr : TensorView::of(call_.tensors[slot]).storage.get();
-            const auto at = static_cast<std::size_t>(std::ranges::find(declared, storage) - declared.begin());
-            if (at == declared.size()) {
-                declared.push_back(storage);
+            const auto known = std::span(declared).first(native.uses.size());
+            const auto at = static_cast<std::size_t>(std::ranges::find(known, storage) - known.begin());
+            if (at == known.size()) {
+                declared[at] = storage;
                 native.uses.emplace_back(*memory_[slot], Access::read);
             }
             native.uses[at].second = writes ? Access::read_write : native.uses[at].second;

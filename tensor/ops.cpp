@@ -97,16 +97,16 @@ std::uint64_t bits_of(const Value& value, DType type) {
 }
 
 /// An operand's labels: its batch axes, and then its matrix's or vector's.
-Term matmul_term(const Tensor& operand, const char* role, std::size_t batch_rank, const tensor::Labels& matrix) {
+Term matmul_term(const Tensor& operand, const char* role, std::size_t batch_rank, std::array<tensor::Label, 2> matrix) {
     if (operand.rank() == 0) {
         fail(ErrorCode::invalid_argument, "{} has rank 0; use multiply", role);
     }
     if (operand.rank() == 1) {
         return {operand, {'k'}, role};
     }
-    tensor::Labels labels = axis_labels(operand.rank() - 2, batch_rank);
-    labels.insert(labels.end(), matrix.begin(), matrix.end());
-    return {operand, labels, role};
+    tensor::Labels labels = axis_labels(operand.rank(), batch_rank + 2);
+    std::ranges::copy(matrix, labels.end() - 2);
+    return {operand, std::move(labels), role};
 }
 
 tensor::Labels widened(const Labels& labels) { return {labels.values.begin(), labels.values.end()}; }
@@ -176,12 +176,11 @@ Result<Tensor> max(const Tensor& tensor, const Reduction& over, const Options& o
 Result<Tensor> matmul(const Tensor& a, const Tensor& b, const Options& options) {
     return attempt("matmul", options, [&] {
         const std::size_t batch_rank = std::max({a.rank(), b.rank(), std::size_t{2}}) - 2;
-        Request request{.name = "matmul",
-                        .op = Op::contract,
-                        .inputs = {matmul_term(a, "operand A", batch_rank, {'m', 'k'}),
-                                   matmul_term(b, "operand B", batch_rank, {'k', 'n'})},
-                        .result = axis_labels(batch_rank),
-                        .type = a.dtype()};
+        Request request{.name = "matmul", .op = Op::contract, .result = axis_labels(batch_rank + 2), .type = a.dtype()};
+        request.result.resize(batch_rank);
+        request.inputs.reserve(2);
+        request.inputs.push_back(matmul_term(a, "operand A", batch_rank, {'m', 'k'}));
+        request.inputs.push_back(matmul_term(b, "operand B", batch_rank, {'k', 'n'}));
         // Only the batch broadcasts.
         if (const std::uint64_t rows = b.shape()[b.rank() > 1 ? b.rank() - 2 : 0]; rows != a.shape().back()) {
             fail(ErrorCode::invalid_argument, "mode 'k' has extent {} in {}, but {} in {}", rows,

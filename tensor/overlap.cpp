@@ -71,12 +71,13 @@ private:
 
 /// A view in bytes and addresses.
 struct Region {
-    explicit Region(const Tensor& tensor)
+    explicit Region(const Tensor& tensor) : Region(tensor, TensorView::of(tensor).span()) {}
+    Region(const Tensor& tensor, std::pair<std::int64_t, std::int64_t> span)
         : view(TensorView::of(tensor)),
           size(static_cast<std::int64_t>(size_of(tensor.dtype()))),
           base(static_cast<std::int64_t>(view.storage->address())),
-          begin(base + (view.span().first * size)),
-          end(base + (view.span().second * size)) {}
+          begin(base + (span.first * size)),
+          end(base + (span.second * size)) {}
 
     std::int64_t stride(std::size_t axis) const { return std::abs(view.strides[axis]) * size; }
     std::int64_t last(std::size_t axis) const { return static_cast<std::int64_t>(view.shape[axis]) - 1; }

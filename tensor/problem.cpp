@@ -118,6 +118,7 @@ Modes joined(Modes first, const Modes& second) {
 
 Modes fused(const Modes& modes) {
     Modes result;
+    result.reserve(modes.size());
     for (const Mode& mode : modes) {
         const auto carries_on = [&](Role role) {
             return mode.strides[role] == result.back().strides[role] * result.back().extent;
@@ -135,7 +136,11 @@ Modes fused(const Modes& modes) {
 }
 
 Modes ordered_by(Modes modes, Role role) {
-    std::ranges::stable_sort(modes, {}, [&](const Mode& mode) { return rank_key(mode, role); });
+    // An insertion sort is stable, and allocates nothing.
+    const auto key = [&](const Mode& mode) { return rank_key(mode, role); };
+    for (auto next = modes.begin(); next != modes.end(); ++next) {
+        std::rotate(std::ranges::upper_bound(modes.begin(), next, key(*next), {}, key), next, next + 1);
+    }
     return fused(modes);
 }
 

@@ -74,9 +74,17 @@ void check_rank(const Term& term) {
     }
 }
 
+/// The first input where `label` has this extent. There must be one.
+const Term& source_of(const Request& request, Label label, std::uint64_t extent) {
+    return *std::ranges::find_if(request.inputs, [&](const Term& term) {
+        const auto at = std::ranges::find(term.labels, label);
+        return at != term.labels.end() &&
+               term.tensor.shape()[static_cast<std::size_t>(at - term.labels.begin())] == extent;
+    });
+}
+
 Extents input_extents(const Request& request) {
     Extents extents;
-    std::map<Label, const Term*> sources;
     for (const Term& term : request.inputs) {
         check_rank(term);
         for (std::size_t axis = 0; axis < term.labels.size(); ++axis) {
@@ -88,13 +96,12 @@ Extents input_extents(const Request& request) {
                 fail(ErrorCode::invalid_argument, "{} repeats {} with extents {} and {}", term.describe(),
                      describe(label), term.tensor.shape()[first_axis_of], own);
             }
-            const auto [known, is_new] = extents.emplace(label, own);
+            const auto [known, is_new] = extents.try_emplace(label, own);
             if (is_new || (request.broadcasts && known->second == 1)) {
                 known->second = own;
-                sources[label] = &term;
             } else if (known->second != own && (own != 1 || !request.broadcasts)) {
                 fail(ErrorCode::invalid_argument, "{} has extent {} in {}, but {} in {}", describe(label), own,
-                     term.describe(), known->second, sources[label]->describe());
+                     term.describe(), known->second, source_of(request, label, known->second).describe());
             }
         }
     }
@@ -123,33 +130,51 @@ void check_output(const Request& request, const Term& output, Extents& extents) 
     }
 }
 
-Problem problem_of(const Request& request, const std::vector<Term>& terms, const Extents& extents,
+Tensor allocate_result(const Request& request, const Extents& extents, const ops::Options& options) {
+    Shape shape;
+    for (const Label label : request.result) {
+        shape.push_back(extents.at(label));
+    }
+    return TensorView::allocate(request.inputs[0].tensor.place(), request.type, shape, {.name = options.name},
+                                options.scheme.has_value(), std::string(request.name));
+}
+
+/// `tensors` is by role.
+Problem problem_of(const Request& request, std::span<const Tensor> tensors, const Extents& extents,
                    const ops::Options& options) {
     Problem problem{.op = request.op,
                     .reads_out = options.beta != 0,
                     .tf32 = options.tf32,
                     .method = options.method,
                     .max_workspace = options.max_workspace};
-    std::map<Label, Mode> modes;
-    for (std::size_t role = 0; role < terms.size(); ++role) {
-        const Tensor& tensor = terms[role].tensor;
-        problem.operands[role] = {.type = tensor.dtype(), .slot = role};
-        for (std::size_t axis = 0; axis < tensor.rank(); ++axis) {
-            modes[terms[role].labels[axis]].strides[role] += tensor.shape()[axis] > 1 ? tensor.strides()[axis] : 0;
-        }
+    for (std::size_t role = 0; role < tensors.size(); ++role) {
+        problem.operands[role] = {.type = tensors[role].dtype(), .slot = role};
     }
-    for (auto& [label, mode] : modes) {
-        mode.extent = static_cast<std::int64_t>(extents.at(label));
+    problem.kept.reserve(request.result.size());
+    for (const auto& [label, extent] : extents) {
+        if (extent == 1) {
+            continue;
+        }
+        Mode mode{static_cast<std::int64_t>(extent)};
+        for (std::size_t role = 0; role < tensors.size(); ++role) {
+            const Labels& labels = role == out ? request.result : request.inputs[role - 1].labels;
+            const TensorView& view = TensorView::of(tensors[role]);
+            for (std::size_t axis = 0; axis < labels.size(); ++axis) {
+                mode.strides[role] += labels[axis] == label && view.shape[axis] > 1 ? view.strides[axis] : 0;
+            }
+        }
         const bool is_kept = std::ranges::find(request.result, label) != request.result.end();
         (is_kept ? problem.kept : problem.reduced).push_back(mode);
     }
-    problem.kept = ordered_by(problem.kept, out);
-    problem.reduced = count_of(problem.reduced) == 0 ? Modes{{.extent = 0}} : ordered_by(problem.reduced, a);
+    problem.kept = ordered_by(std::move(problem.kept), out);
+    problem.reduced = count_of(problem.reduced) == 0 ? Modes{{.extent = 0}} : ordered_by(std::move(problem.reduced), a);
     return problem;
 }
 
 /// Keeps later moves of the slices from making the output overlap an input, for as long as the result is held.
-std::shared_ptr<const detail::Follower> guard_overlap(const Request& request, const std::vector<Term>& terms) {
+std::shared_ptr<const detail::Follower> guard_overlap(const Request& request, const Tensor& result) {
+    std::vector<Term> terms{{result, request.result, "the output"}};
+    terms.insert(terms.end(), request.inputs.begin(), request.inputs.end());
     const auto check = [terms, name = request.name, may_be_same = is_elementwise(request.op)] {
         for (const Term& input : std::span(terms).subspan(1)) {
             explained([&] { check_disjoint(terms[out], input, may_be_same); }, [&] { return name; });
@@ -197,6 +222,7 @@ Extents check(const Request& request, const ops::Options& options) {
 
     Extents extents = input_extents(request);
     Shape shape;
+    shape.reserve(request.result.size());
     for (const Label label : request.result) {
         if (std::ranges::count(request.result, label) != 1) {
             fail(ErrorCode::invalid_argument, "the result has {} twice", describe(label));
@@ -204,7 +230,7 @@ Extents check(const Request& request, const ops::Options& options) {
         if (request.op == Op::contract && !extents.contains(label)) {
             fail(ErrorCode::invalid_argument, "the result has {}, which no operand has", describe(label));
         }
-        shape.push_back(extents.emplace(label, 1).first->second);
+        shape.push_back(extents.try_emplace(label, 1).first->second);
     }
     check_shape(shape);
     if (output) {
@@ -215,10 +241,6 @@ Extents check(const Request& request, const ops::Options& options) {
 
 Tensor perform(const Request& request, const ops::Options& options) {
     const Extents extents = check(request, options);
-    Shape shape;
-    for (const Label label : request.result) {
-        shape.push_back(extents.at(label));
-    }
     double work = 1;
     for (const auto& [label, extent] : extents) {
         work *= static_cast<double>(std::max<std::uint64_t>(extent, 1));
@@ -230,33 +252,29 @@ Tensor perform(const Request& request, const ops::Options& options) {
     if (work > static_cast<double>(most_elements)) {
         fail(ErrorCode::limit_exceeded, "the extents multiply to more than 2^56");
     }
-    Tensor result = options.out ? *options.out
-                                : TensorView::allocate(request.inputs[0].tensor.place(), request.type, shape,
-                                                       {.name = options.name}, options.scheme.has_value(),
-                                                       std::string(request.name));
+    Tensor result = options.out ? *options.out : allocate_result(request, extents, options);
     if (result.count() == 0) {
         return result;
     }
-    std::vector<Term> terms{{result, request.result, "the output"}};
-    terms.insert(terms.end(), request.inputs.begin(), request.inputs.end());
-    Call call{.name = options.name.empty() ? request.name : options.name,
-              .problem = problem_of(request, terms, extents, options),
-              .scalars = {options.alpha, options.beta, request.fill_bits}};
-    std::array<std::byte*, 3> pointers{};
-    for (const Term& term : terms) {
-        if (result.place().is_host()) {
-            pointers[call.tensors.size()] = TensorView::of(term.tensor)
-                                                .storage->bytes(term.tensor.offset() * size_of(term.tensor.dtype()), 0)
-                                                .get();
-        }
-        call.tensors.push_back(term.tensor);
+    std::vector<Tensor> tensors;
+    tensors.reserve(1 + request.inputs.size());
+    tensors.push_back(result);
+    for (const Term& input : request.inputs) {
+        tensors.push_back(input.tensor);
     }
+    Problem problem = problem_of(request, tensors, extents, options);
+    const Scalars scalars{options.alpha, options.beta, request.fill_bits};
     if (const Device* device = result.place().device()) {
-        call.held = options.scheme ? guard_overlap(request, terms) : nullptr;
+        Call call{options.name.empty() ? request.name : options.name, std::move(problem), scalars, std::move(tensors),
+                  options.scheme ? guard_overlap(request, result) : nullptr};
         detail::TensorEngine::of(*device).run(*device, std::move(call), options);
-    } else {
-        run_on_host(call.problem, pointers, call.scalars);
+        return result;
     }
+    std::array<std::byte*, 3> pointers{};
+    std::ranges::transform(tensors, pointers.begin(), [](const Tensor& tensor) {
+        return TensorView::of(tensor).storage->bytes(tensor.offset() * size_of(tensor.dtype()), 0).get();
+    });
+    run_on_host(problem, pointers, scalars);
     return result;
 }
 
