@@ -80,8 +80,9 @@ TextureHandle create_texture(DeviceCore& device, driver::ImageDesc desc, const H
     record->storage = std::make_shared<Storage>();
     Storage& storage = *record->storage;
     storage.texels = std::make_shared<Texels>();
-    const std::string name = record->describe();
-    explained([&] { check_desc(device.adapter, desc.texture); }, [&] { return name; });
+    const auto describe = [&] { return record->describe(); };
+    explained([&] { check_desc(device.adapter, desc.texture); }, describe);
+    const std::string name = describe();
     if (desc.texture.shareable || desc.imported != nullptr) {
         check_can_share(device, *record);
     }
@@ -97,8 +98,7 @@ TextureHandle create_texture(DeviceCore& device, driver::ImageDesc desc, const H
     storage.allocation = allocate(device, device.scratch_memory, driver::Image::max_record_bytes, name);
     with_memory(device, bytes, name, [&] {
         const Held backing = is_new ? device.device_memory.charge(bytes) : owner;
-        storage.texels->image =
-            explained([&] { return unwrap(device.native->create_image(desc)); }, [&] { return name; });
+        storage.texels->image = explained([&] { return unwrap(device.native->create_image(desc)); }, describe);
         storage.texels->backing = backing;
     });
     ask_for_argument(device, *record);

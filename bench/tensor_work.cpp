@@ -168,6 +168,7 @@ TensorMemory::TensorMemory(const Cuda& cuda, DType type, std::uint64_t bytes) {
 std::unique_ptr<Side> ingot_side(const Device& device, const TensorMemory& memory, const Einsum& work,
                                  TensorCall call) {
     std::vector<Tensor> inputs;
+    inputs.reserve(work.inputs.size());
     for (const std::string& letters : work.inputs) {
         inputs.push_back(unwrap(Tensor::wrap(device, memory.buffers[inputs.size()], work.type, work.shape(letters))));
     }

@@ -157,7 +157,8 @@ void evict(const fs::path& folder, std::uint64_t most) {
     std::ranges::sort(entries, std::greater());
     std::uint64_t total = 0;
     for (const auto& [time, size, path] : entries) {
-        if ((total += size) > most) {
+        total += size;
+        if (total > most) {
             fs::remove(path, failed);
         }
     }
@@ -221,7 +222,8 @@ void store_cached(const CacheKey& key, CompiledShader shader, Dependencies depen
     const auto stored = guarded([&] { os::replace_private_file(*path, header(key, archive.bytes) + archive.bytes); });
     // A process looks at its first store, and then each time that it has added an eighth of the cap.
     static std::atomic<std::uint64_t> added{UINT64_MAX / 2};
-    if (const std::uint64_t cap = cap_bytes(); (added += archive.bytes.size()) > cap / 8) {
+    added += archive.bytes.size();
+    if (const std::uint64_t cap = cap_bytes(); added > cap / 8) {
         added = 0;
         evict(path->parent_path(), cap - (cap / 8));
     }

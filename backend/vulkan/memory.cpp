@@ -87,7 +87,7 @@ Memory::Memory(const Device& device, const driver::MemoryDesc& desc) : size_(des
                                            VK_BUFFER_USAGE_UNIFORM_BUFFER_BIT};
     own_buffer_ = create(api.device, api.vkCreateBuffer, api.vkDestroyBuffer, among_families(device.adapter(), info),
                          "vkCreateBuffer");
-    buffer_ = own_buffer_.get();
+    buffer_ = own_buffer_.get();  // NOLINT(cppcoreguidelines-prefer-member-initializer): it is made just above.
     VkMemoryRequirements needs{};
     api.vkGetBufferMemoryRequirements(api.device, buffer_, &needs);
     backing_ = Backing(device, desc, needs, buffer_, VK_NULL_HANDLE);
