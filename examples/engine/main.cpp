@@ -20,7 +20,7 @@
 namespace {
 
 constexpr const char* usage = R"(Usage: ingot-engine [--compute cuda|vulkan] [--out FOLDER] [--compare PICTURE.png]
-  --compute cuda    shares memory and a timeline between the engine's Vulkan device and CUDA
+  --compute cuda    shares memory and timelines between the engine's Vulkan device and CUDA
   --compute vulkan  runs on the engine's own device (the default)
   --out             where the frames go; by default engine-frames
   --compare         fails unless the last frame agrees with this picture
@@ -168,6 +168,20 @@ double difference(const Pixels& pixels, const std::string& path) {
            static_cast<double>(pixels.size());
 }
 
+engine::HeadlessVulkan::Point point(const ingot::SharedTimeline& timeline, std::uint64_t value) {
+    return {static_cast<VkSemaphore>(need(timeline.native()).vulkan_semaphore), value};
+}
+
+/// Only Vulkan can say that a draw will never end. CUDA would wait for it for ever, and so would its destructors.
+void wait_for_draw(const engine::HeadlessVulkan& vulkan, engine::HeadlessVulkan::Point drawn) {
+    try {
+        vulkan.wait(drawn);
+    } catch (const std::exception& error) {
+        fmt::print(stderr, "ingot-engine: frame {} was not drawn: {}\n", drawn.value, error.what());
+        std::_Exit(EXIT_FAILURE);
+    }
+}
+
 bool run(const Options& options, const std::function<void(const char*)>& validation) {
     const bool shares = options.compute == "cuda";
     std::optional<ingot::Device> cuda;
@@ -181,7 +195,7 @@ bool run(const Options& options, const std::function<void(const char*)>& validat
     const std::uint32_t count = compute.adapter().type == ingot::AdapterType::cpu ? 100'000 : 1'000'000;
     fmt::print("{}: {}, {} particles\n", compute.adapter().backend, compute.adapter().name, count);
 
-    // What both sides use is made on the engine's device. Only these three lines differ between the two modes.
+    // What both sides use is made on the engine's device. Only the sharing differs between the two modes.
     const std::vector<Particle> start = make_galaxy(count);
     const auto vertices = need(graphics.create_buffer(
         std::span{start},
@@ -191,10 +205,13 @@ bool run(const Options& options, const std::function<void(const char*)>& validat
                                                       .render_target = true,
                                                       .shareable = shares,
                                                       .name = "scene"}));
-    const auto engine_timeline = need(graphics.create_timeline({.shareable = shares}));
-    const auto particles = shares ? need(compute.share(vertices)) : vertices;
-    const auto scene = shares ? need(compute.share(target)) : target;
-    const auto timeline = shares ? need(compute.share(engine_timeline)) : engine_timeline;
+    const auto frames_moved = need(graphics.create_timeline({.shareable = shares}));
+    const auto frames_drawn = need(graphics.create_timeline({.shareable = shares}));
+    const auto for_compute = [&](const auto& own) { return shares ? need(compute.share(own)) : own; };
+    const auto particles = for_compute(vertices);
+    const auto scene = for_compute(target);
+    const auto moved = for_compute(frames_moved);
+    const auto drawn = for_compute(frames_drawn);
 
     ingot::Scheme simulation(compute, {.name = "simulation"});
     simulation.repeat(steps_per_frame, [&, advance = load(compute, "advance")](const ingot::Repeat&) {
@@ -206,23 +223,21 @@ bool run(const Options& options, const std::function<void(const char*)>& validat
                                               sizeof(Particle),
                                               static_cast<VkImage>(need(target.native()).vulkan_image),
                                               {size.width, size.height}});
-    auto* semaphore = static_cast<VkSemaphore>(need(engine_timeline.native()).vulkan_semaphore);
 
     std::deque<ingot::Claim> claims;
     Pixels pixels;
     for (std::uint32_t frame = 1; frame <= frames + frames_in_flight; ++frame) {
         if (frame <= frames) {
-            const std::uint64_t moved = (2 * std::uint64_t{frame}) - 1;
-            const std::uint64_t drawn = moved + 1;
-            need(simulation.submit({.shared_signals = {timeline.at(moved)}}));
-            vulkan.submit(draw, {semaphore, moved}, {semaphore, drawn});
-            claims.push_back(
-                post.pixels.claim(need(post.scheme.submit({.shared_waits = {timeline.at(drawn)}}))).value());
+            need(simulation.submit({.shared_signals = {moved.at(frame)}}));
+            vulkan.submit(draw, point(frames_moved, frame), point(frames_drawn, frame));
+            claims.push_back(post.pixels.claim(need(post.scheme.submit({.shared_waits = {drawn.at(frame)}}))).value());
         }
         if (frame > frames_in_flight) {
+            const std::uint32_t done = frame - frames_in_flight;
+            wait_for_draw(vulkan, point(frames_drawn, done));
             pixels = need(claims.front().read<std::uint8_t>());
             claims.pop_front();
-            if (const std::uint32_t done = frame - frames_in_flight; done % frames_per_picture == 0) {
+            if (done % frames_per_picture == 0) {
                 save(options.out, done, pixels);
             }
         }
