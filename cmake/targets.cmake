@@ -11,9 +11,20 @@ function(ingot_configure target)
         $<$<CXX_COMPILER_ID:Clang>:-Wno-deprecated-declarations>)
 endfunction()
 
+# Halves the time of an unoptimized build. Clang's tools cannot read GCC's precompiled headers, so a GCC build that
+# exports its commands goes without.
+function(ingot_precompile_headers target)
+    if(NOT (CMAKE_CXX_COMPILER_ID STREQUAL GNU AND CMAKE_EXPORT_COMPILE_COMMANDS))
+        target_precompile_headers(${target} PRIVATE <fmt/core.h> <algorithm> <array> <atomic> <chrono> <deque>
+            <filesystem> <functional> <map> <memory> <mutex> <optional> <span> <string> <unordered_map> <variant>
+            <vector>)
+    endif()
+endfunction()
+
 # Makes a target a part of the library, with the sources of some folders: ingot_library_sources(TARGET FOLDER...)
 function(ingot_library_sources target)
     ingot_configure(${target})
+    ingot_precompile_headers(${target})
     list(TRANSFORM ARGN APPEND /*.cpp OUTPUT_VARIABLE patterns)
     file(GLOB sources CONFIGURE_DEPENDS ${patterns})
     target_sources(${target} PRIVATE ${sources})

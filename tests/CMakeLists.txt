@@ -7,6 +7,7 @@ target_link_libraries(ingot-tests PRIVATE
 target_compile_definitions(ingot-tests PRIVATE DOCTEST_CONFIG_SUPER_FAST_ASSERTS DOCTEST_CONFIG_VOID_CAST_EXPRESSIONS)
 # Tests wait for GPUs and compilers, not for their own code, and optimizing it triples their build time.
 target_compile_options(ingot-tests PRIVATE -O0)
+ingot_precompile_headers(ingot-tests)
 
 # The tests find their files from their own place, in the build tree as in an install tree.
 set(data share/ingot/tests)
