@@ -47,6 +47,17 @@ GPU_TEST("objects go in any order with their work in flight") {
     }
 }
 
+GPU_TEST("a context can go as soon as the work that waited for it is done") {
+    const Buffer buffer = gpu.zeros(4);
+    constexpr std::uint32_t rounds = 1000;
+    for (std::uint32_t round = 1; round <= rounds; ++round) {
+        const Context context = ok(gpu.device.create_context());
+        ok(context.submit(CommandList().fill(buffer, 0)));
+        gpu.run(CommandList().fill(buffer, round));
+    }
+    CHECK(read(buffer) == Words(4, rounds));
+}
+
 /// Any error but the one that an exit gives stops the process.
 template <class T>
 bool goes_on(const Result<T>& result) {
@@ -71,6 +82,9 @@ void exit_while_compiling(const std::function<bool(const ShaderDesc&)>& compile,
     std::exit(0);
 }
 
+/// What is alive when the driver shuts down is left to the end of the process, which is no leak.
+constexpr const char* leaves_objects = "detect_leaks=0";
+
 TEST_CASE("the process exits in mid-compile") {
     for (const char* delay : {"10", "150", "400", "700", "1100", "1800"}) {
         const TemporaryFolder cache;
@@ -87,7 +101,8 @@ TEST_CASE("the process exits in mid-compile") {
 GPU_TEST("the process exits while it makes pipelines") {
     for (const char* delay : {"300", "1300"}) {
         const TemporaryFolder cache;
-        if (in_own_process({{"DELAY", delay}, {"INGOT_CACHE_DIR", cache.path()}}, true)) {
+        if (in_own_process({{"DELAY", delay}, {"INGOT_CACHE_DIR", cache.path()}, {"ASAN_OPTIONS", leaves_objects}},
+                           true)) {
             const Device device = ok(Device::open({.backend = {.name = gpu.backend->name()}}));
             exit_while_compiling([device](const ShaderDesc& shader) { return goes_on(device.create_pipeline(shader)); },
                                  std::stoi(variable("DELAY")));
@@ -99,7 +114,7 @@ GPU_TEST("the process exits while it makes pipelines") {
 std::vector<std::any> globals;  // NOLINT(cppcoreguidelines-avoid-non-const-global-variables)
 
 GPU_TEST("objects in global variables outlive the driver") {
-    if (in_own_process()) {
+    if (in_own_process({{"ASAN_OPTIONS", leaves_objects}})) {
         const auto backend = ok(open_backend({.name = gpu.backend->name()}));
         std::optional<Claim> claim;
         globals = busy_objects({backend, gpu.device}, claim);

@@ -3,6 +3,7 @@
 #include "backend/vulkan/graph.hpp"
 
 #include <algorithm>
+#include <array>
 
 namespace ingot::vulkan {
 
@@ -77,17 +78,19 @@ Result<void> Queue::submit(const driver::Submission& submission) {
         const auto signals = static_cast<std::uint32_t>(values.size()) - count;
         const VkTimelineSemaphoreSubmitInfo timeline{
             VK_STRUCTURE_TYPE_TIMELINE_SEMAPHORE_SUBMIT_INFO, nullptr, count, values.data(), signals, &values[count]};
-        const VkSubmitInfo info{.sType = VK_STRUCTURE_TYPE_SUBMIT_INFO,
-                                .pNext = &timeline,
-                                .waitSemaphoreCount = count,
-                                .pWaitSemaphores = semaphores.data(),
-                                .pWaitDstStageMask = stages.data(),
-                                .commandBufferCount = static_cast<std::uint32_t>(commands.size()),
-                                .pCommandBuffers = commands.data(),
-                                .signalSemaphoreCount = signals,
-                                .pSignalSemaphores = &semaphores[count]};
+        std::array<VkSubmitInfo, 2> batches{};
+        batches.fill({.sType = VK_STRUCTURE_TYPE_SUBMIT_INFO, .pNext = &timeline});
+        batches[0].waitSemaphoreCount = count;
+        batches[0].pWaitSemaphores = semaphores.data();
+        batches[0].pWaitDstStageMask = stages.data();
+        batches[0].commandBufferCount = static_cast<std::uint32_t>(commands.size());
+        batches[0].pCommandBuffers = commands.data();
+        // Mesa 22's lavapipe lets go of a batch's waits after its signals, when their semaphores may be destroyed.
+        const std::uint32_t last = count != 0 && device_.adapter().info.type == AdapterType::cpu ? 1 : 0;
+        batches[last].signalSemaphoreCount = signals;
+        batches[last].pSignalSemaphores = &semaphores[count];
         const std::scoped_lock lock(shared_);
-        check(api_.vkQueueSubmit(shared_.queue, 1, &info, VK_NULL_HANDLE), "vkQueueSubmit");
+        check(api_.vkQueueSubmit(shared_.queue, last + 1, batches.data(), VK_NULL_HANDLE), "vkQueueSubmit");
     });
 }
 
