@@ -21,8 +21,11 @@ namespace {
 HostBytes allocate_host(std::uint64_t size) {
     // DLPack asks for this much.
     constexpr std::align_val_t alignment{256};
-    return {static_cast<std::byte*>(::operator new(size, alignment)),
-            [](std::byte* bytes) { ::operator delete(bytes, alignment); }};
+    void* memory = ::operator new(size, alignment, std::nothrow);
+    if (memory == nullptr) {
+        fail(ErrorCode::out_of_memory, "the host has no memory for {} bytes", size);
+    }
+    return {static_cast<std::byte*>(memory), [](std::byte* bytes) { ::operator delete(bytes, alignment); }};
 }
 
 std::uint64_t next_id() {

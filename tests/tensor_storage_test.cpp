@@ -99,7 +99,7 @@ TEST_CASE("tensor: bad shapes, views and accesses are refused by name") {
     const Reals five(5);
     refused(Tensor::zeros({}, DType::u8, Shape(33, 1)), ErrorCode::limit_exceeded, {"at most 32 axes"});
     refused(Tensor::zeros({}, DType::u8, {1ULL << 40, 1ULL << 40}), ErrorCode::limit_exceeded, {"2^56"});
-    refused(Tensor::zeros({}, DType::f64, {1ULL << 55}), ErrorCode::out_of_memory);
+    refused(Tensor::zeros({}, DType::f64, {1ULL << 55}), ErrorCode::out_of_memory, {"288230376151711744 bytes"});
     refused(Tensor::zeros({}, static_cast<DType>(42), {1}), ErrorCode::invalid_argument, {"42 is not a DType"});
     refused(Tensor::from({}, std::span{five}, {2, 3}, {.name = "short"}), ErrorCode::out_of_range,
             {"\"short\"", "48 bytes", "40"});
