@@ -13,21 +13,30 @@ namespace ingot {
 
 /// Features and extensions to create a device with. The engine adds its own.
 struct INGOT_API VulkanFeatures {
-    VkPhysicalDeviceFeatures2 core{.sType = VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_FEATURES_2};
-    VkPhysicalDeviceVulkan11Features v11{.sType = VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_VULKAN_1_1_FEATURES};
-    VkPhysicalDeviceVulkan12Features v12{.sType = VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_VULKAN_1_2_FEATURES};
-    VkPhysicalDeviceShaderAtomicFloatFeaturesEXT atomic_float{
-        .sType = VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_SHADER_ATOMIC_FLOAT_FEATURES_EXT};
-    VkPhysicalDeviceShaderAtomicFloat2FeaturesEXT atomic_float2{
-        .sType = VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_SHADER_ATOMIC_FLOAT_2_FEATURES_EXT};
+    VkPhysicalDeviceFeatures2 core = blank<decltype(core)>(VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_FEATURES_2);
+    VkPhysicalDeviceVulkan11Features v11 = blank<decltype(v11)>(VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_VULKAN_1_1_FEATURES);
+    VkPhysicalDeviceVulkan12Features v12 = blank<decltype(v12)>(VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_VULKAN_1_2_FEATURES);
+    VkPhysicalDeviceShaderAtomicFloatFeaturesEXT atomic_float =
+        blank<decltype(atomic_float)>(VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_SHADER_ATOMIC_FLOAT_FEATURES_EXT);
+    VkPhysicalDeviceShaderAtomicFloat2FeaturesEXT atomic_float2 =
+        blank<decltype(atomic_float2)>(VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_SHADER_ATOMIC_FLOAT_2_FEATURES_EXT);
     /// An engine that chains `VkPhysicalDeviceVulkan13Features` sets this feature there, and removes the extension.
-    VkPhysicalDeviceShaderIntegerDotProductFeatures dot_product{
-        .sType = VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_SHADER_INTEGER_DOT_PRODUCT_FEATURES};
+    VkPhysicalDeviceShaderIntegerDotProductFeatures dot_product =
+        blank<decltype(dot_product)>(VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_SHADER_INTEGER_DOT_PRODUCT_FEATURES);
     std::vector<const char*> extensions{};
 
     /// Links the structs of this copy, leaving out those whose extension is not listed, and then `next`. The result is
     /// for `VkDeviceCreateInfo::pNext`.
     VkPhysicalDeviceFeatures2* chain(void* next = nullptr);
+
+private:
+    // Naming only `sType` in braces would warn in a program built with -Wextra.
+    template <typename Features>
+    static constexpr Features blank(VkStructureType type) {
+        Features features{};
+        features.sType = type;
+        return features;
+    }
 };
 
 /// A GPU of an instance that was created for Vulkan 1.2 or later.
