@@ -36,6 +36,8 @@ private:
 struct SharedValues {
     std::vector<driver::SemaphoreValue> waits;
     std::vector<driver::SemaphoreValue> signals;
+    /// For each signal, its timeline and the value that was signalled last before it.
+    std::vector<std::pair<SharedTimelineRecord*, std::uint64_t>> replaced;
 };
 
 /// Checks a submission's shared timelines and holds them. If it does not throw, the signals count as submitted.
@@ -62,14 +64,25 @@ SharedValues take_shared(const DeviceCore& device, const SubmitSync& sync, std::
         held.push_back(record);
     }
     for (const auto& [timeline, value] : sync.shared_signals) {
-        device.shared_timelines.get(timeline)->last_signal = value;
+        SharedTimelineRecord& record = *device.shared_timelines.get(timeline);
+        values.replaced.emplace_back(&record, std::exchange(record.last_signal, value));
     }
     return values;
+}
+
+/// Lets the same values be signalled again, except where higher ones have been submitted since.
+void return_shared(const SharedValues& values) {
+    for (std::size_t i = values.signals.size(); i-- > 0;) {
+        if (const auto [record, earlier] = values.replaced[i]; record->last_signal == values.signals[i].value) {
+            record->last_signal = earlier;
+        }
+    }
 }
 
 /// A submission that has its ticket, and has yet to reach its queue.
 struct Committed {
     Ticket ticket = 0;
+    /// Zero for Ingot's own work.
     TimelineValue value = 0;
     std::vector<driver::Wait> waits;
     std::vector<std::shared_ptr<Track>> waited_tracks;
@@ -110,7 +123,7 @@ Committed commit(DeviceCore& device, const std::shared_ptr<Lane>& lane, const Ow
         };
     }
     committed.ticket = device.timeline.add(std::move(submission), numbered);
-    committed.value = device.timeline.last_value();
+    committed.value = numbered ? device.timeline.last_value() : 0;
     return committed;
 }
 
@@ -121,25 +134,53 @@ void trim_pools(DeviceCore& device) {
     }
 }
 
+bool lacks_memory(const Result<void>& result) { return !result && result.error().code == ErrorCode::out_of_memory; }
+
+/// Tells every context, and throws. `size` is zero if only the driver knows it.
+[[noreturn]] void fail_for_memory(DeviceCore& device, std::uint64_t size, std::string_view purpose,
+                                  const Error& cause) {
+    const DeviceLock lock(device);
+    const std::uint64_t live = device.device_memory.usage().live;
+    const std::string bytes =
+        size != 0 ? fmt::format("{} bytes are needed and {}", size, live) : fmt::format("{} bytes", live);
+    device.signal(
+        SignalKind::out_of_memory,
+        {ErrorCode::out_of_memory, fmt::format("no memory for {}: {} are in use; {}", purpose, bytes, cause.message)});
+}
+
+/// If the queue finds no memory for a user's submission, an empty one takes its ticket, which other work may already
+/// wait for. Ingot's own work cannot be dropped like that: calls that have returned rely on it.
 void issue(DeviceCore& device, Lane& lane, const Committed& committed) {
+    Result<void> taken;
     const Result<void> issued = guarded([&] {
         for (std::size_t i = 0; i < committed.waits.size(); ++i) {
             device.wait_issued(*committed.waited_tracks[i], committed.waits[i].value, forever);
         }
         const driver::Submission submission{committed.waits,  lane.work.operations(), lane.work.arguments(),
                                             committed.ticket, committed.shared.waits, committed.shared.signals};
-        Result<void> done = lane.queue->submit(submission);
-        if (!done && done.error().code == ErrorCode::out_of_memory) {
+        taken = lane.queue->submit(submission);
+        if (lacks_memory(taken)) {
             trim_pools(device);
-            done = lane.queue->submit(submission);
+            taken = lane.queue->submit(submission);
         }
-        unwrap(done);
+        if (lacks_memory(taken) && committed.value != 0) {
+            locked(device, [&] {
+                device.timeline.drop_verdict(committed.ticket);
+                return_shared(committed.shared);
+            });
+            unwrap(lane.queue->submit({.waits = committed.waits, .value = committed.ticket}));
+        } else if (!taken) {
+            throw Failure(taken.error());
+        }
     });
     if (!issued) {
         const DeviceLock lock(device);
         device.lose(issued.error());
     }
     lane.issued = committed.ticket;
+    if (!taken) {
+        fail_for_memory(device, 0, "a submission", taken.error());
+    }
 }
 
 /// Holds back a producer that outruns the GPU, in submissions or in staged bytes.
@@ -362,21 +403,14 @@ void flush_large_setup(DeviceCore& device) {
 void with_memory(DeviceCore& device, std::uint64_t size, std::string_view purpose,
                  const std::function<void()>& attempt) {
     Result<void> done = guarded(attempt);
-    if (!done && done.error().code == ErrorCode::out_of_memory) {
+    if (lacks_memory(done)) {
         device.wait(locked(
             device, [&] { return device.garbage.empty() ? std::vector{device.setup.ticket} : device.last_tickets(); }));
         trim_pools(device);
         done = guarded(attempt);
     }
-    if (!done && done.error().code == ErrorCode::out_of_memory) {
-        const DeviceLock lock(device);
-        const std::uint64_t live = device.device_memory.usage().live;
-        device.signal(
-            SignalKind::out_of_memory,
-            {ErrorCode::out_of_memory, fmt::format("no memory for {}: {} are in use; {}", purpose,
-                                                   size != 0 ? fmt::format("{} bytes are needed and {}", size, live)
-                                                             : fmt::format("{} bytes", live),
-                                                   done.error().message)});
+    if (lacks_memory(done)) {
+        fail_for_memory(device, size, purpose, done.error());
     }
     unwrap(done);
 }

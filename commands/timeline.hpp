@@ -53,6 +53,9 @@ public:
     /// Returns its ticket. `numbered` gives it the next timeline value too.
     Ticket add(Submission submission, bool numbered);
 
+    /// For an unfinished submission whose work will not run, and so reports nothing.
+    void drop_verdict(Ticket ticket) { pending_[ticket - first_ticket_].verdict = nullptr; }
+
     Ticket last_ticket() const { return first_ticket_ + pending_.size() - 1; }
     TimelineValue last_value() const { return retired_value_ + value_tickets_.size(); }
     /// The ends of the completed prefixes.

@@ -181,6 +181,51 @@ void lose_with_waiters(const Opener& open, Faults& faults) {
     CHECK(faults.leaks() == "");
 }
 
+/// On CUDA the launch takes memory, and on Vulkan the descriptor pool for its texture.
+void run_out_in_queue(const Opener& open, Faults& faults) {
+    for (const Fault fault : {Fault::memory_once, Fault::memory}) {
+        const Gpu gpu{nullptr, ok(open())};
+        const bool is_cuda = gpu.device.adapter().backend == "cuda";
+        const ComputePipeline load = gpu.load("textures.slang", "load_2d");
+        const Texture image = ok(gpu.device.create_texture({.size = {1, 1}}));
+        const Buffer texel = gpu.zeros<std::array<float, 4>>(1);
+        const Buffer words = gpu.buffer(Words{1, 2, 3});
+        // Each run moves the words one place down, so a second run shows.
+        const CommandList list = CommandList()
+                                     .copy(words, 4, words, 0, 4)
+                                     .barrier()
+                                     .copy(words, 8, words, 4, 4)
+                                     .add(Dispatch(load)
+                                              .bind("image", image)
+                                              .set("level", 0)
+                                              .set("size", Words{1, 1})
+                                              .bind("result", texel)
+                                              .groups(1));
+        SubmitSync sync;
+        std::optional<SharedTimeline> timeline;
+        if (!is_cuda) {
+            sync.shared_signals = {timeline.emplace(ok(gpu.device.create_timeline())).at(1)};
+        }
+        ok(gpu.device.wait_idle());
+
+        faults.arm(fault);
+        const Result<TimelineValue> submitted = gpu.device.submit(list, sync);
+        faults.arm(Fault::none);
+        CHECK(faults.failed() == (is_cuda ? "cuLaunchKernel" : "vkCreateDescriptorPool"));
+        if (fault == Fault::memory) {
+            check_out_of_memory(status(submitted), gpu.device);
+            ok(gpu.device.wait_idle());
+            CHECK(read(words) == (is_cuda ? Words{2, 3, 3} : Words{1, 2, 3}));
+            ok(words.write(std::span<const std::uint32_t>(Words{1, 2, 3})));
+        }
+        ok(gpu.device.wait(ok(fault == Fault::memory ? gpu.device.submit(list, sync) : submitted)));
+        CHECK(read(words) == Words{2, 3, 3});
+    }
+    CHECK(faults.leaks() == "");
+}
+
+TEST_CASE("double of CUDA: a queue that finds no memory fails only that submit") { on_cuda_double(run_out_in_queue); }
+TEST_CASE("vulkan: a queue that finds no memory fails only that submit") { on_faulty_vulkan(run_out_in_queue); }
 TEST_CASE("double of CUDA: each native call fails in turn") { on_cuda_double(fail_each_call); }
 TEST_CASE("vulkan: each native call fails in turn") { on_faulty_vulkan(fail_each_call); }
 TEST_CASE("double of CUDA: a lost device fails every waiter with the labels") { on_cuda_double(lose_with_waiters); }

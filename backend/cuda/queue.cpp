@@ -59,11 +59,11 @@ void Queue::retire(std::uint64_t value) {
 }
 
 Result<void> Queue::submit(const driver::Submission& submission) {
-    bool has_started = false;
+    std::size_t next = submission.value == stopped_value_ ? stopped_at_ : 0;
+    bool may_have_signalled = false;
     const Result<void> done = guarded([&] {
         const Current current(context_);
         Event event = take_event();
-        has_started = true;
         CUstream stream = stream_;
         for (const driver::SemaphoreValue& value : submission.shared_waits) {
             Semaphore::wait(value, stream);
@@ -97,9 +97,10 @@ Result<void> Queue::submit(const driver::Submission& submission) {
                     KernelCall(other, submission.arguments).launch(stream);
                 }
             }};
-        for (const driver::Operation& operation : submission.operations) {
-            std::visit(enqueue, operation);
+        for (const std::span operations = submission.operations; next < operations.size(); ++next) {
+            std::visit(enqueue, operations[next]);
         }
+        may_have_signalled = !submission.shared_signals.empty();
         for (const driver::SemaphoreValue& value : submission.shared_signals) {
             Semaphore::signal(value, stream);
         }
@@ -107,7 +108,11 @@ Result<void> Queue::submit(const driver::Submission& submission) {
         const std::scoped_lock lock(mutex_);
         marks_.push_back({submission.value, std::move(event)});
     });
-    return done || !has_started ? done : Error{ErrorCode::driver_failed, done.error().message};
+    if (!done) {
+        stopped_value_ = submission.value;
+        stopped_at_ = next;
+    }
+    return done || !may_have_signalled ? done : Error{ErrorCode::driver_failed, done.error().message};
 }
 
 Result<std::uint64_t> Queue::completed() {

@@ -37,6 +37,9 @@ private:
     CUcontext context_;
     Unique<CUstream, &Api::cuStreamDestroy> own_stream_;
     CUstream stream_;
+    /// The last submission that failed, and how many of its operations the stream has. A retry goes on from there.
+    std::uint64_t stopped_value_ = 0;
+    std::size_t stopped_at_ = 0;
     std::mutex mutex_;
     std::deque<Mark> marks_;
     std::vector<Event> spare_;

@@ -353,8 +353,9 @@ enum class QueueRole {
 /// Runs submissions in order. What one writes is visible to later ones, and to the host once it is complete.
 class INGOT_API Queue : public Object {
 public:
-    /// One thread at a time. `out_of_memory` says that none of it ran, and it is tried once more; any other error loses
-    /// the device.
+    /// One thread at a time. After `out_of_memory`, which says that nothing was signalled, the next call has the same
+    /// value: the same submission, of which no operation may run twice, or one with no operations. Any other error
+    /// loses the device.
     virtual Result<void> submit(const Submission& submission) = 0;
     /// The highest value that is complete. It must not block.
     virtual Result<std::uint64_t> completed() = 0;

@@ -186,8 +186,8 @@ ALLOCATION(cuModuleLoadData, (CUmodule* module, const void*), make(module, "modu
 CUresult cuModuleUnload(CUmodule module) { return drop(module, "module"); }
 ALLOCATION(cuModuleGetFunction, (CUfunction* function, CUmodule, const char*), *function = token<CUfunction>())
 CALL(cuOccupancyMaxActiveBlocksPerMultiprocessor, (int* groups, CUfunction, int, size_t), *groups = 1)
-CALL(cuLaunchKernel,
-     (CUfunction, unsigned, unsigned, unsigned, unsigned, unsigned, unsigned, unsigned, CUstream, void**, void**), )
+ALLOCATION(cuLaunchKernel, (CUfunction, unsigned, unsigned, unsigned, unsigned, unsigned, unsigned, unsigned, CUstream,
+                            void**, void**), )
 
 ALLOCATION(cuGraphCreate, (CUgraph* graph, unsigned), make(graph, "graph"))
 CUresult cuGraphDestroy(CUgraph graph) { return drop(graph, "graph"); }
@@ -206,8 +206,8 @@ ALLOCATION(cuGraphInstantiateWithFlags, (CUgraphExec* executable, CUgraph graph,
            make(executable, "executable"); *object_of(*executable) = *object_of(graph))
 CUresult cuGraphExecDestroy(CUgraphExec executable) { return drop(executable, "executable"); }
 CALL(cuGraphExecKernelNodeSetParams, (CUgraphExec, CUgraphNode, const CUDA_KERNEL_NODE_PARAMS*), )
-CALL(cuGraphLaunch, (CUgraphExec executable, CUstream),
-     for (const auto& step : object_of(executable)->steps) { step(); })
+ALLOCATION(cuGraphLaunch, (CUgraphExec executable, CUstream),
+           for (const auto& step : object_of(executable)->steps) { step(); })
 
 // NVRTC asks for this.
 ABSENT(cuGetExportTable, (const void**, const CUuuid*))
