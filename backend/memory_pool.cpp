@@ -19,9 +19,7 @@ constexpr std::uint64_t largest_shared_block = 64 * mib;
 Allocation::~Allocation() { pool_.release(block_, offset_, size_); }
 
 void Allocation::commit(std::uint64_t size) {
-    if (size > size_) {
-        pool_.check_budget(size - size_);
-    }
+    const auto room = size > size_ ? pool_.claim_budget(size - size_) : std::unique_lock<std::mutex>();
     unwrap(memory_->commit(size));
     size_ = memory_->size();
     pool_.resize_block(block_, size_);
@@ -73,7 +71,7 @@ std::shared_ptr<Allocation> MemoryPool::take_gap(std::uint64_t size, bool dedica
 }
 
 std::shared_ptr<Allocation> MemoryPool::add_block(std::uint64_t size, std::uint64_t block_size, bool dedicated) {
-    check_budget(block_size);
+    const auto room = claim_budget(block_size);
     const std::uint64_t reserve = dedicated ? std::max(8 * size, 4 * gib) : 0;
     std::shared_ptr<driver::Memory> memory = unwrap(device_.allocate({options_.kind, block_size, reserve}));
     const std::uint64_t got = memory->size();
@@ -131,8 +129,8 @@ void MemoryPool::resize_block(std::uint64_t id, std::uint64_t size) {
 
 std::shared_ptr<const void> MemoryPool::charge(std::uint64_t size) {
     trim(options_.max_pooled);
-    check_budget(size);
     {
+        const auto room = claim_budget(size);
         const std::scoped_lock lock(mutex_);
         held_ += size;
         live_ += size;
@@ -145,11 +143,16 @@ std::shared_ptr<const void> MemoryPool::charge(std::uint64_t size) {
             }};
 }
 
-void MemoryPool::check_budget(std::uint64_t more) const {
+std::unique_lock<std::mutex> MemoryPool::claim_budget(std::uint64_t more) {
+    if (options_.budget == 0) {
+        return {};
+    }
+    std::unique_lock turn(budget_mutex_);
     const std::scoped_lock lock(mutex_);
-    if (options_.budget != 0 && held_ + more > options_.budget) {
+    if (held_ + more > options_.budget) {
         fail(ErrorCode::out_of_memory, "the device's memory budget is {} bytes", options_.budget);
     }
+    return turn;
 }
 
 void MemoryPool::trim(std::uint64_t keep) {

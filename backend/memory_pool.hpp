@@ -1,7 +1,7 @@
 #pragma once
 
-/// Suballocates driver memory of one kind, and keeps what is freed. Thread-safe, and it holds no lock across a
-/// driver call. Freed bytes are reused at once, so an allocation must be held until the GPU is done with it.
+/// Suballocates driver memory of one kind, and keeps what is freed. Thread-safe; threads take turns at the driver
+/// only under a budget. Freed bytes are reused at once, so an allocation must be held until the GPU is done with it.
 
 #include <ingot/driver.hpp>
 
@@ -102,10 +102,13 @@ private:
     void add_gap(std::uint64_t id, std::uint64_t offset, std::uint64_t size);
     void release(std::uint64_t id, std::uint64_t offset, std::uint64_t size);
     void resize_block(std::uint64_t id, std::uint64_t size);
-    void check_budget(std::uint64_t more) const;
+    /// Throws unless the budget has room for `more`. No other thread takes that room while the result is held.
+    [[nodiscard]] std::unique_lock<std::mutex> claim_budget(std::uint64_t more);
 
     driver::Device& device_;
     Options options_;
+    /// Comes before `mutex_`.
+    std::mutex budget_mutex_;
     mutable std::mutex mutex_;
     std::map<std::uint64_t, Block> blocks_;
     std::uint64_t next_block_ = 0;

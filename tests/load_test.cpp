@@ -7,6 +7,7 @@
 #include <algorithm>
 #include <fstream>
 #include <future>
+#include <latch>
 
 namespace ingot::test {
 namespace {
@@ -79,6 +80,25 @@ std::int64_t resident_bytes() {
     std::int64_t pages = 0;
     std::ifstream("/proc/self/statm") >> pages >> pages;
     return pages * sysconf(_SC_PAGESIZE);
+}
+
+GPU_TEST("threads that allocate at once stay within the budget") {
+    constexpr std::uint64_t size = 32 << 20;
+    constexpr int threads = 8;
+    const Device device = gpu.another_device({.memory_budget = size});
+    for (int round = 0; round < 100; ++round) {
+        std::latch start(threads);
+        std::array<std::future<Result<Buffer>>, threads> attempts;
+        for (auto& attempt : attempts) {
+            attempt = std::async(std::launch::async, [&] {
+                start.arrive_and_wait();
+                return device.create_buffer({.size = size, .flags = BufferFlags::uninitialized});
+            });
+        }
+        std::ranges::for_each(attempts, [](const auto& attempt) { attempt.wait(); });
+        REQUIRE(std::ranges::count_if(attempts, [](auto& attempt) { return attempt.get().ok(); }) == 1);
+        ok(device.trim_memory());
+    }
 }
 
 GPU_TEST("memory stays flat over many submissions, and the producer is held back") {
