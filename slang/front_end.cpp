@@ -1,6 +1,7 @@
 #include "slang/front_end.hpp"
 
 #include "shaders/embedded.hpp"
+#include "slang/diagnostics.hpp"
 #include "slang/entry_point.hpp"
 #include "support/failure.hpp"
 
@@ -109,15 +110,10 @@ private:
 
     /// Takes the last call's diagnostics as an error or a warning.
     void check(bool succeeded) {
-        std::string said(text_of(said_));
+        std::string said = tidy_diagnostics(text_of(said_));
         said_.out();
-        // After the real errors Slang says, three times over, that it is giving up.
-        if (const std::size_t noise = said.find("\nerror[E39999]: import failed"); noise != std::string::npos) {
-            said.erase(noise);
-        }
-        said.erase(said.find_last_not_of(std::string_view("\n \0", 3)) + 1);
         if (!succeeded) {
-            throw Failure({ErrorCode::compile_failed, said.empty() ? "Slang failed and gave no reason" : said});
+            throw Failure(compile_error(said));
         }
         if (!said.empty()) {
             warnings_.push_back(std::move(said));

@@ -289,7 +289,22 @@ TEST_CASE("what a backend cannot do with a texture is refused by name") {
         refused(compiled("Texture2D<int4> t", "t.Load(int3(0))", target), ErrorCode::unsupported, {"int"});
         refused(compiled("Texture2D<uint4> t", "t.SampleLevel(s, float2(0), 0)", target), ErrorCode::unsupported,
                 {"integer texture"});
+        refused(compiled("Texture2D t", "t.SampleLevel(s, float2(0), 0, int2(1))", target), ErrorCode::unsupported,
+                {"form of SampleLevel", "no offset", ":2:"});
+        refused(compiled("Texture2D t", "t.Load(int3(0), int2(1))", target), ErrorCode::unsupported,
+                {"form of Load", "no offset"});
+        refused(compiled("Texture2D t; float4 f() { return t.SampleGrad(s, float2(0), float2(0), float2(0)); }", "f()",
+                         target),
+                ErrorCode::unsupported, {"SampleGrad is not available; use SampleLevel"});
+        refused(
+            compiled("Texture2D<float> t; SamplerComparisonState c", "t.SampleCmpLevelZero(c, float2(0), 0)", target),
+            ErrorCode::unsupported, {"SampleCmpLevelZero is not available"});
+        refused(compiled("Texture2D t", "t.Sample(s, float2(0))", target), ErrorCode::unsupported,
+                {"Sample", "use SampleLevel"});
+        refused(compiled("Texture2D t", "ddx(o[1])", target), ErrorCode::unsupported, {"both CUDA and Vulkan", "ddx"});
     }
+    refused(compiled("Texture2D a, b", "(o[1].x > 0 ? a : b).Load(int3(0))", Target::spirv), ErrorCode::unsupported,
+            {"chosen at run time", "BindlessTexture"});
     refused(compiled("Texture2D t", "t.Gather(s, float2(0))", Target::cubin), ErrorCode::unsupported, {"Gather"});
     refused(compiled("RWTexture2D t", "t[uint2(0)].y = 1", Target::cubin), ErrorCode::unsupported, {"whole texel"});
 }
