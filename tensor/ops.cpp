@@ -104,6 +104,7 @@ Term matmul_term(const Tensor& operand, const char* role, std::size_t batch_rank
     if (operand.rank() == 1) {
         return {operand, {'k'}, role};
     }
+    // The batch axes line up from the right, and the last two take the matrix's modes.
     tensor::Labels labels = axis_labels(operand.rank(), batch_rank + 2);
     std::ranges::copy(matrix, labels.end() - 2);
     return {operand, std::move(labels), role};
@@ -177,7 +178,7 @@ Result<Tensor> matmul(const Tensor& a, const Tensor& b, const Options& options) 
     return attempt("matmul", options, [&] {
         const std::size_t batch_rank = std::max({a.rank(), b.rank(), std::size_t{2}}) - 2;
         Request request{.name = "matmul", .op = Op::contract, .result = axis_labels(batch_rank + 2), .type = a.dtype()};
-        request.result.resize(batch_rank);
+        request.result.resize(batch_rank);  // Keeps the room for the modes below; a small product is host-bound.
         request.inputs.reserve(2);
         request.inputs.push_back(matmul_term(a, "operand A", batch_rank, {'m', 'k'}));
         request.inputs.push_back(matmul_term(b, "operand B", batch_rank, {'k', 'n'}));
