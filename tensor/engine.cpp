@@ -300,9 +300,16 @@ void TensorEngine::run(const Device& device, tensor::Call call, const ops::Optio
         const Context& context = options.context ? *options.context : device.context();
         locked(*core_, [&] { core_->contexts.get(context); });
         const std::uint64_t size = compiled->plan.workspace;
-        const auto workspace = size != 0 ? std::optional(workspace_for(device, context, size)) : std::nullopt;
-        unwrap(
-            context.submit(tensor::list_of(call, *compiled, limits, workspace ? workspace->handle() : BufferHandle())));
+        const auto submit = [&](BufferHandle workspace) {
+            unwrap(context.submit(tensor::list_of(call, *compiled, limits, workspace)));
+        };
+        if (size == 0) {
+            submit({});
+        } else {
+            // Held until it is submitted: another thread can drop it from the pool.
+            const Buffer workspace = workspace_for(device, context, size);
+            submit(workspace);
+        }
     }
     const std::scoped_lock lock(mutex_);
     for (const auto& pipeline : compiled->pipelines) {
