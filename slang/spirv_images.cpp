@@ -53,6 +53,58 @@ std::map<Id, Id> trace_images(const Module& module) {
     return origins;
 }
 
+/// The IDs that a type is made of, where one can be an image's.
+std::span<Id> inner_types(Instruction& type) {
+    const std::span words(type.words);
+    switch (type.op) {
+        case spv::OpTypePointer: return words.subspan(2);
+        case spv::OpTypeSampledImage:
+        case spv::OpTypeArray:
+        case spv::OpTypeRuntimeArray:
+        case spv::OpTypeStruct:
+        case spv::OpTypeFunction: return words.subspan(1);
+        default: return {};
+    }
+}
+
+/// Drops the formats that the shader declares or that Slang infers, and merges the types that are then the same.
+void forget_formats(Module& module) {
+    std::map<Id, Id> merged;
+    const auto follow = [&](Id& id) {
+        if (const auto known = merged.find(id); known != merged.end()) {
+            id = known->second;
+        }
+    };
+    for (Instruction& each : module.globals) {
+        std::ranges::for_each(inner_types(each), follow);
+        if (each.op == spv::OpTypeImage) {
+            // There is one integer format, and atomics need it declared.
+            each.words[format_word] =
+                is_storage(each) && is_integer(module, each) ? spv::ImageFormatR32ui : spv::ImageFormatUnknown;
+        }
+        if (each.op == spv::OpTypeImage || each.op == spv::OpTypeSampledImage || each.op == spv::OpTypeFunction) {
+            // This finds the first of its kind, which may be itself.
+            const Id first = module.type(each.op, {each.words.begin() + 1, each.words.end()});
+            if (first != each.words[0]) {
+                merged[each.words[0]] = first;
+                each.op = spv::OpNop;
+            }
+        }
+    }
+    for (auto* section : {&module.globals, &module.functions}) {
+        for (Instruction& each : *section) {
+            if (each.result_type() != 0) {
+                follow(each.words[0]);
+            }
+            if (each.op == spv::OpFunction) {
+                follow(each.words[3]);
+            }
+        }
+    }
+    std::erase_if(module.preamble,
+                  [&](const Instruction& each) { return each.op == spv::OpName && merged.contains(each.words[0]); });
+}
+
 void set_format(Module& module, Id variable, spv::ImageFormat format) {
     Instruction type = type_of(module, variable);
     if (std::exchange(type.words[format_word], format) == format) {
@@ -142,6 +194,7 @@ std::set<Id> check_uses(const Module& module, const std::map<Id, Id>& origins) {
 }  // namespace
 
 std::vector<ImageVariable> bind_images(Module& module) {
+    forget_formats(module);
     const std::map<Id, Id> origins = trace_images(module);
     const std::set<Id> loaded = check_uses(module, origins);
     std::vector<ImageVariable> bound;
@@ -149,18 +202,13 @@ std::vector<ImageVariable> bind_images(Module& module) {
         if (id != origin) {
             continue;
         }
-        const Instruction type = type_of(module, id);
         if (is_heap(module, id)) {
-            decorate(module, id, 1, is_storage(type) ? 1 : 0);
+            decorate(module, id, 1, is_storage(type_of(module, id)) ? 1 : 0);
             mark_non_uniform(module, id, origins);
             continue;
         }
         decorate(module, id, 0, static_cast<std::uint32_t>(bound.size()));
         bound.push_back({id, module.name(id), loaded.contains(id)});
-        if (is_storage(type)) {
-            // There is one integer format, and atomics need it declared.
-            set_format(module, id, is_integer(module, type) ? spv::ImageFormatR32ui : spv::ImageFormatUnknown);
-        }
     }
     declare_access(module);
     return bound;

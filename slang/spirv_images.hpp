@@ -14,8 +14,8 @@ struct ImageVariable {
     bool loads = false;
 };
 
-/// Gives each variable its set and binding, and returns those of set 0 in order. Storage images lose the formats that
-/// they declare, so that they take any texture, as on CUDA.
+/// Gives each variable its set and binding, and returns those of set 0 in order. Images lose the formats that they
+/// declare, so that they take any texture, as on CUDA.
 std::vector<ImageVariable> bind_images(Module& module);
 
 /// Declares the format of the storage image at each binding of set 0 that has one here, for a device that needs to

@@ -4,6 +4,8 @@
 #include "tests/support/texels.hpp"
 
 #include <algorithm>
+#include <cstring>
+#include <set>
 
 namespace ingot::test {
 namespace {
@@ -204,6 +206,30 @@ GPU_TEST("textures work as globals, in blocks and structs and through functions,
     const Bytes stored = ok(canvas.read()).bytes;
     CHECK(distance(decode(Format::rgba16_float, &stored[8]), {112.5F, 204.25F, 306.125F, 418}) <= 0.125F);
     CHECK(decode(Format::rgba16_float, &stored[16]) == Texel{100, 200, 300, 400});
+}
+
+TEST_CASE("SPIR-V keeps no format that a shader declares or implies, but an integer storage image's") {
+    const std::string source = R"(import ingot;
+        [format("rgba8")] Texture2D<float4> declared;
+        [format("r32f")] RWTexture2D<float> target;
+        [ingot_compute] [numthreads(1, 1, 1)]
+        void mix(Texture2D<half4> implied, Texture2D<uint> words, BindlessTexture<RWTexture2D<uint>> cells, Filter f) {
+            target[uint2(0)] = declared.SampleLevel(f, float2(0), 0).x + implied.SampleLevel(f, float2(0), 0).y;
+            InterlockedAdd(cells.get()[uint2(0)], words[uint2(0)]);
+        })";
+    const CompiledShader shader = ok(compile_shader({source}, {Target::spirv}));
+    Words code(shader.code.size() / 4);
+    std::memcpy(code.data(), shader.code.data(), shader.code.size());
+    // Each image type's usage, 1 for sampled and 2 for storage, then its format.
+    std::multiset<Words> images;
+    constexpr std::uint32_t op_type_image = 25;
+    for (std::size_t at = 5; at < code.size(); at += code[at] >> 16) {
+        if ((code[at] & 0xffff) == op_type_image) {
+            images.insert({code[at + 7], code[at + 8]});
+        }
+    }
+    constexpr std::uint32_t r32ui = 33;
+    CHECK(images == std::multiset<Words>{{1, 0}, {1, 0}, {2, 0}, {2, r32ui}});
 }
 
 GPU_TEST("textures are bound in batches and indirect dispatches too") {
