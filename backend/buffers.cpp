@@ -136,11 +136,18 @@ void ensure_slot_table(DeviceCore& device) {
     if (locked(device, [&] { return device.slots.memory() != nullptr; })) {
         return;
     }
-    const auto memory = allocate(device, device.scratch_memory, SlotTable::bytes, "the slot table");
+    // Mesa 26's lavapipe runs a loop's body once more when every thread has left it, and still does the loads that they
+    // share. So that a walk along handles survives its end, the null handle there leads to zeros behind the table.
+    const std::uint64_t null_bytes = device.adapter.type == AdapterType::cpu ? 65536 : 0;
+    const std::uint64_t bytes = SlotTable::bytes + null_bytes;
+    const auto memory = allocate(device, device.scratch_memory, bytes, "the slot table");
     const DeviceLock lock(device);
     if (device.slots.memory() == nullptr) {
-        zero_new_memory(device, *memory, SlotTable::bytes);
+        zero_new_memory(device, *memory, bytes);
         device.slots.set_memory(memory);
+        if (null_bytes != 0) {
+            device.slots.stage(BindlessIndex{}, {.address = memory->address() + SlotTable::bytes});
+        }
     }
 }
 

@@ -72,7 +72,7 @@ void SlotTable::write(Changes& changes, Work& work) const {
     std::vector<Entry> run;
     for (std::size_t i = 0; i < changes.size(); ++i) {
         const std::uint32_t slot = changes[i].first;
-        const std::uint32_t next = i + 1 < changes.size() ? changes[i + 1].first : 0;
+        const std::uint32_t next = i + 1 < changes.size() ? changes[i + 1].first : UINT32_MAX;
         if (next == slot) {
             continue;
         }

@@ -84,6 +84,12 @@ GPU_TEST("handles nest, and a shader can store them") {
     CHECK(read(result) == Words{240});
 }
 
+GPU_TEST("a walk from the null handle ends at once, on a device that has given out no other") {
+    const Buffer result = gpu.buffer(Words{7});
+    gpu.run(Dispatch(gpu.load("handles.slang", "walk")).set("head", Handle<Node>{}).bind("result", result).groups(1));
+    CHECK(read(result) == Words{0});
+}
+
 GPU_TEST("a write through a handle touches one field") {
     const Buffer nodes = gpu.zeros<Node>(4096);
     gpu.run(Dispatch(gpu.load("handles.slang", "fields")).bind("nodes", nodes).threads(8192));
