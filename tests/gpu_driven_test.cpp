@@ -41,7 +41,8 @@ GPU_TEST("each indirect dispatch sets the next one's counts, even in the buffer 
 
 GPU_TEST("indirect groups keep their groupshared memory, barriers, waves and globals apart") {
     constexpr std::uint32_t groups = 9000;
-    constexpr std::uint32_t lanes = 40;
+    // Vulkan leaves a barrier undefined once some threads have returned. NVIDIA's GPUs go on without them.
+    const std::uint32_t lanes = gpu.device.adapter().vendor == "NVIDIA" ? 40 : 64;
     const Buffer counts = gpu.buffer(Words{groups, 1, 1});
     const Buffer values = gpu.zeros(std::uint64_t{groups} * lanes);
     gpu.run(Dispatch(gpu.load("features.slang", "early_return"))
