@@ -169,8 +169,8 @@ void issue(DeviceCore& device, Lane& lane, const Committed& committed) {
                 return_shared(committed.shared);
             });
             unwrap(lane.queue->submit({.waits = committed.waits, .value = committed.ticket}));
-        } else if (!taken) {
-            throw Failure(taken.error());
+        } else {
+            unwrap(taken);
         }
     });
     if (!issued) {

@@ -16,12 +16,15 @@ __device__ __forceinline__ unsigned long long ingot_load_invariant(const unsigne
     return value;
 }
 
-// In a graph a kernel may be started while the one before it still runs. It waits here, and lets the next one start.
-// Both cost time in every group, so only the small kernels that a graph chains in this way do them.
-__device__ __forceinline__ void ingot_follow(unsigned chained) {
+// A kernel may be started while the one before it still runs. It waits here, and in a graph's chain lets the next one
+// start. Both cost time in every group, so only small kernels do them. `link` is the backend's `KernelCall::Link`.
+__device__ __forceinline__ void ingot_follow(unsigned link) {
 #if __CUDA_ARCH__ >= 900
-    if (chained != 0) {
-        asm volatile("griddepcontrol.launch_dependents; griddepcontrol.wait;" ::: "memory");
+    if (link == 2) {
+        asm volatile("griddepcontrol.launch_dependents;" ::: "memory");
+    }
+    if (link != 0) {
+        asm volatile("griddepcontrol.wait;" ::: "memory");
     }
 #endif
 }
@@ -148,8 +151,8 @@ __device__ __forceinline__ void ingot_run_batch(const char* records, unsigned st
 
 #define INGOT_DIRECT_KERNEL(name, threads)                                                                  \
     extern "C" __global__ void __launch_bounds__(threads)                                                   \
-    name(const __grid_constant__ IngotArguments arguments, unsigned chained) {                              \
-        ingot_follow(chained);                                                                              \
+    name(const __grid_constant__ IngotArguments arguments, unsigned link) {                                 \
+        ingot_follow(link);                                                                                 \
         IngotProgram(arguments, blockIdx, gridDim, false).run();                                            \
     }
 
@@ -162,7 +165,7 @@ __device__ __forceinline__ void ingot_run_batch(const char* records, unsigned st
 #define INGOT_BATCH_KERNEL(name, threads)                                                                   \
     extern "C" __global__ void __launch_bounds__(threads)                                                   \
     name(const char* __restrict__ records, unsigned stride, unsigned count, unsigned groups_each,           \
-         unsigned chained) {                                                                                \
-        ingot_follow(chained);                                                                              \
+         unsigned link) {                                                                                   \
+        ingot_follow(link);                                                                                 \
         ingot_run_batch<IngotProgram, IngotArguments>(records, stride, count, groups_each);                 \
     }

@@ -211,7 +211,7 @@ void run_out_in_queue(const Opener& open, Faults& faults) {
         faults.arm(fault);
         const Result<TimelineValue> submitted = gpu.device.submit(list, sync);
         faults.arm(Fault::none);
-        CHECK(faults.failed() == (is_cuda ? "cuLaunchKernel" : "vkCreateDescriptorPool"));
+        CHECK(faults.failed() == (is_cuda ? "cuLaunchKernelEx" : "vkCreateDescriptorPool"));
         if (fault == Fault::memory) {
             check_out_of_memory(status(submitted), gpu.device);
             ok(gpu.device.wait_idle());

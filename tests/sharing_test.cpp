@@ -7,6 +7,7 @@
 
 #include <cuda.h>
 #include <dlfcn.h>
+#include <fmt/core.h>
 
 #include <algorithm>
 #include <cstring>
@@ -25,7 +26,7 @@ Function* cuda_function(const char* name) {
 
 std::ptrdiff_t open_descriptors() { return std::distance(std::filesystem::directory_iterator("/proc/self/fd"), {}); }
 
-/// `values[i] = values[i] * 31 + salt`, since the input is zeros.
+/// `values[i] = values[i] * 31 + salt`, if the input is zeros.
 Dispatch scramble(const Device& device, const Buffer& zeros, const Buffer& values, std::uint32_t salt) {
     const auto count = values.size() / 4;
     return Dispatch(ok(device.load_pipeline(shader_path("steps.slang"), {.entry = "mix"})))
@@ -185,6 +186,61 @@ TEST_CASE("cuda: Ingot works in an engine's context, on its stream, pointers and
     CUDA(cuCtxPopCurrent, nullptr);
     CUDA(cuDevicePrimaryCtxRelease, 0);
     refused(adopt_cuda({}), ErrorCode::invalid_argument);
+}
+
+/// A kernel that lets the next one start, where the GPU can, and only a millisecond later writes its word.
+std::string late_writer(int major) {
+    return fmt::format(R"(.version 7.8
+.target sm_{}
+.address_size 64
+.visible .entry write_late(.param .u64 address, .param .u32 word) {{
+    .reg .u64 place, now, end;
+    .reg .u32 value;
+    .reg .pred early;
+    {}
+    mov.u64 end, %globaltimer;
+    add.u64 end, end, 1000000;
+again:
+    mov.u64 now, %globaltimer;
+    setp.lt.u64 early, now, end;
+    @early bra again;
+    ld.param.u64 place, [address];
+    ld.param.u32 value, [word];
+    st.u32 [place], value;
+    ret;
+}})",
+                       major >= 9 ? 90 : 70, major >= 9 ? "griddepcontrol.launch_dependents;" : "");
+}
+
+TEST_CASE("cuda: a dispatch waits for an engine's kernel that lets it start early") {
+    const auto own = backend_or_skip("cuda");
+    if (!own) {
+        return;
+    }
+    const Gpu gpu{own, ok(Device::open_on(own))};
+    auto* stream = static_cast<CUstream>(ok(gpu.device.context().native()).cuda_stream);
+    CUDA(cuCtxPushCurrent, static_cast<CUcontext>(ok(gpu.device.native()).cuda_context));
+    int major = 0;
+    CUmodule module = nullptr;
+    CUfunction function = nullptr;
+    CUDA(cuDeviceGetAttribute, &major, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR, 0);
+    CUDA(cuModuleLoadData, &module, late_writer(major).c_str());
+    CUDA(cuModuleGetFunction, &function, module, "write_late");
+
+    const Buffer input = gpu.zeros(1);
+    const Buffer output = gpu.zeros(1);
+    const Dispatch mix = scramble(gpu.device, input, output, 0);
+    std::uint64_t address = ok(input.native()).address;
+    Words expected(1);
+    for (std::uint32_t word = 1; word <= 20; ++word) {
+        std::array<void*, 2> parameters{&address, &word};
+        CUDA(cuLaunchKernel, function, 1, 1, 1, 1, 1, 1, 0, stream, parameters.data(), nullptr);
+        gpu.run(mix);
+        mix_on_host(Words{word}, expected, 0);
+    }
+    CHECK(read(output) == expected);
+    CUDA(cuModuleUnload, module);
+    CUDA(cuCtxPopCurrent, nullptr);
 }
 
 /// A Vulkan device of Ingot's own making, on the GPU of the test's.

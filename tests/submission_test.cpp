@@ -35,6 +35,72 @@ GPU_TEST("a list is submitted again and again, and a copy of it is its own") {
     CHECK(list.empty());
 }
 
+GPU_TEST("a dispatch on an idle context sees what has changed since the one before") {
+    // Each round reads the same few addresses, so stale lines are there to be hit.
+    constexpr std::uint32_t words = 64;
+    const std::uint32_t rounds = gpu.device.adapter().type == AdapterType::cpu ? 30 : 3000;
+    const Context other = ok(gpu.device.create_context());
+    const Buffer on_device = gpu.zeros(words);
+    const Buffer mapped = gpu.zeros(words, {.flags = BufferFlags::host_visible});
+    const Buffer output = gpu.zeros(words);
+    const ComputePipeline pipeline = gpu.load("steps.slang", "mix");
+    const auto mix = [&](const Buffer& from, const Buffer& to) {
+        return CommandList().add(
+            Dispatch(pipeline).bind("input", from).bind("output", to).set("salt", 1).set("count", words).groups(1));
+    };
+    const std::span host = ok(mapped.map<std::uint32_t>());
+    Words input(words);
+    Words expected(words);
+    for (std::uint32_t round = 0; round < rounds; ++round) {
+        std::ranges::copy(sequence(words, round, 7), host.begin());
+        gpu.run(mix(mapped, output));
+        mix_on_host(host, expected, 1);
+
+        if (round % 2 == 0) {
+            input = sequence(words, round, 3);
+            ok(on_device.write(input));
+        } else {
+            ok(other.submit(mix(mapped, on_device)));
+            mix_on_host(host, input, 1);
+        }
+        ok(gpu.device.wait_idle());
+        gpu.run(mix(on_device, output));
+        mix_on_host(input, expected, 1);
+    }
+    CHECK(read(output) == expected);
+}
+
+GPU_TEST("small dispatches in a list never read what the one before has yet to write") {
+    // Groups read what others wrote, and a second context takes every third turn, after a wait on the GPU.
+    constexpr std::uint32_t words = 4096;
+    constexpr std::uint32_t links = 10;
+    const std::uint32_t turns = gpu.device.adapter().type == AdapterType::cpu ? 12 : 900;
+    const ComputePipeline mix = gpu.load("steps.slang", "mix");
+    std::array expected{sequence(words, 1, 3), sequence(words, 9, 5)};
+    const std::array buffers{gpu.buffer(expected[0]), gpu.buffer(expected[1])};
+    const Buffer slow_value = gpu.zeros(1);
+    const ComputePipeline spin = gpu.load("steps.slang", "slow");
+    const CommandList slow = slow_list(gpu, slow_value, spin);
+    CommandList chain;
+    for (std::uint32_t link = 0; link < links; ++link) {
+        chain.set_pipeline(mix)
+            .bind({buffers.at(link % 2), buffers.at(1 - (link % 2))}, {link, words})
+            .dispatch({words / 64});
+    }
+    const std::array contexts{gpu.device.context(), gpu.device.context(), ok(gpu.device.create_context())};
+    for (std::uint32_t turn = 0; turn < turns; ++turn) {
+        if (turn % 50 == 0) {  // So that launches queue up behind it, and then run back to back.
+            ok(contexts.at(turn % 3).submit(slow));
+        }
+        ok(contexts.at(turn % 3).submit(chain));
+    }
+    for (std::uint32_t link = 0; link < turns * links; ++link) {
+        mix_on_host(expected.at(link % 2), expected.at(1 - (link % 2)), link % links);
+    }
+    CHECK(read(buffers[0]) == expected[0]);
+    CHECK(read(buffers[1]) == expected[1]);
+}
+
 GPU_TEST("a timed wait either times out or finds the work done") {
     const Buffer value = gpu.zeros(1);
     const ComputePipeline slow = gpu.load("steps.slang", "slow");

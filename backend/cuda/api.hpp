@@ -80,7 +80,7 @@ struct Api {
     INGOT_CUDA_FUNCTION(cuModuleUnload);
     INGOT_CUDA_FUNCTION(cuModuleGetFunction);
     INGOT_CUDA_FUNCTION(cuOccupancyMaxActiveBlocksPerMultiprocessor);
-    INGOT_CUDA_FUNCTION(cuLaunchKernel);
+    INGOT_CUDA_FUNCTION(cuLaunchKernelEx);
     INGOT_CUDA_FUNCTION(cuStreamBeginCapture);
     INGOT_CUDA_FUNCTION(cuStreamEndCapture);
     INGOT_CUDA_FUNCTION(cuGraphCreate);

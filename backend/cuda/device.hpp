@@ -36,6 +36,7 @@ public:
 
     CUdevice ordinal() const { return device_; }
     CUcontext context() const { return context_; }
+    bool has_dependent_launch() const { return architecture_ >= 90; }
     const AdapterInfo& adapter() const { return adapter_; }
 
 private:

@@ -14,8 +14,6 @@ constexpr const char* stamp_body = R"(
     mov.u64 time, %globaltimer;
     st.u64 [place], time;)";
 
-bool has_dependent_launch(const Device& device) { return device.target().architecture >= 90; }
-
 CUDA_MEMSET_NODE_PARAMS parameters_of(const driver::Fill& fill) {
     return {.dst = fill.destination.address(),
             .value = fill.pattern,
@@ -47,7 +45,7 @@ void call_native(const driver::Native& native, CUstream stream) {
 
 const Kernel& Graph::own_kernel(std::unique_ptr<Kernel>& kernel, const char* body) {
     if (!kernel) {
-        const bool follows = has_dependent_launch(device_);
+        const bool follows = device_.has_dependent_launch();
         const std::string ptx = fmt::format(
             ".version 7.8\n.target sm_{}\n.address_size 64\n.visible .entry ingot_node(.param .u64 address) "
             "{{\n{}{}\nret;\n}}\n",
@@ -98,7 +96,7 @@ void Graph::find_chains(const driver::GraphDesc& desc) {
     std::vector<bool> small(count);
     starts_early_.resize(count);
     chained_.resize(count);
-    for (std::size_t node = 0; node < count && has_dependent_launch(device_); ++node) {
+    for (std::size_t node = 0; node < count && device_.has_dependent_launch(); ++node) {
         translate(desc.operations[node], desc.arguments,
                   Overloaded{[&](KernelCall&& call) { small[node] = call.is_small(); }, [](const auto&) {}});
         const std::vector<std::uint32_t>& before = desc.dependencies[node];

@@ -18,7 +18,7 @@ const Pipeline& pipeline_of(const driver::Kernel& kernel) { return *static_cast<
 
 Kernel::Kernel(const Device& device, const std::string& image, const std::string& symbol,
                std::array<std::uint32_t, 3> size)
-    : module(device.context()), group_size(size) {
+    : module(device.context()), group_size(size), has_dependent_launch(device.has_dependent_launch()) {
     const Current current(device.context());
     check(api().cuModuleLoadData(module.out(), image.c_str()), "cuModuleLoadData");
     check(api().cuModuleGetFunction(&function, module.get(), symbol.c_str()), "cuModuleGetFunction");
@@ -51,7 +51,7 @@ Result<void> Pipeline::prepare(driver::LaunchMode mode) {
 KernelCall::KernelCall(const driver::Launch& launch, std::span<const std::byte> arguments)
     : kernel_(pipeline_of(launch.kernel).direct_),
       groups_(launch.groups),
-      pointers_{&arguments[launch.kernel.arguments], &chained_} {}
+      pointers_{&arguments[launch.kernel.arguments], &link_} {}
 
 KernelCall::KernelCall(const driver::IndirectLaunch& launch, std::span<const std::byte> arguments)
     : kernel_(*pipeline_of(launch.kernel).indirect_.kernel),
@@ -63,7 +63,7 @@ KernelCall::KernelCall(const driver::BatchLaunch& launch, std::span<const std::b
     : kernel_(*pipeline_of(launch.kernel).batch_.kernel),
       groups_{launch.total_groups},
       addresses_{launch.records.address()},
-      pointers_{addresses_.data(), &launch.stride, &launch.count, &launch.groups_each, &chained_} {}
+      pointers_{addresses_.data(), &launch.stride, &launch.count, &launch.groups_each, &link_} {}
 
 KernelCall::KernelCall(const Kernel& kernel, CUdeviceptr address)
     : kernel_(kernel), addresses_{address}, pointers_{addresses_.data()} {}
@@ -84,11 +84,23 @@ CUDA_KERNEL_NODE_PARAMS KernelCall::parameters() const {
             .kernelParams = const_cast<void**>(pointers_.data())};
 }
 
-void KernelCall::launch(CUstream stream) const {
+// A dependent launch costs the host less, and is done sooner even on an idle stream. It lets nothing start early: the
+// next kernel may be an engine's or a library's, and some of those read before they wait.
+void KernelCall::launch(CUstream stream) {
+    link_ = kernel_.has_dependent_launch && is_small() ? Link::waits : Link::none;
+    CUlaunchAttribute dependent{.id = CU_LAUNCH_ATTRIBUTE_PROGRAMMATIC_STREAM_SERIALIZATION};
+    dependent.value.programmaticStreamSerializationAllowed = 1;
     const CUDA_KERNEL_NODE_PARAMS call = parameters();
-    check(api().cuLaunchKernel(call.func, call.gridDimX, call.gridDimY, call.gridDimZ, call.blockDimX, call.blockDimY,
-                               call.blockDimZ, 0, stream, call.kernelParams, nullptr),
-          "cuLaunchKernel");
+    const CUlaunchConfig config{.gridDimX = call.gridDimX,
+                                .gridDimY = call.gridDimY,
+                                .gridDimZ = call.gridDimZ,
+                                .blockDimX = call.blockDimX,
+                                .blockDimY = call.blockDimY,
+                                .blockDimZ = call.blockDimZ,
+                                .hStream = stream,
+                                .attrs = &dependent,
+                                .numAttrs = link_ == Link::waits ? 1U : 0U};
+    check(api().cuLaunchKernelEx(&config, call.func, call.kernelParams, nullptr), "cuLaunchKernelEx");
 }
 
 }  // namespace ingot::cuda

@@ -17,6 +17,7 @@ struct Kernel {
     std::array<std::uint32_t, 3> group_size;
     /// How many of its groups the GPU holds at once.
     std::uint32_t resident_groups = 0;
+    bool has_dependent_launch;
 };
 
 /// A shader's kernels: one for direct launches, and one for each other mode once that is prepared.
@@ -60,15 +61,18 @@ public:
     /// Whether it fills at most half the GPU. An indirect launch never does.
     bool is_small() const;
     /// Makes the kernel wait for the one before it in a graph, and lets the one after it start early.
-    void chain(bool chained) { chained_ = chained ? 1 : 0; }
+    void chain(bool chained) { link_ = chained ? Link::chained : Link::none; }
     CUDA_KERNEL_NODE_PARAMS parameters() const;
-    void launch(CUstream stream) const;
+    void launch(CUstream stream);
 
 private:
+    /// What `ingot_follow` does, at the start of the kernel.
+    enum class Link : std::uint32_t { none = 0, waits = 1, chained = 2 };
+
     const Kernel& kernel_;
     Groups groups_;
     std::array<CUdeviceptr, 2> addresses_{};
-    std::uint32_t chained_ = 0;
+    Link link_ = Link::none;
     std::array<const void*, 5> pointers_{};
 };
 

@@ -186,8 +186,7 @@ ALLOCATION(cuModuleLoadData, (CUmodule* module, const void*), make(module, "modu
 CUresult cuModuleUnload(CUmodule module) { return drop(module, "module"); }
 ALLOCATION(cuModuleGetFunction, (CUfunction* function, CUmodule, const char*), *function = token<CUfunction>())
 CALL(cuOccupancyMaxActiveBlocksPerMultiprocessor, (int* groups, CUfunction, int, size_t), *groups = 1)
-ALLOCATION(cuLaunchKernel, (CUfunction, unsigned, unsigned, unsigned, unsigned, unsigned, unsigned, unsigned, CUstream,
-                            void**, void**), )
+ALLOCATION(cuLaunchKernelEx, (const CUlaunchConfig*, CUfunction, void**, void**), )
 
 ALLOCATION(cuGraphCreate, (CUgraph* graph, unsigned), make(graph, "graph"))
 CUresult cuGraphDestroy(CUgraph graph) { return drop(graph, "graph"); }
