@@ -1,4 +1,5 @@
 // Timings, traces and drawings.
+#include "examples/engine/headless_vulkan.hpp"
 #include "tests/support/manual_driver.hpp"
 #include "tests/support/scheme_steps.hpp"
 
@@ -117,6 +118,50 @@ TEST_CASE("a drawing names every node, whatever is in the name, and submits noth
     CHECK(edges(scheme) == "0>1 1>2");
     CHECK(tally(scheme) == Words{0, 0, 0});
     CHECK(read(buffer) == Words{0});
+}
+
+std::string& labels_seen() {
+    static std::string text;
+    return text;
+}
+
+PFN_vkVoidFunction find_with_labels(VkInstance instance, const char* name) {
+    const PFN_vkCmdBeginDebugUtilsLabelEXT begin = [](VkCommandBuffer, const VkDebugUtilsLabelEXT* label) {
+        labels_seen() += std::string("(") + label->pLabelName;
+    };
+    const PFN_vkCmdEndDebugUtilsLabelEXT end = [](VkCommandBuffer) { labels_seen() += ")"; };
+    const std::string_view asked = name;
+    return asked == "vkCmdBeginDebugUtilsLabelEXT" ? reinterpret_cast<PFN_vkVoidFunction>(begin)
+           : asked == "vkCmdEndDebugUtilsLabelEXT" ? reinterpret_cast<PFN_vkVoidFunction>(end)
+                                                   : vkGetInstanceProcAddr(instance, name);
+}
+
+TEST_CASE("vulkan: nodes have debug labels, except under validation layers that they would crash") {
+    const auto own = backend_or_skip("vulkan");
+    if (!own) {
+        return;
+    }
+    for (const auto& validation : {std::function<void(const char*)>(), validation_sink()}) {
+        engine::HeadlessVulkan vulkan({.validation = validation, .uuid = own->adapters()[0].uuid});
+        VulkanAdoption adoption = vulkan.adoption();
+        adoption.gpu.get_instance_proc_addr = find_with_labels;
+        adoption.debug_labels = true;
+        const Gpu gpu{nullptr, ok(Device::open_on(ok(adopt_vulkan(adoption))))};
+        const ComputePipeline slow = gpu.load("steps.slang", "slow");
+        const Buffer value = gpu.zeros(1);
+        Scheme scheme{gpu.device};
+        scheme.node("step", slow).bind(value).set("rounds", 1).groups(1);
+        labels_seen().clear();
+        ok(ok(scheme.submit()).wait());
+
+        std::array<VkLayerProperties, 64> layers{};
+        auto count = static_cast<std::uint32_t>(layers.size());
+        REQUIRE(vkEnumerateInstanceLayerProperties(&count, layers.data()) == VK_SUCCESS);
+        const bool are_old = std::ranges::any_of(layers, [](const VkLayerProperties& layer) {
+            return contains(layer.layerName, "KHRONOS_validation") && layer.specVersion < VK_MAKE_VERSION(1, 3, 290);
+        });
+        CHECK(labels_seen() == (validation && are_old ? "" : "(step)"));
+    }
 }
 
 }  // namespace

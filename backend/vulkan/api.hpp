@@ -30,6 +30,7 @@ struct InstanceApi {
     INGOT_INSTANCE_FUNCTION(vkCmdEndDebugUtilsLabelEXT);
     INGOT_INSTANCE_FUNCTION(vkEnumeratePhysicalDevices);
     INGOT_INSTANCE_FUNCTION(vkEnumerateDeviceExtensionProperties);
+    INGOT_INSTANCE_FUNCTION(vkEnumerateDeviceLayerProperties);
     INGOT_INSTANCE_FUNCTION(vkGetPhysicalDeviceProperties);
     INGOT_INSTANCE_FUNCTION(vkGetPhysicalDeviceProperties2);
     INGOT_INSTANCE_FUNCTION(vkGetPhysicalDeviceFeatures2);

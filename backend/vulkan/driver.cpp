@@ -69,13 +69,22 @@ InstanceApi api_of(const VulkanGpu& gpu) {
     return api;
 }
 
+/// Version 1.3.239 of the validation layers frees a command buffer's labels without their lock, and so corrupts the
+/// heap of a program with several threads. Version 1.3.290 does not.
+bool labels_are_safe(const InstanceApi& api, VkPhysicalDevice physical) {
+    const auto active = enumerate<VkLayerProperties>([&](auto* count, auto* items) {
+        check(api.vkEnumerateDeviceLayerProperties(physical, count, items), "vkEnumerateDeviceLayerProperties");
+    });
+    return std::ranges::none_of(active, [](const VkLayerProperties& layer) {
+        return std::string_view(layer.layerName) == validation_layer &&
+               layer.specVersion < VK_MAKE_API_VERSION(0, 1, 3, 290);
+    });
+}
+
 class Driver final : public driver::Driver {
 public:
     explicit Driver(bool validation)
         : instance_(create_instance(validation, labels_)), api_{loader(), instance_.get()} {
-        if (!labels_) {
-            api_.vkCmdBeginDebugUtilsLabelEXT = nullptr;
-        }
         if (validation) {
             const VkDebugUtilsMessengerCreateInfoEXT info{
                 .sType = VK_STRUCTURE_TYPE_DEBUG_UTILS_MESSENGER_CREATE_INFO_EXT,
@@ -87,6 +96,9 @@ public:
                                 api_.vkDestroyDebugUtilsMessengerEXT, info, "vkCreateDebugUtilsMessengerEXT");
         }
         find_adapters();
+        if (!labels_ || !labels_are_safe(api_, adapters_[0].physical)) {
+            api_.vkCmdBeginDebugUtilsLabelEXT = nullptr;
+        }
         watch_for_exit();
     }
 
@@ -104,7 +116,7 @@ public:
                 given.lock = {[mutex] { mutex->lock(); }, [mutex] { mutex->unlock(); }};
             }
         }
-        if (!engine.debug_labels) {
+        if (!engine.debug_labels || !labels_are_safe(api_, engine.gpu.physical_device)) {
             api_.vkCmdBeginDebugUtilsLabelEXT = nullptr;
         }
         adapters_.push_back(describe_adapter(api_, engine.gpu.physical_device, &engine));
