@@ -150,6 +150,7 @@ void fail_each_call(const Opener& open, Faults& faults) {
     }
 }
 
+template <Fault fault>
 void lose_with_waiters(const Opener& open, Faults& faults) {
     {
         const Gpu gpu{nullptr, ok(open())};
@@ -165,7 +166,7 @@ void lose_with_waiters(const Opener& open, Faults& faults) {
         const TimelineValue value = ok(gpu.device.submit(list));
         const Submission submission = ok(frame.submit());
 
-        faults.arm(Fault::device);
+        faults.arm(fault);
         std::array waiters{std::async([&] { return gpu.device.wait(value); }),
                            std::async([&] { return submission.wait(); }),
                            std::async([&] { return gpu.device.wait_idle(); }),
@@ -182,6 +183,23 @@ void lose_with_waiters(const Opener& open, Faults& faults) {
 }
 
 /// On CUDA the launch takes memory, and on Vulkan the descriptor pool for its texture.
+void lose_while_polling(const Opener& open, Faults& faults) {
+    {
+        const Gpu gpu{nullptr, ok(open())};
+        const Buffer buffer = gpu.zeros(1);
+        const TimelineValue value = ok(gpu.device.submit(CommandList().clear(buffer)));
+        faults.arm(Fault::silent_loss);
+        const auto end = std::chrono::steady_clock::now() + std::chrono::minutes(1);
+        Result<void> polled;
+        do {
+            polled = gpu.device.wait(value, Timeout::zero());
+        } while (!polled && polled.error().code == ErrorCode::timeout && std::chrono::steady_clock::now() < end);
+        refused(polled, ErrorCode::device_lost);
+    }
+    faults.arm(Fault::none);
+    CHECK(faults.leaks() == "");
+}
+
 void run_out_in_queue(const Opener& open, Faults& faults) {
     for (const Fault fault : {Fault::memory_once, Fault::memory}) {
         const Gpu gpu{nullptr, ok(open())};
@@ -228,22 +246,40 @@ TEST_CASE("double of CUDA: a queue that finds no memory fails only that submit")
 TEST_CASE("vulkan: a queue that finds no memory fails only that submit") { on_faulty_vulkan(run_out_in_queue); }
 TEST_CASE("double of CUDA: each native call fails in turn") { on_cuda_double(fail_each_call); }
 TEST_CASE("vulkan: each native call fails in turn") { on_faulty_vulkan(fail_each_call); }
-TEST_CASE("double of CUDA: a lost device fails every waiter with the labels") { on_cuda_double(lose_with_waiters); }
-TEST_CASE("vulkan: a lost device fails every waiter with the labels") { on_faulty_vulkan(lose_with_waiters); }
+TEST_CASE("double of CUDA: a lost device fails every waiter with the labels") {
+    on_cuda_double(lose_with_waiters<Fault::device>);
+}
+TEST_CASE("vulkan: a lost device fails every waiter with the labels") {
+    on_faulty_vulkan(lose_with_waiters<Fault::device>);
+}
+TEST_CASE("vulkan: a loss that the driver's waits do not report fails every waiter too") {
+    on_faulty_vulkan(lose_with_waiters<Fault::silent_loss>);
+}
+TEST_CASE("vulkan: such a loss is also found by polling") { on_faulty_vulkan(lose_while_polling); }
 
-// A fault ruins CUDA for the whole process.
-TEST_CASE("cuda: a kernel that faults fails its waiters with its label") {
-    if (!backend_or_skip("cuda") || !in_own_process()) {
-        return;
-    }
-    const Gpu gpu{nullptr, ok(Device::open({.backend = {.name = "cuda"}}))};
-    const Buffer bytes = gpu.zeros<std::uint8_t>(4);
-    const ComputePipeline wild = gpu.load("handles.slang", "far_bound");
-    const TimelineValue value = ok(gpu.device.submit(
-        CommandList().add(Dispatch(wild).bind("bytes", bytes).set("at", 1ULL << 45).groups(1).label("wild write"))));
+void fault_with_waiters(const Device& device) {
+    const Gpu gpu{nullptr, device};
+    const ComputePipeline wild = gpu.load("handles.slang", "write_through");
+    const TimelineValue value =
+        ok(gpu.device.submit(CommandList().add(Dispatch(wild).set("at", 1ULL << 39).groups(1).label("wild write"))));
     auto other = std::async([&] { return gpu.device.wait_idle(); });
     refused(gpu.device.wait(value), ErrorCode::device_lost, {"wild write"});
     refused(other.get(), ErrorCode::device_lost, {"wild write"});
+}
+
+// A fault ruins CUDA for the whole process.
+TEST_CASE("cuda: a kernel that faults fails its waiters with its label") {
+    if (backend_or_skip("cuda") && in_own_process()) {
+        fault_with_waiters(ok(Device::open({.backend = {.name = "cuda"}})));
+    }
+}
+
+// Elsewhere a wild write may be dropped, or end the process.
+TEST_CASE("vulkan: a kernel that faults fails its waiters with its label") {
+    const auto backend = backend_or_skip("vulkan");
+    if (backend && needs("GPU faults", backend->adapters()[0].vendor == "NVIDIA") && in_own_process()) {
+        fault_with_waiters(ok(Device::open({.backend = {.name = "vulkan"}})));
+    }
 }
 
 }  // namespace

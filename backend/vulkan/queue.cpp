@@ -1,11 +1,17 @@
 #include "backend/vulkan/queue.hpp"
 
 #include "backend/vulkan/graph.hpp"
+#include "support/deadline.hpp"
 
 #include <algorithm>
 #include <array>
 
 namespace ingot::vulkan {
+namespace {
+
+constexpr Timeout longest_silence = std::chrono::seconds(1);
+
+}  // namespace
 
 Queue::Queue(const Device& device, SharedQueue& shared)
     : device_(device), api_(device.api()), shared_(shared), semaphore_(api_, {}), pool_(device) {
@@ -89,9 +95,23 @@ Result<void> Queue::submit(const driver::Submission& submission) {
         const std::uint32_t last = count != 0 && device_.adapter().info.type == AdapterType::cpu ? 1 : 0;
         batches[last].signalSemaphoreCount = signals;
         batches[last].pSignalSemaphores = &semaphores[count];
-        const std::scoped_lock lock(shared_);
-        check(api_.vkQueueSubmit(shared_.queue, last + 1, batches.data(), VK_NULL_HANDLE), "vkQueueSubmit");
+        check(send(std::span(batches).first(last + 1)), "vkQueueSubmit");
     });
+}
+
+VkResult Queue::send(std::span<const VkSubmitInfo> batches) {
+    last_sent_ = Clock::now();
+    const std::scoped_lock lock(shared_);
+    return api_.vkQueueSubmit(shared_.queue, static_cast<std::uint32_t>(batches.size()), batches.data(),
+                              VK_NULL_HANDLE);
+}
+
+// NVIDIA's driver 580 can go on waiting for a lost device for ever, and only tells a submission that it is lost.
+void Queue::check_not_lost() {
+    check_not_exited();
+    if (Clock::now() - last_sent_.load() >= longest_silence && send({}) == VK_ERROR_DEVICE_LOST) {
+        fail_call(VK_ERROR_DEVICE_LOST, "vkQueueSubmit");
+    }
 }
 
 Result<std::uint64_t> Queue::completed() {
@@ -108,13 +128,21 @@ Result<bool> Queue::wait(std::uint64_t value, Timeout timeout) {
         check_not_exited();
         VkSemaphore semaphore = semaphore_.get();
         const VkSemaphoreWaitInfo info{VK_STRUCTURE_TYPE_SEMAPHORE_WAIT_INFO, nullptr, 0, 1, &semaphore, &value};
-        const VkResult result = api_.vkWaitSemaphores(
-            api_.device, &info, timeout == forever ? UINT64_MAX : static_cast<std::uint64_t>(timeout.count()));
-        check(result, "vkWaitSemaphores");
-        if (result == VK_SUCCESS) {
-            completed_ = value;
+        const Deadline deadline(timeout);
+        for (;;) {
+            const Timeout slice = std::min(deadline.remaining(), longest_silence);
+            const VkResult result =
+                api_.vkWaitSemaphores(api_.device, &info, static_cast<std::uint64_t>(slice.count()));
+            check(result, "vkWaitSemaphores");
+            if (result == VK_SUCCESS) {
+                completed_ = value;
+                return true;
+            }
+            check_not_lost();
+            if (deadline.remaining() == Timeout::zero()) {
+                return false;
+            }
         }
-        return result == VK_SUCCESS;
     });
 }
 

@@ -3,6 +3,7 @@
 #include "backend/vulkan/recorder.hpp"
 #include "backend/vulkan/semaphore.hpp"
 
+#include <chrono>
 #include <deque>
 
 namespace ingot::vulkan {
@@ -23,6 +24,8 @@ public:
     NativeContext native() override;
 
 private:
+    using Clock = std::chrono::steady_clock;
+
     struct Commands {
         VkCommandBuffer buffer = VK_NULL_HANDLE;
         DescriptorArena descriptors;
@@ -31,6 +34,9 @@ private:
     };
 
     Commands& take_commands(std::uint64_t value);
+    VkResult send(std::span<const VkSubmitInfo> batches);
+    /// For a wait that goes on. It takes the queue's lock only if nothing has been submitted for a while.
+    void check_not_lost();
 
     const Device& device_;
     const DeviceApi& api_;
@@ -41,6 +47,7 @@ private:
     std::deque<Commands> commands_;
     /// A value that a wait has seen complete.
     std::atomic<std::uint64_t> completed_{0};
+    std::atomic<Clock::time_point> last_sent_;
 };
 
 }  // namespace ingot::vulkan

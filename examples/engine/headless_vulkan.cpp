@@ -233,10 +233,21 @@ void HeadlessVulkan::submit(VkCommandBuffer commands, Point wait, Point signal) 
     check(vkQueueSubmit(queues_[0], 1, &info, VK_NULL_HANDLE), "vkQueueSubmit");
 }
 
-void HeadlessVulkan::wait(Point point) const {
+void HeadlessVulkan::wait(Point point, std::uint32_t most_seconds) {
+    constexpr std::uint64_t second = 1'000'000'000;
     const VkSemaphoreWaitInfo info{
         VK_STRUCTURE_TYPE_SEMAPHORE_WAIT_INFO, nullptr, 0, 1, &point.semaphore, &point.value};
-    check(vkWaitSemaphores(device_, &info, UINT64_MAX), "vkWaitSemaphores");
+    for (std::uint32_t waited = 0; waited < most_seconds; ++waited) {
+        const VkResult result = vkWaitSemaphores(device_, &info, second);
+        check(result, "vkWaitSemaphores");
+        if (result == VK_SUCCESS) {
+            return;
+        }
+        // Some drivers tell only a submission that the device is lost.
+        const std::scoped_lock lock(queue_mutex_);
+        check(vkQueueSubmit(queues_[0], 0, nullptr, VK_NULL_HANDLE), "vkQueueSubmit");
+    }
+    throw std::runtime_error("the GPU did not finish in " + std::to_string(most_seconds) + " seconds");
 }
 
 void HeadlessVulkan::run(VkCommandBuffer commands) {

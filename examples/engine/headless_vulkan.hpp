@@ -80,7 +80,8 @@ public:
                            VkCommandBufferUsageFlags flags = VK_COMMAND_BUFFER_USAGE_SIMULTANEOUS_USE_BIT);
     /// To the first queue. A point with no semaphore is left out.
     void submit(VkCommandBuffer commands, Point wait, Point signal);
-    void wait(Point point) const;
+    /// Throws if the device is lost, or after `most_seconds`.
+    void wait(Point point, std::uint32_t most_seconds = UINT32_MAX);
     /// Submits and waits.
     void run(VkCommandBuffer commands);
 

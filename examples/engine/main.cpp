@@ -31,6 +31,7 @@ constexpr ingot::Extent size{960, 540};
 constexpr std::uint32_t frames = 12;
 constexpr std::uint32_t frames_in_flight = 2;
 constexpr std::uint32_t frames_per_picture = 4;
+constexpr std::uint32_t most_seconds_to_draw = 30;
 constexpr std::uint32_t steps_per_frame = 4;
 constexpr float step = 0.01F;
 constexpr std::uint32_t bloom_levels = 5;
@@ -172,10 +173,10 @@ engine::HeadlessVulkan::Point point(const ingot::SharedTimeline& timeline, std::
     return {static_cast<VkSemaphore>(need(timeline.native()).vulkan_semaphore), value};
 }
 
-/// Only Vulkan can say that a draw will never end. CUDA would wait for it for ever, and so would its destructors.
-void wait_for_draw(const engine::HeadlessVulkan& vulkan, engine::HeadlessVulkan::Point drawn) {
+/// CUDA would wait for ever for a draw that never ends, and so would its destructors.
+void wait_for_draw(engine::HeadlessVulkan& vulkan, engine::HeadlessVulkan::Point drawn) {
     try {
-        vulkan.wait(drawn);
+        vulkan.wait(drawn, most_seconds_to_draw);
     } catch (const std::exception& error) {
         fmt::print(stderr, "ingot-engine: frame {} was not drawn: {}\n", drawn.value, error.what());
         std::_Exit(EXIT_FAILURE);

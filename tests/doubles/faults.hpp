@@ -16,6 +16,7 @@ enum class Fault {
     memory,       ///< It and all later ones do.
     call,         ///< One call of any kind fails.
     device,       ///< It and all later ones do, as on a lost device.
+    silent_loss,  ///< The same, but Vulkan's waits only time out.
 };
 
 /// Thread-safe.

@@ -5,6 +5,8 @@
 
 #include <dlfcn.h>
 
+#include <thread>
+
 namespace ingot::test {
 namespace {
 
@@ -45,15 +47,19 @@ struct Shim<line, Return (*)(Arguments...)> {
         } else {
             const bool allocates = object != nullptr && name != "vkCreateSemaphore" && name != "vkCreateCommandPool";
             const Fault fault = target().faults->meet(name, allocates);
+            if (fault == Fault::silent_loss && (name == "vkWaitSemaphores" || name == "vkGetSemaphoreCounterValue")) {
+                std::this_thread::sleep_for(std::chrono::milliseconds(1));
+                return name == "vkWaitSemaphores" ? VK_TIMEOUT : VK_SUCCESS;
+            }
             std::unique_lock lock(target().queues, std::defer_lock);
             if (fault != Fault::none || name == "vkQueueSubmit") {
                 lock.lock();
             }
             if (fault != Fault::none) {
                 vkDeviceWaitIdle(target().device);  // Nothing runs on a device that is really lost.
-                return fault == Fault::call     ? VK_ERROR_UNKNOWN
-                       : fault == Fault::device ? VK_ERROR_DEVICE_LOST
-                                                : VK_ERROR_OUT_OF_DEVICE_MEMORY;
+                return fault == Fault::call                                    ? VK_ERROR_UNKNOWN
+                       : fault == Fault::device || fault == Fault::silent_loss ? VK_ERROR_DEVICE_LOST
+                                                                               : VK_ERROR_OUT_OF_DEVICE_MEMORY;
             }
             const VkResult result = function(arguments...);
             if (object != nullptr && result == VK_SUCCESS) {
