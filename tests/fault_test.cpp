@@ -257,29 +257,19 @@ TEST_CASE("vulkan: a loss that the driver's waits do not report fails every wait
 }
 TEST_CASE("vulkan: such a loss is also found by polling") { on_faulty_vulkan(lose_while_polling); }
 
-void fault_with_waiters(const Device& device) {
-    const Gpu gpu{nullptr, device};
-    const ComputePipeline wild = gpu.load("handles.slang", "write_through");
-    const TimelineValue value =
-        ok(gpu.device.submit(CommandList().add(Dispatch(wild).set("at", 1ULL << 39).groups(1).label("wild write"))));
+// A fault ruins CUDA for the whole process. Vulkan has no such case: after one, an H100 drew for no process.
+TEST_CASE("cuda: a kernel that faults fails its waiters with its label") {
+    if (!backend_or_skip("cuda") || !in_own_process()) {
+        return;
+    }
+    const Gpu gpu{nullptr, ok(Device::open({.backend = {.name = "cuda"}}))};
+    const Buffer bytes = gpu.zeros<std::uint8_t>(4);
+    const ComputePipeline wild = gpu.load("handles.slang", "far_bound");
+    const TimelineValue value = ok(gpu.device.submit(
+        CommandList().add(Dispatch(wild).bind("bytes", bytes).set("at", 1ULL << 45).groups(1).label("wild write"))));
     auto other = std::async([&] { return gpu.device.wait_idle(); });
     refused(gpu.device.wait(value), ErrorCode::device_lost, {"wild write"});
     refused(other.get(), ErrorCode::device_lost, {"wild write"});
-}
-
-// A fault ruins CUDA for the whole process.
-TEST_CASE("cuda: a kernel that faults fails its waiters with its label") {
-    if (backend_or_skip("cuda") && in_own_process()) {
-        fault_with_waiters(ok(Device::open({.backend = {.name = "cuda"}})));
-    }
-}
-
-// Elsewhere a wild write may be dropped, or end the process.
-TEST_CASE("vulkan: a kernel that faults fails its waiters with its label") {
-    const auto backend = backend_or_skip("vulkan");
-    if (backend && needs("GPU faults", backend->adapters()[0].vendor == "NVIDIA") && in_own_process()) {
-        fault_with_waiters(ok(Device::open({.backend = {.name = "vulkan"}})));
-    }
 }
 
 }  // namespace

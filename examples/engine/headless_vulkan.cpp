@@ -233,11 +233,17 @@ void HeadlessVulkan::submit(VkCommandBuffer commands, Point wait, Point signal) 
     check(vkQueueSubmit(queues_[0], 1, &info, VK_NULL_HANDLE), "vkQueueSubmit");
 }
 
-void HeadlessVulkan::wait(Point point, std::uint32_t most_seconds) {
+void HeadlessVulkan::wait(Point point) const {
+    const VkSemaphoreWaitInfo info{
+        VK_STRUCTURE_TYPE_SEMAPHORE_WAIT_INFO, nullptr, 0, 1, &point.semaphore, &point.value};
+    check(vkWaitSemaphores(device_, &info, UINT64_MAX), "vkWaitSemaphores");
+}
+
+void HeadlessVulkan::wait_at_most(Point point, std::uint32_t seconds) {
     constexpr std::uint64_t second = 1'000'000'000;
     const VkSemaphoreWaitInfo info{
         VK_STRUCTURE_TYPE_SEMAPHORE_WAIT_INFO, nullptr, 0, 1, &point.semaphore, &point.value};
-    for (std::uint32_t waited = 0; waited < most_seconds; ++waited) {
+    for (std::uint32_t waited = 0; waited < seconds; ++waited) {
         const VkResult result = vkWaitSemaphores(device_, &info, second);
         check(result, "vkWaitSemaphores");
         if (result == VK_SUCCESS) {
@@ -247,7 +253,7 @@ void HeadlessVulkan::wait(Point point, std::uint32_t most_seconds) {
         const std::scoped_lock lock(queue_mutex_);
         check(vkQueueSubmit(queues_[0], 0, nullptr, VK_NULL_HANDLE), "vkQueueSubmit");
     }
-    throw std::runtime_error("the GPU did not finish in " + std::to_string(most_seconds) + " seconds");
+    throw std::runtime_error("the GPU did not finish in " + std::to_string(seconds) + " seconds");
 }
 
 void HeadlessVulkan::run(VkCommandBuffer commands) {

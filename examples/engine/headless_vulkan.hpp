@@ -80,8 +80,9 @@ public:
                            VkCommandBufferUsageFlags flags = VK_COMMAND_BUFFER_USAGE_SIMULTANEOUS_USE_BIT);
     /// To the first queue. A point with no semaphore is left out.
     void submit(VkCommandBuffer commands, Point wait, Point signal);
-    /// Throws if the device is lost, or after `most_seconds`.
-    void wait(Point point, std::uint32_t most_seconds = UINT32_MAX);
+    void wait(Point point) const;
+    /// Throws after that many seconds, and as soon as the device is lost.
+    void wait_at_most(Point point, std::uint32_t seconds);
     /// Submits and waits.
     void run(VkCommandBuffer commands);
 

@@ -176,7 +176,7 @@ engine::HeadlessVulkan::Point point(const ingot::SharedTimeline& timeline, std::
 /// CUDA would wait for ever for a draw that never ends, and so would its destructors.
 void wait_for_draw(engine::HeadlessVulkan& vulkan, engine::HeadlessVulkan::Point drawn) {
     try {
-        vulkan.wait(drawn, most_seconds_to_draw);
+        vulkan.wait_at_most(drawn, most_seconds_to_draw);
     } catch (const std::exception& error) {
         fmt::print(stderr, "ingot-engine: frame {} was not drawn: {}\n", drawn.value, error.what());
         std::_Exit(EXIT_FAILURE);

@@ -105,12 +105,6 @@ void far_bound(Scattered<uint8_t> bytes, uint64_t at) {
     bytes[at] = 55;
 }
 
-[ingot_compute]
-[numthreads(1, 1, 1)]
-void write_through(uint* at) {
-    *at = 55;
-}
-
 // Slowly changes the first buffer of the table, and notes its length.
 [ingot_compute]
 [numthreads(1, 1, 1)]
