@@ -3,7 +3,6 @@
 #include "backend/vulkan/formats.hpp"
 #include "backend/vulkan/image.hpp"
 #include "slang/spirv_images.hpp"
-#include "slang/spirv_lowering.hpp"
 
 #include <algorithm>
 #include <cstring>
@@ -146,17 +145,32 @@ VkPipeline Pipeline::bind_images(VkCommandBuffer commands, const std::byte* word
 }
 
 void Pipeline::bind(VkCommandBuffer commands, const std::byte* arguments, DescriptorArena& descriptors,
-                    VkPipeline& bound) const {
+                    BoundState& bound) const {
     const DeviceApi& api = device_.api();
     VkPipeline pipeline = types_.empty() ? pipeline_.get() : bind_images(commands, arguments + push_size_, descriptors);
-    if (std::exchange(bound, pipeline) != pipeline) {
+    const bool is_new = std::exchange(bound.pipeline, pipeline) != pipeline;
+    if (is_new) {
         api.vkCmdBindPipeline(commands, VK_PIPELINE_BIND_POINT_COMPUTE, pipeline);
     }
     if (heap_ != VK_NULL_HANDLE) {
         api.vkCmdBindDescriptorSets(commands, VK_PIPELINE_BIND_POINT_COMPUTE, layout_.get(), 1, 1, &heap_, 0, nullptr);
     }
-    if (push_size_ != 0) {
-        api.vkCmdPushConstants(commands, layout_.get(), VK_SHADER_STAGE_COMPUTE_BIT, 0, push_size_, arguments);
+    // Only the words from the first to the last that changed are pushed again.
+    const auto is_there = [&](std::uint32_t at) {
+        return !is_new && std::memcmp(arguments + at, &bound.constants.at(at), 4) == 0;
+    };
+    std::uint32_t begin = 0;
+    std::uint32_t end = push_size_;
+    while (begin < end && is_there(begin)) {
+        begin += 4;
+    }
+    while (begin < end && is_there(end - 4)) {
+        end -= 4;
+    }
+    if (begin < end) {
+        std::memcpy(bound.constants.data(), arguments, push_size_);
+        api.vkCmdPushConstants(commands, layout_.get(), VK_SHADER_STAGE_COMPUTE_BIT, begin, end - begin,
+                               arguments + begin);
     }
 }
 
