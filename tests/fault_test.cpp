@@ -257,7 +257,7 @@ TEST_CASE("vulkan: a loss that the driver's waits do not report fails every wait
 }
 TEST_CASE("vulkan: such a loss is also found by polling") { on_faulty_vulkan(lose_while_polling); }
 
-// A fault ruins CUDA for the whole process. Vulkan has no such case: after one, an H100 drew for no process.
+// A fault ruins CUDA for the whole process.
 TEST_CASE("cuda: a kernel that faults fails its waiters with its label") {
     if (!backend_or_skip("cuda") || !in_own_process()) {
         return;
