@@ -182,7 +182,6 @@ void lose_with_waiters(const Opener& open, Faults& faults) {
     CHECK(faults.leaks() == "");
 }
 
-/// On CUDA the launch takes memory, and on Vulkan the descriptor pool for its texture.
 void lose_while_polling(const Opener& open, Faults& faults) {
     {
         const Gpu gpu{nullptr, ok(open())};
@@ -200,6 +199,7 @@ void lose_while_polling(const Opener& open, Faults& faults) {
     CHECK(faults.leaks() == "");
 }
 
+/// On CUDA the launch takes memory, and on Vulkan the descriptor pool for its texture.
 void run_out_in_queue(const Opener& open, Faults& faults) {
     for (const Fault fault : {Fault::memory_once, Fault::memory}) {
         const Gpu gpu{nullptr, ok(open())};
