@@ -3,6 +3,7 @@
 #include "backend/vulkan/formats.hpp"
 #include "backend/vulkan/image.hpp"
 #include "slang/spirv_images.hpp"
+#include "slang/spirv_lowering.hpp"
 
 #include <algorithm>
 #include <cstring>
@@ -145,32 +146,17 @@ VkPipeline Pipeline::bind_images(VkCommandBuffer commands, const std::byte* word
 }
 
 void Pipeline::bind(VkCommandBuffer commands, const std::byte* arguments, DescriptorArena& descriptors,
-                    BoundState& bound) const {
+                    VkPipeline& bound) const {
     const DeviceApi& api = device_.api();
     VkPipeline pipeline = types_.empty() ? pipeline_.get() : bind_images(commands, arguments + push_size_, descriptors);
-    const bool is_new = std::exchange(bound.pipeline, pipeline) != pipeline;
-    if (is_new) {
+    if (std::exchange(bound, pipeline) != pipeline) {
         api.vkCmdBindPipeline(commands, VK_PIPELINE_BIND_POINT_COMPUTE, pipeline);
     }
     if (heap_ != VK_NULL_HANDLE) {
         api.vkCmdBindDescriptorSets(commands, VK_PIPELINE_BIND_POINT_COMPUTE, layout_.get(), 1, 1, &heap_, 0, nullptr);
     }
-    // Only the words from the first to the last that changed are pushed again.
-    const auto is_there = [&](std::uint32_t at) {
-        return !is_new && std::memcmp(arguments + at, &bound.constants.at(at), 4) == 0;
-    };
-    std::uint32_t begin = 0;
-    std::uint32_t end = push_size_;
-    while (begin < end && is_there(begin)) {
-        begin += 4;
-    }
-    while (begin < end && is_there(end - 4)) {
-        end -= 4;
-    }
-    if (begin < end) {
-        std::memcpy(bound.constants.data(), arguments, push_size_);
-        api.vkCmdPushConstants(commands, layout_.get(), VK_SHADER_STAGE_COMPUTE_BIT, begin, end - begin,
-                               arguments + begin);
+    if (push_size_ != 0) {
+        api.vkCmdPushConstants(commands, layout_.get(), VK_SHADER_STAGE_COMPUTE_BIT, 0, push_size_, arguments);
     }
 }
 

@@ -1,20 +1,12 @@
 #pragma once
 
 #include "backend/vulkan/device.hpp"
-#include "slang/spirv_lowering.hpp"
 
 #include <spirv/unified1/spirv.hpp>
 
-#include <array>
 #include <map>
 
 namespace ingot::vulkan {
-
-/// What a command buffer was given last. The constants count only while the pipeline stays.
-struct BoundState {
-    VkPipeline pipeline = VK_NULL_HANDLE;
-    std::array<std::byte, push_constant_bytes> constants{};
-};
 
 class Pipeline final : public driver::Pipeline {
 public:
@@ -22,9 +14,9 @@ public:
 
     Result<void> prepare(driver::LaunchMode mode) override;
 
-    /// Records all that a dispatch with these arguments needs, and `bound` lacks.
+    /// Records all that a dispatch with these arguments needs. `bound` is the command buffer's current pipeline.
     void bind(VkCommandBuffer commands, const std::byte* arguments, DescriptorArena& descriptors,
-              BoundState& bound) const;
+              VkPipeline& bound) const;
 
 private:
     using Formats = std::vector<spv::ImageFormat>;

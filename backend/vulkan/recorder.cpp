@@ -76,7 +76,7 @@ public:
 
     void operator()(const driver::Native& native) {
         api_.vkCmdExecuteCommands(commands_, 1, &graph_->natives[native.index]);
-        bound_.pipeline = VK_NULL_HANDLE;
+        bound_ = VK_NULL_HANDLE;
     }
 
     void operator()(const driver::Timestamp& stamp) const {
@@ -134,7 +134,7 @@ private:
     /// What the whole submission does, so that one of dispatches alone gets the cheapest barriers.
     Scope scope_;
     const GraphParts* graph_;
-    BoundState bound_;
+    VkPipeline bound_ = VK_NULL_HANDLE;
 };
 
 Scope scope_of(const driver::Operation& operation) {
