@@ -1,4 +1,5 @@
 // Native calls that fail: on a double of the CUDA driver, and through shims over a real Vulkan one.
+#include "support/deadline.hpp"
 #include "tests/support/command.hpp"
 #include "tests/support/faulty_drivers.hpp"
 
@@ -188,11 +189,11 @@ void lose_while_polling(const Opener& open, Faults& faults) {
         const Buffer buffer = gpu.zeros(1);
         const TimelineValue value = ok(gpu.device.submit(CommandList().clear(buffer)));
         faults.arm(Fault::silent_loss);
-        const auto end = std::chrono::steady_clock::now() + std::chrono::minutes(1);
         Result<void> polled;
-        do {
+        Deadline(std::chrono::minutes(1)).poll([&] {
             polled = gpu.device.wait(value, Timeout::zero());
-        } while (!polled && polled.error().code == ErrorCode::timeout && std::chrono::steady_clock::now() < end);
+            return polled || polled.error().code != ErrorCode::timeout;
+        });
         refused(polled, ErrorCode::device_lost);
     }
     faults.arm(Fault::none);
@@ -257,9 +258,9 @@ TEST_CASE("vulkan: a loss that the driver's waits do not report fails every wait
 }
 TEST_CASE("vulkan: such a loss is also found by polling") { on_faulty_vulkan(lose_while_polling); }
 
-// A fault ruins CUDA for the whole process.
+// A fault ruins CUDA for the whole process, and with some drivers stops the GPU from drawing for every program.
 TEST_CASE("cuda: a kernel that faults fails its waiters with its label") {
-    if (!backend_or_skip("cuda") || !in_own_process()) {
+    if (!backend_or_skip("cuda") || !asked_for_or_skip("INGOT_FAULT_THE_GPU") || !in_own_process()) {
         return;
     }
     const Gpu gpu{nullptr, ok(Device::open({.backend = {.name = "cuda"}}))};

@@ -108,6 +108,8 @@ Words sequence(std::size_t count, std::uint32_t first = 0, std::uint32_t step = 
 bool needs(const char* capability, bool has);
 /// Null, with the case counted as skipped, if the backend is absent and not required.
 std::shared_ptr<GpuBackend> backend_or_skip(const char* name);
+/// Whether this environment variable is 1. If not, the case counts as skipped.
+bool asked_for_or_skip(const char* name);
 /// Reports to the log, unless validation is off.
 std::function<void(const char*)> validation_sink();
 

@@ -117,6 +117,14 @@ bool needs(const char* capability, bool has) {
     return has;
 }
 
+bool asked_for_or_skip(const char* name) {
+    const bool asked = variable(name) == "1";
+    if (!asked) {
+        ++this_run().skipped[fmt::format("without {}=1", name)];
+    }
+    return asked;
+}
+
 std::function<void(const char*)> validation_sink() {
     if (variable("INGOT_VALIDATION") == "0") {
         return nullptr;
