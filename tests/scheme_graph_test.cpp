@@ -361,11 +361,10 @@ GPU_TEST("a long chain of small dispatches never reads what the one before has y
     constexpr std::uint32_t links = 200;
     const std::uint32_t replays = gpu.device.adapter().type == AdapterType::cpu ? 10 : 100;
     const ComputePipeline mix = gpu.load("steps.slang", "mix");
-    std::array expected{sequence(words, 1, 3), sequence(words, 9, 5)};
-    const std::array buffers{gpu.buffer(expected[0]), gpu.buffer(expected[1])};
+    MixChain buffers(gpu, words);
     Scheme chain{gpu.device};
     for (std::uint32_t link = 0; link < links; ++link) {
-        add_step(chain, mix, buffers.at(link % 2), buffers.at(1 - (link % 2)), link, words);
+        add_step(chain, mix, buffers.input(link), buffers.output(link), link, words);
     }
     constexpr std::uint32_t load_words = 1 << 16;
     const Buffer load_input = gpu.zeros(load_words);
@@ -377,13 +376,7 @@ GPU_TEST("a long chain of small dispatches never reads what the one before has y
         load.submit().value();
         chain.submit().value();
     }
-    for (std::uint32_t replay = 0; replay < replays; ++replay) {
-        for (std::uint32_t link = 0; link < links; ++link) {
-            mix_on_host(expected.at(link % 2), expected.at(1 - (link % 2)), link);
-        }
-    }
-    CHECK(read(buffers[0]) == expected[0]);
-    CHECK(read(buffers[1]) == expected[1]);
+    buffers.check_after(replays, links);
     CHECK(chain.counters().replays == replays - 1);
 }
 

@@ -17,6 +17,14 @@ std::vector<T> enumerate(const Call& call) {
     return items;
 }
 
+bool is_reached(VkDevice device, HeadlessVulkan::Point point, std::uint64_t nanoseconds) {
+    const VkSemaphoreWaitInfo info{
+        VK_STRUCTURE_TYPE_SEMAPHORE_WAIT_INFO, nullptr, 0, 1, &point.semaphore, &point.value};
+    const VkResult result = vkWaitSemaphores(device, &info, nanoseconds);
+    check(result, "vkWaitSemaphores");
+    return result == VK_SUCCESS;
+}
+
 }  // namespace
 
 void check(VkResult result, const char* call) {
@@ -233,20 +241,12 @@ void HeadlessVulkan::submit(VkCommandBuffer commands, Point wait, Point signal) 
     check(vkQueueSubmit(queues_[0], 1, &info, VK_NULL_HANDLE), "vkQueueSubmit");
 }
 
-void HeadlessVulkan::wait(Point point) const {
-    const VkSemaphoreWaitInfo info{
-        VK_STRUCTURE_TYPE_SEMAPHORE_WAIT_INFO, nullptr, 0, 1, &point.semaphore, &point.value};
-    check(vkWaitSemaphores(device_, &info, UINT64_MAX), "vkWaitSemaphores");
-}
+void HeadlessVulkan::wait(Point point) const { is_reached(device_, point, UINT64_MAX); }
 
 void HeadlessVulkan::wait_at_most(Point point, std::uint32_t seconds) {
     constexpr std::uint64_t second = 1'000'000'000;
-    const VkSemaphoreWaitInfo info{
-        VK_STRUCTURE_TYPE_SEMAPHORE_WAIT_INFO, nullptr, 0, 1, &point.semaphore, &point.value};
     for (std::uint32_t waited = 0; waited < seconds; ++waited) {
-        const VkResult result = vkWaitSemaphores(device_, &info, second);
-        check(result, "vkWaitSemaphores");
-        if (result == VK_SUCCESS) {
+        if (is_reached(device_, point, second)) {
             return;
         }
         // Some drivers tell only a submission that the device is lost.
