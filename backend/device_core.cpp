@@ -11,7 +11,7 @@ DeviceCore::DeviceCore(std::shared_ptr<driver::Driver> owner, DeviceHandle own_h
       handle(own_handle),
       adapter(std::move(info)),
       desc(options),
-      native(unwrap(driver->create_device(desc.adapter))),
+      native(unwrap(driver->create_device(desc))),
       needs_barriers(native->needs_barriers()),
       device_memory(*native, {driver::MemoryKind::device, desc.memory_budget, desc.max_pooled_bytes}),
       host_memory(*native, {driver::MemoryKind::host, 0, desc.max_pooled_bytes}),

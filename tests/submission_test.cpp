@@ -1,7 +1,9 @@
+#include "support/deadline.hpp"
 #include "tests/support/steps.hpp"
 
 #include <algorithm>
 #include <cstring>
+#include <ctime>
 #include <future>
 #include <random>
 
@@ -76,16 +78,13 @@ GPU_TEST("small dispatches in a list never read what the one before has yet to w
     constexpr std::uint32_t links = 10;
     const std::uint32_t turns = gpu.device.adapter().type == AdapterType::cpu ? 12 : 900;
     const ComputePipeline mix = gpu.load("steps.slang", "mix");
-    std::array expected{sequence(words, 1, 3), sequence(words, 9, 5)};
-    const std::array buffers{gpu.buffer(expected[0]), gpu.buffer(expected[1])};
+    MixChain buffers(gpu, words);
     const Buffer slow_value = gpu.zeros(1);
     const ComputePipeline spin = gpu.load("steps.slang", "slow");
     const CommandList slow = slow_list(gpu, slow_value, spin);
     CommandList chain;
     for (std::uint32_t link = 0; link < links; ++link) {
-        chain.set_pipeline(mix)
-            .bind({buffers.at(link % 2), buffers.at(1 - (link % 2))}, {link, words})
-            .dispatch({words / 64});
+        chain.set_pipeline(mix).bind({buffers.input(link), buffers.output(link)}, {link, words}).dispatch({words / 64});
     }
     const std::array contexts{gpu.device.context(), gpu.device.context(), ok(gpu.device.create_context())};
     for (std::uint32_t turn = 0; turn < turns; ++turn) {
@@ -94,11 +93,35 @@ GPU_TEST("small dispatches in a list never read what the one before has yet to w
         }
         ok(contexts.at(turn % 3).submit(chain));
     }
-    for (std::uint32_t link = 0; link < turns * links; ++link) {
-        mix_on_host(expected.at(link % 2), expected.at(1 - (link % 2)), link % links);
-    }
-    CHECK(read(buffers[0]) == expected[0]);
-    CHECK(read(buffers[1]) == expected[1]);
+    buffers.check_after(turns, links);
+}
+
+GPU_TEST("without busy waits, a thread that waits leaves its core to others") {
+    const Gpu quiet{gpu.backend, gpu.another_device({.busy_waits = false})};
+    const Buffer value = quiet.zeros(1);
+    const ComputePipeline slow = quiet.load("steps.slang", "slow");
+    // Short enough to end while a busy wait would still poll.
+    const std::uint32_t rounds = std::min(slow_rounds(quiet), 300000U);
+    const CommandList list = CommandList().add(Dispatch(slow).bind("value", value).set("rounds", rounds).groups(1));
+    const auto thread_time = [] {
+        timespec time{};
+        REQUIRE(clock_gettime(CLOCK_THREAD_CPUTIME_ID, &time) == 0);
+        return std::chrono::seconds(time.tv_sec) + Timeout(time.tv_nsec);
+    };
+    // The work may be done before a wait starts, so it tries until some have had to sleep.
+    CHECK(Deadline(std::chrono::seconds(20)).poll([&] {
+        Timeout waited{};
+        Timeout worked{};
+        for (int i = 0; i < 100; ++i) {
+            const TimelineValue submitted = ok(quiet.device.submit(list));
+            const auto start = std::chrono::steady_clock::now();
+            worked -= thread_time();
+            ok(quiet.device.wait(submitted));
+            worked += thread_time();
+            waited += std::chrono::steady_clock::now() - start;
+        }
+        return worked < waited / 2;
+    }));
 }
 
 GPU_TEST("a timed wait either times out or finds the work done") {

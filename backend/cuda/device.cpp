@@ -8,12 +8,13 @@
 
 namespace ingot::cuda {
 
-Device::Device(CUdevice device, AdapterInfo adapter, const CudaAdoption& engine)
+Device::Device(CUdevice device, AdapterInfo adapter, const CudaAdoption& engine, bool busy_waits)
     : device_(device),
       adapter_(std::move(adapter)),
       architecture_(static_cast<std::uint32_t>((10 * attribute(device, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR)) +
                                                attribute(device, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR))),
       is_primary_(engine.context == nullptr),
+      busy_waits_(busy_waits),
       first_stream_(engine.stream),
       context_(engine.context) {
     if (is_primary_) {
@@ -34,7 +35,8 @@ Result<std::unique_ptr<driver::Memory>> Device::allocate(const driver::MemoryDes
 
 Result<std::unique_ptr<driver::Queue>> Device::create_queue(driver::QueueRole role) {
     CUstream stream = role == driver::QueueRole::general ? first_stream_.exchange(nullptr) : nullptr;
-    return guarded([&]() -> std::unique_ptr<driver::Queue> { return std::make_unique<Queue>(context_, stream); });
+    return guarded(
+        [&]() -> std::unique_ptr<driver::Queue> { return std::make_unique<Queue>(context_, stream, busy_waits_); });
 }
 
 Result<std::unique_ptr<driver::Pipeline>> Device::create_pipeline(const CompiledShader& shader,

@@ -13,7 +13,7 @@ namespace ingot::cuda {
 /// An engine's context, or else one GPU's primary context, which is also the CUDA runtime's and so PyTorch's.
 class Device final : public driver::Device {
 public:
-    Device(CUdevice device, AdapterInfo adapter, const CudaAdoption& engine);
+    Device(CUdevice device, AdapterInfo adapter, const CudaAdoption& engine, bool busy_waits);
     Device(const Device&) = delete;
     Device(Device&&) = delete;
     Device& operator=(const Device&) = delete;
@@ -44,6 +44,7 @@ private:
     AdapterInfo adapter_;
     std::uint32_t architecture_;
     bool is_primary_;
+    bool busy_waits_;
     /// The engine's, until a context has taken it.
     std::atomic<CUstream> first_stream_;
     CUcontext context_ = nullptr;

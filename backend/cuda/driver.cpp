@@ -96,9 +96,9 @@ public:
 
     std::string name() const override { return "cuda"; }
     std::vector<AdapterInfo> adapters() const override { return adapters_; }
-    Result<std::unique_ptr<driver::Device>> create_device(std::uint32_t adapter) override {
+    Result<std::unique_ptr<driver::Device>> create_device(const DeviceDesc& desc) override {
         return guarded([&]() -> std::unique_ptr<driver::Device> {
-            return std::make_unique<Device>(devices_[adapter], adapters_[adapter], engine_);
+            return std::make_unique<Device>(devices_[desc.adapter], adapters_[desc.adapter], engine_, desc.busy_waits);
         });
     }
 

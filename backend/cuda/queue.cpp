@@ -22,7 +22,11 @@ bool has_happened(CUevent event) {
 
 }  // namespace
 
-Queue::Queue(CUcontext context, CUstream stream) : context_(context), own_stream_(context), stream_(stream) {
+Queue::Queue(CUcontext context, CUstream stream, bool busy_waits)
+    : context_(context),
+      own_stream_(context),
+      stream_(stream),
+      event_flags_(CU_EVENT_DISABLE_TIMING | (busy_waits ? CU_EVENT_DEFAULT : CU_EVENT_BLOCKING_SYNC)) {
     if (stream_ == nullptr) {
         const Current current(context_);
         check(api().cuStreamCreate(own_stream_.out(), CU_STREAM_NON_BLOCKING), "cuStreamCreate");
@@ -40,7 +44,7 @@ Queue::Event Queue::take_event() {
         }
     }
     Event event = std::make_shared<Event::element_type>(context_);
-    check(api().cuEventCreate(event->out(), CU_EVENT_DISABLE_TIMING), "cuEventCreate");
+    check(api().cuEventCreate(event->out(), event_flags_), "cuEventCreate");
     return event;
 }
 

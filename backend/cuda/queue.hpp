@@ -13,7 +13,7 @@ namespace ingot::cuda {
 class Queue final : public driver::Queue {
 public:
     /// With no `stream` it makes one.
-    Queue(CUcontext context, CUstream stream);
+    Queue(CUcontext context, CUstream stream, bool busy_waits);
 
     Result<void> submit(const driver::Submission& submission) override;
     Result<std::uint64_t> completed() override;
@@ -37,6 +37,7 @@ private:
     CUcontext context_;
     Unique<CUstream, &Api::cuStreamDestroy> own_stream_;
     CUstream stream_;
+    unsigned event_flags_;
     /// The last submission that failed, and how many of its operations the stream has. A retry goes on from there.
     std::uint64_t stopped_value_ = 0;
     std::size_t stopped_at_ = 0;

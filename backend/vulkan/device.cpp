@@ -32,9 +32,10 @@ VkDevice create_device(const InstanceApi& instance, const Adapter& adapter) {
 
 }  // namespace
 
-Device::Device(const InstanceApi& instance, const Adapter& adapter, const VulkanAdoption& engine)
+Device::Device(const InstanceApi& instance, const Adapter& adapter, const VulkanAdoption& engine, bool busy_waits)
     : instance_(instance),
       adapter_(adapter),
+      busy_waits_(busy_waits && adapter.info.type != AdapterType::cpu),  // There the work needs the core.
       device_(engine.device == VK_NULL_HANDLE ? create_device(instance, adapter) : VK_NULL_HANDLE,
               {instance.vkDestroyDevice}),
       api_{instance.vkGetDeviceProcAddr, device_ ? device_.get() : engine.device},
@@ -65,7 +66,8 @@ Result<std::unique_ptr<driver::Queue>> Device::create_queue(driver::QueueRole ro
     const bool service = role == driver::QueueRole::service || split == queues_.end();
     const auto quietest = std::ranges::min_element(service ? queues_.begin() : split, service ? split : queues_.end(),
                                                    {}, [](const SharedQueue& queue) { return queue.users.load(); });
-    return guarded([&]() -> std::unique_ptr<driver::Queue> { return std::make_unique<Queue>(*this, *quietest); });
+    return guarded(
+        [&]() -> std::unique_ptr<driver::Queue> { return std::make_unique<Queue>(*this, *quietest, busy_waits_); });
 }
 
 Result<std::unique_ptr<driver::Pipeline>> Device::create_pipeline(const CompiledShader& shader,

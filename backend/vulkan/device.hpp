@@ -28,7 +28,7 @@ struct SharedQueue {
 class Device final : public driver::Device {
 public:
     /// It makes a `VkDevice` of its own unless it is given an engine's.
-    Device(const InstanceApi& instance, const Adapter& adapter, const VulkanAdoption& engine);
+    Device(const InstanceApi& instance, const Adapter& adapter, const VulkanAdoption& engine, bool busy_waits);
     Device(const Device&) = delete;
     Device(Device&&) = delete;
     Device& operator=(const Device&) = delete;
@@ -68,6 +68,7 @@ private:
 
     const InstanceApi& instance_;
     const Adapter& adapter_;
+    bool busy_waits_;
     std::unique_ptr<std::remove_pointer_t<VkDevice>, DestroyDevice> device_;
     DeviceApi api_;
     TextureHeap heap_;

@@ -130,9 +130,9 @@ public:
         return infos;
     }
 
-    Result<std::unique_ptr<driver::Device>> create_device(std::uint32_t adapter) override {
+    Result<std::unique_ptr<driver::Device>> create_device(const DeviceDesc& desc) override {
         return guarded([&]() -> std::unique_ptr<driver::Device> {
-            auto device = std::make_unique<Device>(api_, adapters_[adapter], engine_);
+            auto device = std::make_unique<Device>(api_, adapters_[desc.adapter], engine_, desc.busy_waits);
             std::call_once(watching_, watch_for_exit);
             return device;
         });

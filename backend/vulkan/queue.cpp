@@ -5,16 +5,24 @@
 
 #include <algorithm>
 #include <array>
+#include <thread>
 
 namespace ingot::vulkan {
 namespace {
 
 constexpr Timeout longest_silence = std::chrono::seconds(1);
+/// A thread that sleeps in the driver wakes over 100 us late, which matters little to a wait longer than this.
+constexpr Timeout longest_polling = std::chrono::milliseconds(5);
 
 }  // namespace
 
-Queue::Queue(const Device& device, SharedQueue& shared)
-    : device_(device), api_(device.api()), shared_(shared), semaphore_(api_, {}), pool_(device) {
+Queue::Queue(const Device& device, SharedQueue& shared, bool busy_waits)
+    : device_(device),
+      api_(device.api()),
+      shared_(shared),
+      polling_(busy_waits ? longest_polling : Timeout::zero()),
+      semaphore_(api_, {}),
+      pool_(device) {
     ++shared_.users;
 }
 
@@ -129,8 +137,11 @@ Result<bool> Queue::wait(std::uint64_t value, Timeout timeout) {
         VkSemaphore semaphore = semaphore_.get();
         const VkSemaphoreWaitInfo info{VK_STRUCTURE_TYPE_SEMAPHORE_WAIT_INFO, nullptr, 0, 1, &semaphore, &value};
         const Deadline deadline(timeout);
-        for (;;) {
-            const Timeout slice = std::min(deadline.remaining(), longest_silence);
+        const Deadline polling(polling_);
+        for (;; std::this_thread::yield()) {
+            const Timeout slice = polling.remaining() != Timeout::zero()
+                                      ? Timeout::zero()
+                                      : std::min(deadline.remaining(), longest_silence);
             const VkResult result =
                 api_.vkWaitSemaphores(api_.device, &info, static_cast<std::uint64_t>(slice.count()));
             check(result, "vkWaitSemaphores");

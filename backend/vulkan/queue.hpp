@@ -11,7 +11,7 @@ namespace ingot::vulkan {
 /// A timeline semaphore and command buffers, on a `VkQueue` that others may use too.
 class Queue final : public driver::Queue {
 public:
-    Queue(const Device& device, SharedQueue& shared);
+    Queue(const Device& device, SharedQueue& shared, bool busy_waits);
     Queue(const Queue&) = delete;
     Queue(Queue&&) = delete;
     Queue& operator=(const Queue&) = delete;
@@ -41,6 +41,8 @@ private:
     const Device& device_;
     const DeviceApi& api_;
     SharedQueue& shared_;
+    /// How long a wait polls before it sleeps.
+    Timeout polling_;
     Semaphore semaphore_;
     CommandPool pool_;
     /// The least recently submitted first.

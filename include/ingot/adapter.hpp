@@ -84,6 +84,8 @@ struct DeviceDesc {
     std::uint32_t max_submissions_in_flight = 256;
     /// Contains and reports shaders' bad indices and handles, at some cost in speed. `INGOT_CHECKED=1` sets it too.
     bool checked = false;
+    /// Lets a wait keep its core busy, to see sooner that the GPU is done. Otherwise every wait sleeps.
+    bool busy_waits = true;
 };
 
 /// Bindless slots are counted by category. Buffers and textures draw on the same slots; samplers take none.

@@ -441,7 +441,8 @@ public:
     virtual std::string name() const = 0;
     /// The most capable first. `GpuBackend` fills in `index` and `backend`.
     virtual std::vector<AdapterInfo> adapters() const = 0;
-    virtual Result<std::unique_ptr<Device>> create_device(std::uint32_t adapter) = 0;
+    /// `desc.adapter` is in range. Of the rest only `busy_waits` is the driver's to follow.
+    virtual Result<std::unique_ptr<Device>> create_device(const DeviceDesc& desc) = 0;
 };
 
 }  // namespace ingot::driver

@@ -138,7 +138,7 @@ public:
                             .max_group_threads = 256,
                             .max_buffer_bytes = 1 << 30}}};
     }
-    Result<std::unique_ptr<driver::Device>> create_device(std::uint32_t /*adapter*/) override {
+    Result<std::unique_ptr<driver::Device>> create_device(const DeviceDesc& /*desc*/) override {
         return std::make_unique<ManualDevice>(*state_);
     }
 
