@@ -31,17 +31,20 @@ BufferSpan reached_span(const ResourceRecord& buffer) {
 }  // namespace
 
 void DispatchResolver::check_uses(const command::Kernel& kernel) {
+    const auto declared = [](const auto& objects, auto handle) {
+        return explained([&] { return objects.get(handle).get(); }, [] { return "what it declares that it uses"; });
+    };
     for (const SetUse& use : kernel.sets.of(recording_.sets)) {
-        job_.see(use.set, *device_.sets.get(use.set));
+        job_.see(use.set, *declared(device_.sets, use.set));
     }
     stated_.clear();
     for (const BufferUse& use : kernel.buffers.of(recording_.buffers)) {
-        const BufferRecord& buffer = job_.see(device_.buffers.get(use.buffer).get());
+        const BufferRecord& buffer = job_.see(declared(device_.buffers, use.buffer));
         buffer.check_fits();
         stated_.push_back({&buffer, use.access != Access::read});
     }
     for (const TextureUse& use : kernel.textures.of(recording_.textures)) {
-        stated_.push_back({&job_.see(device_.textures.get(use.texture).get()), use.access != Access::read});
+        stated_.push_back({&job_.see(declared(device_.textures, use.texture)), use.access != Access::read});
     }
 }
 

@@ -87,6 +87,7 @@ struct ResourceRecord {
 struct BufferRecord : ResourceRecord {
     BufferHandle handle;
     std::uint32_t stride = 0;
+    bool has_fixed_size = false;
 };
 
 struct TextureRecord : ResourceRecord {

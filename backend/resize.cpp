@@ -75,9 +75,17 @@ std::shared_ptr<Allocation> make_room(DeviceCore& device, Storage& storage, std:
 
 }  // namespace
 
+void fix_size(DeviceCore& device, BufferHandle view) {
+    locked(device, [&] { device.buffers.get(view)->has_fixed_size = true; });
+}
+
 void set_buffer_size(DeviceCore& device, BufferHandle handle, std::uint64_t size) {
     const auto checked = [&]() -> BufferRecord& {
         BufferRecord& buffer = *device.buffers.get(handle);
+        if (buffer.has_fixed_size && size != buffer.size()) {
+            fail(ErrorCode::out_of_range, "{} is a tensor's, so it has {} bytes and cannot have {}", buffer.describe(),
+                 buffer.size(), size);
+        }
         if (size > buffer.capacity()) {
             fail(ErrorCode::out_of_range, "a size of {} bytes is past the capacity of {}, which is {}", size,
                  buffer.describe(), buffer.capacity());

@@ -10,5 +10,7 @@ namespace ingot {
 
 void set_buffer_size(DeviceCore& device, BufferHandle handle, std::uint64_t size);
 void resize_buffer(DeviceCore& device, BufferHandle handle, std::uint64_t size, const ResizeOptions& options);
+/// For a tensor's view, which everything that the tensor is bound to shares.
+void fix_size(DeviceCore& device, BufferHandle view);
 
 }  // namespace ingot

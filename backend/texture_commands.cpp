@@ -128,6 +128,15 @@ TexelLayout complete_layout(const TexelBox& box, TexelLayout layout, std::uint64
     return layout;
 }
 
+TexelLayout layout_of_data(const TexelBox& box, const TexelLayout& layout, std::uint64_t size) {
+    if (layout.offset == 0 && layout.row_pitch == 0 && layout.slice_pitch == 0 && size > box.bytes()) {
+        fail(ErrorCode::out_of_range,
+             "{} texels are {} bytes, but the data has {}; it is not converted, and a part of it needs a layout",
+             to_text(box.size), box.bytes(), size);
+    }
+    return complete_layout(box, layout, size, "the data");
+}
+
 void fill_texels(const TexelBox& box, const Color& color, Work& work) {
     std::array<std::byte, 16> pattern = encode_texel(box.storage->texels->desc.format, color);
     for (std::size_t i = box.texel_bytes; i < pattern.size(); ++i) {
@@ -173,7 +182,7 @@ void resolve(const DeviceCore& device, const command::TextureClear& clear, Job& 
 void resolve(const DeviceCore& device, const command::TextureWrite& write, std::span<const std::byte> data, Job& job) {
     const TextureRecord& texture = job.see(device.textures.get(write.texture).get());
     const TexelBox box = box_of(texture, write.region);
-    const TexelLayout layout = complete_layout(box, write.layout, data.size(), "the data");
+    const TexelLayout layout = layout_of_data(box, write.layout, data.size());
     touch(texture, box, true, job);
     if (job.work == nullptr || box.bytes() == 0) {
         return;

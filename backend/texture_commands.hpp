@@ -26,6 +26,8 @@ struct TexelBox {
 TexelBox box_of(const TextureRecord& texture, const TextureRegion& region);
 /// The layout with its pitches filled in. Throws unless the box's texels then lie in the `available` bytes of `where`.
 TexelLayout complete_layout(const TexelBox& box, TexelLayout layout, std::uint64_t available, std::string_view where);
+/// The same for host data. With no layout there must be no more than the texels either, which would be of another type.
+TexelLayout layout_of_data(const TexelBox& box, const TexelLayout& layout, std::uint64_t size);
 
 /// Sets every texel of a box, with no regard for hazards.
 void fill_texels(const TexelBox& box, const Color& color, Work& work);

@@ -157,7 +157,7 @@ BindlessIndex expose_texture(DeviceCore& device, TextureHandle handle) {
 
 void write_texture(DeviceCore& device, const command::TextureWrite& write, std::span<const std::byte> data) {
     const TexelBox box = locked(device, [&] { return box_of(*device.textures.get(write.texture), write.region); });
-    const TexelLayout layout = complete_layout(box, write.layout, data.size(), "the data");
+    const TexelLayout layout = layout_of_data(box, write.layout, data.size());
     // In pieces, so that neither the device's lock nor staging memory is held for all of a large one.
     box.for_each_band(4 * mib, [&](TexelPosition at, Extent size) {
         command::TextureWrite part{write.texture, {}, {write.region.origin, size}, layout};

@@ -113,14 +113,14 @@ Dispatch make_dispatch(const ComputePipeline& pipeline, const std::vector<Bound>
         } else if (bound.part.parameter->kind == ParameterKind::texture) {
             dispatch.bind(bound.name, *bound.texture);
         } else if (!bound.buffer && !bound.texture) {
-            dispatch.set_bytes(bound.name, bound.contents.bytes);
+            dispatch.set(bound.name, bound.contents.bytes);
         } else if (is_buffer(bound.part)) {
             dispatch.bind(bound.name, *bound.buffer);
         } else {
             // `bind` would take the buffer for the contents of a constant buffer that holds only a handle.
             const BindlessIndex index =
                 unwrap(bound.buffer ? bound.buffer->bindless_index() : bound.texture->bindless_index());
-            dispatch.set_bytes(bound.name, std::as_bytes(std::span(&index, 1)));
+            dispatch.set(bound.name, std::as_bytes(std::span(&index, 1)));
         }
     }
     const auto [x, y, z] = arguments.size;

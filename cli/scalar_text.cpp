@@ -15,13 +15,13 @@ namespace {
 bool is_float(ScalarType type) { return type == ScalarType::f16 || type == ScalarType::f32 || type == ScalarType::f64; }
 
 /// Decimal or hexadecimal, within 64 bits.
-std::optional<Number> parse_integer(std::string_view digits, bool negative) {
+std::optional<detail::Number> parse_integer(std::string_view digits, bool negative) {
     const auto magnitude = digits.starts_with("0x") ? parse_exactly<std::uint64_t>(digits.substr(2), 16)
                                                     : parse_exactly<std::uint64_t>(digits);
     if (!magnitude || (negative && *magnitude > std::uint64_t{1} << 63U)) {
         return std::nullopt;
     }
-    return negative ? Number(static_cast<std::int64_t>(0 - *magnitude)) : Number(*magnitude);
+    return negative ? detail::Number(static_cast<std::int64_t>(0 - *magnitude)) : detail::Number(*magnitude);
 }
 
 std::optional<double> parse_real(std::string_view digits, ScalarType type) {
@@ -43,7 +43,7 @@ bool is_numeral(std::string_view digits) {
     return !body.empty() && !body.starts_with('-') && parsed.ptr == end;
 }
 
-std::optional<Number> parse_number(std::string_view digits, bool negative, ScalarType type) {
+std::optional<detail::Number> parse_number(std::string_view digits, bool negative, ScalarType type) {
     if (!is_float(type) || digits.starts_with("0x")) {
         if (const auto integer = parse_integer(digits, negative)) {
             return integer;
@@ -86,8 +86,8 @@ std::uint64_t parse_scalar(std::string_view text, ScalarType type) {
         fail("\"{}\" is not {}; a value is a list such as 1,2,3, zeros:COUNT, a .npy file or a .bin file", text,
              type == ScalarType::boolean ? "true or false" : "a number");
     }
-    const std::optional<Number> number = parse_number(digits, negative, type);
-    const std::optional<std::uint64_t> bits = number ? encode_number(*number, type) : std::nullopt;
+    const std::optional<detail::Number> number = parse_number(digits, negative, type);
+    const std::optional<std::uint64_t> bits = number ? detail::encode_number(*number, type) : std::nullopt;
     if (!bits) {
         fail("{} cannot hold {}", to_string(type), text);
     }

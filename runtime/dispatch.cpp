@@ -42,6 +42,24 @@ std::optional<std::string> first_unset(const Reflection& reflection, Layout layo
     return std::nullopt;
 }
 
+/// Numbers that are copied would be read as garbage by scalars of another kind.
+void check_numbers(const Reflection& reflection, std::string_view name, const ParameterPart& part,
+                   const detail::ValueBytes& bytes) {
+    const DataType* leaf = &reflection.types[part.type];
+    while (leaf->kind == TypeKind::sequence) {
+        leaf = &reflection.types[leaf->element];
+    }
+    if (bytes.number_size == 0 || leaf->kind != TypeKind::scalar) {
+        return;
+    }
+    const bool is_float =
+        leaf->scalar == ScalarType::f16 || leaf->scalar == ScalarType::f32 || leaf->scalar == ScalarType::f64;
+    if (bytes.is_float != is_float || bytes.number_size != leaf->size.in(layout_of(reflection, *part.parameter))) {
+        fail(ErrorCode::type_mismatch, "parameter \"{}\" is a {}, but got {}-bit {}; a range is not converted", name,
+             reflection.types[part.type].name, 8 * bytes.number_size, bytes.is_float ? "floats" : "integers");
+    }
+}
+
 }  // namespace
 
 ParameterPart find_parameter(const Reflection& reflection, std::string_view name) {
@@ -62,9 +80,20 @@ Dispatch::Dispatch(const ComputePipeline& pipeline)
     words_ = {std::vector<std::byte>(size), std::vector<bool>(size)};
 }
 
+void Dispatch::check_not_moved() const {
+    const Reflection& reflection = pipeline_.reflection();
+    if (bindings_.size() != reflection.binding_count || words_.data.size() != std::size_t{4} * reflection.word_count) {
+        fail(ErrorCode::invalid_argument, "it was moved from");
+    }
+}
+
 template <class Step>
 Dispatch& Dispatch::attempt(const Step& step) {
-    if (const Result<void> done = guarded(step); !done && !error_) {
+    const Result<void> done = guarded([&] {
+        check_not_moved();
+        step();
+    });
+    if (!done && !error_) {
         error_ = done.error();
     }
     return *this;
@@ -135,17 +164,21 @@ Dispatch& Dispatch::bind(std::string_view name, const Sampler& sampler) {
     });
 }
 
-Dispatch& Dispatch::set_bytes(std::string_view name, std::span<const std::byte> bytes) {
-    return attempt([&] { store(name, find_parameter(pipeline_.reflection(), name), bytes); });
+Dispatch& Dispatch::set_bytes(std::string_view name, const detail::ValueBytes& bytes) {
+    return attempt([&] {
+        const ParameterPart part = find_parameter(pipeline_.reflection(), name);
+        store(name, part, bytes.data);
+        check_numbers(pipeline_.reflection(), name, part, bytes);
+    });
 }
 
 Dispatch& Dispatch::set(std::string_view name, const Value& value) {
-    const auto* number = std::get_if<Number>(&detail::contents_of(value));
+    const auto* number = std::get_if<detail::Number>(&detail::contents_of(value));
     return number != nullptr ? set_number(name, *number)
-                             : set_bytes(name, std::get<std::vector<std::byte>>(detail::contents_of(value)));
+                             : set_bytes(name, std::get<detail::ValueBytes>(detail::contents_of(value)));
 }
 
-Dispatch& Dispatch::set_number(std::string_view name, Number number) {
+Dispatch& Dispatch::set_number(std::string_view name, detail::Number number) {
     return attempt([&] {
         const Reflection& reflection = pipeline_.reflection();
         const ParameterPart part = find_parameter(reflection, name);
@@ -153,7 +186,7 @@ Dispatch& Dispatch::set_number(std::string_view name, Number number) {
         if (type.kind != TypeKind::scalar) {
             fail(ErrorCode::type_mismatch, "parameter \"{}\" takes a {}, not a number", name, type.name);
         }
-        const std::optional<std::uint64_t> bits = encode_number(number, type.scalar);
+        const std::optional<std::uint64_t> bits = detail::encode_number(number, type.scalar);
         if (!bits) {
             fail(ErrorCode::type_mismatch, "parameter \"{}\" is a {}, which cannot hold {}", name, type.name,
                  std::visit([](auto value) { return fmt::format("{}", value); }, number));
@@ -221,6 +254,7 @@ Result<void> Dispatch::check() const {
                                                                            : std::nullopt;
     };
     const auto body = [&] {
+        check_not_moved();
         if (error_) {
             throw Failure(*error_);
         }

@@ -10,6 +10,10 @@ TimelineValue Submission::value() const { return state_->value; }
 
 Result<void> Submission::wait(Timeout timeout) const { return state_->device.wait(state_->value, timeout); }
 
+void Deposit::bind(const Resource& buffer) const {
+    state_->target = [buffer] { return buffer; };
+}
+
 Result<void> Deposit::write_bytes(std::span<const std::byte> data) const {
     return guarded([&] {
         const BufferDesc desc = unwrap(state_->device.backend().buffer_desc(state_->buffer()));
@@ -33,6 +37,10 @@ Result<void> Deposit::write_bytes_at(std::span<const std::byte> data, std::uint6
         }
         state_->parts.push_back({offset, {data.begin(), data.end()}});
     });
+}
+
+void Withdrawal::bind(const Resource& resource) const {
+    state_->bind([resource] { return resource; });
 }
 
 ClaimResult Withdrawal::claim(const Submission& submission) const {

@@ -21,11 +21,12 @@ public:
         unroll(scheme.steps);
         scheme.for_each_part([&](const SchemeState& part) {
             for (const auto& withdrawal : part.withdrawals) {
-                if (const auto* transient = std::get_if<TransientPointer>(&source_of(withdrawal->resource))) {
+                const Resource resource = explained(withdrawal->source, [] { return "a withdrawal"; });
+                if (const auto* transient = std::get_if<TransientPointer>(&source_of(resource))) {
                     prepare(*transient);
                     withdrawn_.push_back(transient->get());
                 }
-                expansion_.handle_of(withdrawal->resource);
+                expansion_.handle_of(resource);
             }
         });
     }

@@ -191,6 +191,16 @@ Node& Node::uses(ResourceSetHandle set, Access access) {
     return *this;
 }
 
+Node& Node::clear_uses() {
+    edit(*state_, [&](detail::SchemeState& scheme) {
+        check_declares(*state_);
+        state_->uses.clear();
+        state_->sets.clear();
+        scheme.invalidate();
+    });
+    return *this;
+}
+
 Node& Node::groups(std::uint32_t x, std::uint32_t y, std::uint32_t z) {
     set_direct_size(*state_, Groups{x, y, z}, [&](Dispatch& dispatch) { dispatch.groups(x, y, z); });
     return *this;
@@ -228,11 +238,6 @@ Node& Node::items(std::span<const Dispatch> dispatches) {
         state_->items.assign(dispatches.begin(), dispatches.end());
         scheme.invalidate();
     });
-    return *this;
-}
-
-Node& Node::keep(std::string_view key, std::shared_ptr<const void> object) {
-    state_->kept.insert_or_assign(std::string(key), std::move(object));
     return *this;
 }
 

@@ -215,14 +215,17 @@ std::uint64_t Transient::size() const { return state_->desc.size; }
 void Transient::resize(std::uint64_t size) const { state_->desc.size = size; }
 
 Deposit Scheme::deposit(const Resource& buffer) {
-    return Deposit(state_->deposits.emplace_back(
-        std::make_shared<detail::DepositState>(detail::DepositState{state_->device, buffer})));
+    const Deposit deposit(
+        state_->deposits.emplace_back(std::make_shared<detail::DepositState>(detail::DepositState{state_->device})));
+    deposit.bind(buffer);
+    return deposit;
 }
 
 Withdrawal Scheme::withdraw(const Resource& resource, std::uint64_t offset, std::uint64_t size) {
-    state_->invalidate();
-    return Withdrawal(state_->withdrawals.emplace_back(
-        std::make_shared<detail::WithdrawalState>(detail::WithdrawalState{resource, offset, size})));
+    const Withdrawal withdrawal(state_->withdrawals.emplace_back(
+        std::make_shared<detail::WithdrawalState>(detail::WithdrawalState{state_, {}, offset, size})));
+    withdrawal.bind(resource);
+    return withdrawal;
 }
 
 Withdrawal Scheme::withdraw_texture(const Resource& texture, const TextureRegion& region) {

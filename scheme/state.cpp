@@ -47,7 +47,14 @@ BufferHandle DepositState::buffer() const {
             },
             [](const PairSide& side) { return side.pair->at(side.next ? 1 - side.pair->side : side.pair->side); },
             [](auto handle) -> AnyHandle { return handle; }},
-        source_of(target)));
+        source_of(target())));
+}
+
+void WithdrawalState::bind(Locator locator) {
+    source = std::move(locator);
+    if (const auto owner = scheme.lock()) {
+        owner->invalidate();
+    }
 }
 
 AnyHandle Expansion::handle_of(const Resource& resource) {

@@ -43,6 +43,9 @@ struct ParameterState {
     std::vector<std::pair<std::weak_ptr<NodeState>, std::string>> users;
 };
 
+/// Gives what a deposit or a withdrawal is bound to at the time, or throws. It is a function so that slices can move.
+using Locator = std::function<Resource()>;
+
 struct DepositState {
     struct Part {
         std::uint64_t offset = 0;
@@ -53,14 +56,17 @@ struct DepositState {
     BufferHandle buffer() const;
 
     Device device;
-    Resource target;
+    Locator target;
     /// What is not yet submitted: new contents, and then changes to them.
     std::optional<std::vector<std::byte>> whole;
     std::vector<Part> parts;
 };
 
 struct WithdrawalState {
-    Resource resource;
+    void bind(Locator locator);
+
+    std::weak_ptr<SchemeState> scheme;
+    Locator source;
     std::uint64_t offset = 0;
     std::uint64_t size = 0;
     /// Set for a texture.
@@ -109,10 +115,12 @@ struct NodeState {
     std::variant<std::monostate, Groups, Threads, IndirectCounts> size;
     std::vector<Dispatch> items;
     std::shared_ptr<const NativeCallback> callback;
+    /// What lives as long as the node. One whose key is a parameter's name goes when that is given something else.
     std::map<std::string, std::shared_ptr<const void>, std::less<>> kept;
     /// Records a clear or copy of texels, from its source, if it has one, and its destination.
     std::function<void(CommandList&, const AnyHandle&, const AnyHandle&)> move_texels;
 
+    static NodeState& of(const Node& node) { return *node.state_; }
     const Setting* find(std::string_view parameter) const;
 };
 

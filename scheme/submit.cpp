@@ -113,7 +113,8 @@ Buffer create_readback(const Device& device, std::uint64_t size, std::string nam
 
 void add_withdrawal(const std::shared_ptr<detail::WithdrawalState>& withdrawal, Plan& plan, SubmissionState& submission,
                     CommandList& after) {
-    const auto& [resource, offset, wanted, region] = *withdrawal;
+    const auto& [scheme, source, offset, wanted, region] = *withdrawal;
+    const Resource resource = source();
     if (region) {
         const TextureHandle texture = detail::as_texture(plan.expansion.handle_of(resource));
         const Buffer copy = create_readback(

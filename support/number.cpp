@@ -5,7 +5,7 @@
 #include <limits>
 #include <utility>
 
-namespace ingot {
+namespace ingot::detail {
 namespace {
 
 template <class T>
@@ -61,4 +61,4 @@ std::optional<std::uint64_t> encode_number(Number number, ScalarType type) {
     return std::nullopt;
 }
 
-}  // namespace ingot
+}  // namespace ingot::detail

@@ -36,7 +36,7 @@ FormatInfo info_of(TextureFormat format) {
 std::uint64_t encode_channel(TextureFormat format, double value, bool is_alpha) {
     const std::uint32_t bytes = info_of(format).channel_bytes;
     if (format == TextureFormat::r32_uint) {
-        if (const auto bits = encode_number(value, ScalarType::u32)) {
+        if (const auto bits = detail::encode_number(value, ScalarType::u32)) {
             return *bits;
         }
         fail(ErrorCode::invalid_argument, "r32_uint cannot hold {}", value);
@@ -50,7 +50,7 @@ std::uint64_t encode_channel(TextureFormat format, double value, bool is_alpha) 
     }
     const ScalarType type = bytes == 2 ? ScalarType::f16 : ScalarType::f32;
     const double infinity = std::copysign(std::numeric_limits<double>::infinity(), value);
-    return encode_number(value, type).value_or(encode_number(infinity, type).value_or(0));
+    return detail::encode_number(value, type).value_or(detail::encode_number(infinity, type).value_or(0));
 }
 
 }  // namespace

@@ -71,7 +71,8 @@ std::size_t size_of(DType type) { return facts_of(type).size; }
 
 Half Half::from(float value) {
     const std::uint64_t infinity = value < 0 ? 0xfc00 : 0x7c00;
-    return {static_cast<std::uint16_t>(encode_number(static_cast<double>(value), ScalarType::f16).value_or(infinity))};
+    return {static_cast<std::uint16_t>(
+        detail::encode_number(static_cast<double>(value), ScalarType::f16).value_or(infinity))};
 }
 
 Half::operator float() const {

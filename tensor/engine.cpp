@@ -3,6 +3,7 @@
 #include "backend/buffers.hpp"
 #include "commands/recording.hpp"
 #include "runtime/ownership.hpp"
+#include "scheme/state.hpp"
 #include "tensor/plan.hpp"
 #include "tensor/storage.hpp"
 
@@ -185,12 +186,14 @@ void add_nodes(const Call& call, const CompiledPlan& compiled, const Limits& lim
         const std::string name =
             compiled.pipelines.size() == 1 ? std::string(call.name) : fmt::format("{}.{}", call.name, i);
         if (const auto& pipeline = compiled.pipelines[i]) {
-            Node node = scheme.node(name, *pipeline).keep("tensors", follower);
+            Node node = scheme.node(name, *pipeline);
+            detail::NodeState::of(node).kept.emplace("tensors", follower);
             emitter.set_up(node, step, [&](std::size_t slot) { return starts[slot]; });
             continue;
         }
         auto [callback, uses] = emitter.library_call(step);
-        Node node = scheme.native(name, std::move(callback)).keep("tensors", follower);
+        Node node = scheme.native(name, std::move(callback));
+        detail::NodeState::of(node).kept.emplace("tensors", follower);
         for (const auto& [resource, access] : uses) {
             node.uses(resource, access);
         }

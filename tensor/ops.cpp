@@ -68,9 +68,9 @@ Result<Tensor> reduce(std::string_view call, Op op, const Tensor& input, const R
 
 std::uint64_t bits_of(const Value& value, DType type) {
     std::uint64_t bits = 0;
-    const auto* number = std::get_if<Number>(&detail::contents_of(value));
+    const auto* number = std::get_if<detail::Number>(&detail::contents_of(value));
     if (number == nullptr) {
-        const auto& bytes = std::get<std::vector<std::byte>>(detail::contents_of(value));
+        const auto& bytes = std::get<detail::ValueBytes>(detail::contents_of(value)).data;
         if (bytes.size() != size_of(type)) {
             fail(ErrorCode::type_mismatch, "the value has {} bytes, but {} takes {}", bytes.size(), to_string(type),
                  size_of(type));
@@ -88,7 +88,7 @@ std::uint64_t bits_of(const Value& value, DType type) {
                                               {DType::u32, ScalarType::u32},
                                               {DType::u8, ScalarType::u8},
                                               {DType::boolean, ScalarType::boolean}};
-    const std::optional<std::uint64_t> encoded = encode_number(*number, scalars.at(type));
+    const std::optional<std::uint64_t> encoded = detail::encode_number(*number, scalars.at(type));
     if (!encoded) {
         fail(ErrorCode::type_mismatch, "{} cannot hold {}", to_string(type),
              std::visit([](auto each) { return fmt::format("{}", each); }, *number));

@@ -1,6 +1,5 @@
 // Making tensors, and getting at their data.
-#include "backend/device_core.hpp"
-#include "scheme/state.hpp"
+#include "backend/resize.hpp"
 #include "tensor/request.hpp"
 #include "tensor/storage.hpp"
 
@@ -252,8 +251,10 @@ Result<Buffer> Tensor::buffer() const {
         const std::scoped_lock lock(view_->buffer_mutex);
         const std::int64_t start = view_->offset();
         if (!view_->buffer || view_->buffer->second != start) {
-            view_->buffer.emplace(
-                unwrap(view_->storage->buffer().view({bytes_of(*view_, start), count() * size_of(dtype())})), start);
+            const Buffer view =
+                unwrap(view_->storage->buffer().view({bytes_of(*view_, start), count() * size_of(dtype())}));
+            fix_size(*view_->storage->core, view);
+            view_->buffer.emplace(view, start);
         }
         return view_->buffer->first;
     });
@@ -264,35 +265,6 @@ Result<std::shared_ptr<OpaqueMemory>> Tensor::opaque_memory() const {
         check_place(*view_, place().opaque() != nullptr, "an opaque backend");
         return std::get<std::shared_ptr<OpaqueMemory>>(view_->storage->memory);
     });
-}
-
-Dispatch& Dispatch::bind(std::string_view name, const Tensor& tensor) {
-    const Result<Buffer> buffer = tensor.buffer();
-    if (!buffer && !error_) {
-        error_ = {buffer.error().code, fmt::format("parameter \"{}\": {}", name, buffer.error().message)};
-    }
-    return buffer ? bind(name, buffer.value()) : *this;
-}
-
-Node& Node::bind(std::string_view name, const Tensor& tensor, std::optional<Access> access) {
-    const Result<Buffer> buffer = tensor.buffer();
-    if (!buffer) {
-        if (const auto scheme = state_->scheme.lock()) {
-            scheme->refuse({buffer.error().code, fmt::format(R"(node "{}": parameter "{}": {})", state_->name, name,
-                                                             buffer.error().message)});
-        }
-        return *this;
-    }
-    // It holds the tensor and the buffer, and the node holds it.
-    const auto follow = [node = std::weak_ptr(state_), key = std::string(name), tensor, access,
-                         bound = buffer.value()] {
-        if (const auto state = node.lock()) {
-            Node(state).bind(key, tensor, access);
-        }
-    };
-    const auto follower = std::make_shared<const detail::Follower>(detail::Follower{.apply = follow});
-    TensorView::of(tensor).add_follower(follower);
-    return bind(name, buffer.value(), access).keep(name, follower);
 }
 
 }  // namespace ingot

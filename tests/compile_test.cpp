@@ -203,18 +203,18 @@ TEST_CASE("a damaged cache entry is rebuilt") {
 
 TEST_CASE("numbers convert to a scalar type only if they fit") {
     using Bits = std::optional<std::uint64_t>;
-    CHECK(encode_number(65504.0, ScalarType::f16) == Bits(0x7bff));
-    CHECK(encode_number(65520.0, ScalarType::f16) == Bits());
-    CHECK(encode_number(-0x1p-24, ScalarType::f16) == Bits(0x8001));
-    CHECK(encode_number(1 + 0x1p-11, ScalarType::f16) == Bits(0x3c00));
-    CHECK(encode_number(2 - 0x1p-12, ScalarType::f16) == Bits(0x4000));
-    CHECK(encode_number(1e39, ScalarType::f32) == Bits());
-    CHECK(encode_number(std::int64_t{2}, ScalarType::f32) == Bits(0x40000000));
-    CHECK(encode_number(255.0, ScalarType::u8) == Bits(255));
-    CHECK(encode_number(std::uint64_t{256}, ScalarType::u8) == Bits());
-    CHECK(encode_number(std::int64_t{-1}, ScalarType::u64) == Bits());
-    CHECK(encode_number(0.5, ScalarType::i32) == Bits());
-    CHECK(encode_number(std::uint64_t{2}, ScalarType::boolean) == Bits());
+    CHECK(detail::encode_number(65504.0, ScalarType::f16) == Bits(0x7bff));
+    CHECK(detail::encode_number(65520.0, ScalarType::f16) == Bits());
+    CHECK(detail::encode_number(-0x1p-24, ScalarType::f16) == Bits(0x8001));
+    CHECK(detail::encode_number(1 + 0x1p-11, ScalarType::f16) == Bits(0x3c00));
+    CHECK(detail::encode_number(2 - 0x1p-12, ScalarType::f16) == Bits(0x4000));
+    CHECK(detail::encode_number(1e39, ScalarType::f32) == Bits());
+    CHECK(detail::encode_number(std::int64_t{2}, ScalarType::f32) == Bits(0x40000000));
+    CHECK(detail::encode_number(255.0, ScalarType::u8) == Bits(255));
+    CHECK(detail::encode_number(std::uint64_t{256}, ScalarType::u8) == Bits());
+    CHECK(detail::encode_number(std::int64_t{-1}, ScalarType::u64) == Bits());
+    CHECK(detail::encode_number(0.5, ScalarType::i32) == Bits());
+    CHECK(detail::encode_number(std::uint64_t{2}, ScalarType::boolean) == Bits());
 }
 
 }  // namespace

@@ -13,6 +13,11 @@ static_assert(!Elements<int> && !Elements<std::vector<bool>> && !Elements<std::v
 static_assert(WritableElements<Words&> && WritableElements<const std::span<float>&>);
 static_assert(!WritableElements<const Words&> && !WritableElements<std::span<const float>>);
 
+template <class T>
+concept TakesBareList = requires(const T& device) { device.create_buffer({10, 20, 30}); };
+static_assert(!TakesBareList<Device>);
+static_assert(!std::is_constructible_v<GpuCount, Resource, std::uint64_t>);
+
 constexpr std::uint32_t width = 37;
 constexpr std::uint32_t height = 21;
 
@@ -73,6 +78,12 @@ GPU_TEST("a texture is written from a range and read as elements") {
     CHECK(ok(texture.read<std::uint8_t>()).size() == 24);
     refused(texture.read<std::uint64_t>(), ErrorCode::stride_mismatch, {"r32_uint", "8-byte"});
     refused(texture.read<std::uint32_t>({.size = {4, 1}}), ErrorCode::out_of_range);
+
+    const std::vector<double> too_wide(6, 0.5);
+    refused(texture.write(too_wide), ErrorCode::out_of_range, {"24 bytes", "has 48"});
+    refused(gpu.device.submit(CommandList{}.write_texture(texture, too_wide)), ErrorCode::out_of_range, {"has 48"});
+    ok(texture.write(sequence(12), {}, {.row_pitch = 16}));
+    CHECK(ok(texture.read<std::uint32_t>()) == Words{0, 1, 2, 4, 5, 6});
 }
 
 GPU_TEST("sizes can be counts of elements, and one that overflows is refused") {
@@ -210,6 +221,31 @@ GPU_TEST("a device or a pipeline that was moved from is still whole") {
     const ComputePipeline other_pipeline = std::move(pipeline);
     CHECK(&pipeline.reflection() == &other_pipeline.reflection());
     CHECK(ok(ops::counters(device)).kernels == ok(ops::counters(other_device)).kernels);
+}
+
+template <class T>
+T moved_from(T object) {
+    const T taken = std::move(object);
+    return T(std::as_const(object));
+}
+
+GPU_TEST("so is all that a scheme hands out or is given") {
+    const ComputePipeline mix = gpu.load("steps.slang", "mix");
+    const PingPong pair = moved_from(ok(PingPong::create_buffers<std::uint32_t>(gpu.device, 1)));
+    Scheme scheme = moved_from(Scheme{gpu.device});
+    const Transient zero = moved_from(scheme.transient<std::uint32_t>(1, {.zeroed = true}));
+    ok(moved_from(scheme.deposit(pair.current())).write(Words{2}));
+    moved_from(scheme.repeat(1, [&](const Repeat& round) {
+        Node node = moved_from(scheme.node("mix", mix)).bind(zero).bind(moved_from(pair.current())).groups(1);
+        node.set("salt", moved_from(round.index())).set("count", moved_from(SchemeParameter(1)));
+    })).set_count(2);
+    const Withdrawal result = moved_from(scheme.withdraw(pair.current()));
+    CHECK(ok(result.claim(moved_from(ok(scheme.submit()))).read<std::uint32_t>()) == Words{(2 * 31 * 31) + 1});
+    CHECK(moved_from(SliceOffset(3)).value() == 3);
+    CHECK(moved_from(ok(Tensor::zeros(gpu.device, DType::f32, {2}))).count() == 2);
+
+    refused(moved_from(Dispatch(mix)).bind("input", pair.buffer()).set("salt", 1).check(), ErrorCode::invalid_argument,
+            {"moved from"});
 }
 // NOLINTEND(bugprone-use-after-move, performance-move-const-arg)
 

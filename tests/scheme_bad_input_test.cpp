@@ -153,6 +153,26 @@ TEST_CASE_FIXTURE(Witnessed, "a scheme's ranges stay inside their buffers") {
     runs();
 }
 
+TEST_CASE_FIXTURE(Witnessed, "a destroyed buffer that was declared, deposited into or withdrawn can be replaced") {
+    Buffer data = gpu.zeros(1);
+    Node node = add_step(scheme, mix, input, output, 0, 4, "blur").uses(data);
+    const Deposit deposit = scheme.deposit(data);
+    const Withdrawal withdrawal = scheme.withdraw(data);
+    runs();
+    ok(deposit.write(Words{7}));
+    data = gpu.zeros(1);
+    is_refused(ErrorCode::stale_handle, {"a deposit"});
+    deposit.bind(data);
+    node.uses(data);
+    is_refused(ErrorCode::stale_handle, {"node \"blur\"", "that it uses"});
+    node.clear_uses().uses(data);
+    is_refused(ErrorCode::stale_handle, {"a withdrawal"});
+    withdrawal.bind(data);
+    CHECK(ok(withdrawal.claim(ok(scheme.submit())).read<std::uint32_t>()) == Words{7});
+    withdrawal.bind(scheme.transient<std::uint32_t>(2, {.zeroed = true}));
+    CHECK(ok(withdrawal.claim(ok(scheme.submit())).read<std::uint32_t>()) == Words{0, 0});
+}
+
 TEST_CASE_FIXTURE(Witnessed, "a refused submission keeps its deposit and its pair for the next") {
     const PingPong pair(input, output);
     const Buffer data = gpu.zeros(2);

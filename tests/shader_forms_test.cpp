@@ -26,6 +26,21 @@ GPU_TEST("generic structs, enums, arrays and matrices are parameters") {
                              .set("rows", std::array{1.F, 2.F, 3.F, 4.F, 5.F, 6.F})) == Words{2, 1, 9, 4});
 }
 
+GPU_TEST("an enum converts like a number, and a range of the wrong numbers is refused") {
+    enum class Mode : std::uint8_t { off, on };
+    const std::array rows{1.F, 2.F, 3.F, 4.F, 5.F, 6.F};
+    Dispatch whole(form(gpu, "compound"));
+    whole.set("pair", std::array{1U, 2U}).set("mode", Mode::on).set("list", std::array{7, 8, 9});
+    whole.set("rows", std::as_bytes(std::span(rows))).groups(1);
+    CHECK(output_of(gpu, whole) == Words{2, 1, 9, 4});
+    CHECK(output_of(gpu, Dispatch(whole).set("rows[1][0]", Mode::on)) == Words{2, 1, 9, 1});
+
+    const auto with = [&](const char* name, const Value& value) { return Dispatch(whole).set(name, value).check(); };
+    refused(with("rows", sequence(6)), ErrorCode::type_mismatch, {"\"rows\"", "32-bit integers"});
+    refused(with("rows", std::array{1., 2., 3.}), ErrorCode::type_mismatch, {"\"rows\"", "64-bit floats"});
+    refused(with("list", std::array{1.F, 2.F, 3.F}), ErrorCode::type_mismatch, {"\"list\"", "32-bit floats"});
+}
+
 GPU_TEST("narrow and wide values keep their places") {
     CHECK(output_of(gpu, Dispatch(form(gpu, "widths"))
                              .set("tiny", 200)

@@ -290,6 +290,37 @@ GPU_TEST("tensor: a slice moves between submissions, with no new recording") {
     refused(log.slice(0, to, 2), ErrorCode::out_of_range);
 }
 
+GPU_TEST("tensor: deposits and withdrawals keep it alive, follow it, and leave its size") {
+    using Floats = std::vector<float>;
+    const Tensor log = ok(Tensor::zeros(gpu.device, DType::f32, {3, 2}, {.name = "log"}));
+    const SliceOffset position;
+    const auto row = [&] { return ok(log.slice(0, position, 1)); };
+    Scheme scheme{gpu.device};
+    const Deposit input = scheme.deposit(row());
+    scheme.node("twice", doubler(gpu)).bind("data", row()).groups(2);
+    const Withdrawal output = scheme.withdraw(row());
+    for (std::uint64_t step = 0; step < 3; ++step) {
+        const auto value = static_cast<float>(step);
+        ok(input.write(Floats{value, 5}));
+        ok(position.set(step));
+        CHECK(ok(output.claim(ok(scheme.submit())).read<float>()) == Floats{2 * value, 10});
+    }
+    CHECK(reals(log) == Reals{0, 10, 2, 10, 4, 10});
+    CHECK(scheme.counters().recordings == 1);
+
+    ok(input.write(Floats{1}));
+    refused(scheme.submit(), ErrorCode::out_of_range, {"a deposit", "\"log\"", "8 bytes", "cannot have 4"});
+    refused(ok(log.buffer()).set_size(4), ErrorCode::out_of_range, {"a tensor's"});
+    ok(input.write(Floats{1, 2}));
+    output.bind(ok(log.select(1, 0)));
+    refused(scheme.submit(), ErrorCode::type_mismatch, {"a withdrawal", "not contiguous"});
+    output.bind(log);
+    CHECK(ok(output.claim(ok(scheme.submit())).read<float>()) == Floats{0, 10, 2, 10, 2, 4});
+
+    input.bind(ok(Tensor::wrap(gpu.device, gpu.zeros(2, {.kind = BufferKind::broadcast}), DType::f32, {2})));
+    refused(input.write(Floats{1, 2}), ErrorCode::type_mismatch, {"read-only"});
+}
+
 TEST_CASE("tensor: .npy files load and save in either order and either endianness") {
     const CommandFolder folder;
     const Tensor loaded = ok(load_npy(

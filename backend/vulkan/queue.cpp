@@ -11,7 +11,7 @@ namespace ingot::vulkan {
 namespace {
 
 constexpr Timeout longest_silence = std::chrono::seconds(1);
-/// A thread that sleeps in the driver wakes over 100 us late, which matters little to a wait longer than this.
+/// A thread that sleeps in the driver can wake over 100 us late, which matters little to a longer wait.
 constexpr Timeout longest_polling = std::chrono::milliseconds(5);
 
 }  // namespace

@@ -12,6 +12,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <filesystem>
+#include <initializer_list>
 #include <memory>
 #include <span>
 #include <type_traits>
@@ -52,6 +53,9 @@ public:
         const auto elements = std::span(data);
         return create_array(elements.size(), sizeof(detail::ElementOf<Range>), elements.data(), desc);
     }
+    /// A bare list would be taken for a `BufferDesc`'s fields. Name those, or give a `std::array`.
+    template <class T>
+    void create_buffer(std::initializer_list<T> data, const BufferDesc& desc = {}) const = delete;
     Result<Texture> create_texture(const TextureDesc& desc) const;
     Result<ResourceSet> create_resource_set() const;
 

@@ -35,10 +35,9 @@ public:
     Dispatch& bind(std::string_view name, TextureHandle texture);
     Dispatch& bind(std::string_view name, const Sampler& sampler);
 
-    /// Sets a value or a broadcast, or one field of either ("light.color").
+    /// Sets a value or a broadcast, or one field of either ("light.color"). Values are in scalar layout, and
+    /// broadcasts in the pipeline's `Reflection::layout`.
     Dispatch& set(std::string_view name, const Value& value);
-    /// Values are in scalar layout, and broadcasts in the pipeline's `Reflection::layout`.
-    Dispatch& set_bytes(std::string_view name, std::span<const std::byte> bytes);
 
     /// Declares buffers that the dispatch reaches through handles stored in memory.
     Dispatch& uses(ResourceSetHandle set, Access access = Access::read_write);
@@ -71,7 +70,9 @@ private:
 
     template <class HandleType>
     Dispatch& bind_resource(std::string_view name, HandleType resource, const char* noun);
-    Dispatch& set_number(std::string_view name, Number number);
+    Dispatch& set_number(std::string_view name, detail::Number number);
+    Dispatch& set_bytes(std::string_view name, const detail::ValueBytes& bytes);
+    void check_not_moved() const;
     void store(std::string_view name, const ParameterPart& part, std::span<const std::byte> bytes);
     std::vector<Binding> bindings() const;
     std::vector<std::uint32_t> words() const;

@@ -4,6 +4,7 @@
 /// their scheme, for one thread at a time.
 
 #include <ingot/buffer.hpp>
+#include <ingot/scheme_resources.hpp>
 #include <ingot/timeline.hpp>
 
 #include <cstddef>
@@ -16,6 +17,8 @@
 #include <vector>
 
 namespace ingot {
+
+class Tensor;
 
 namespace detail {
 struct DepositState;
@@ -48,7 +51,7 @@ private:
     friend INGOT_API Result<std::string> perfetto_trace(std::span<const Submission> submissions);
     explicit Submission(std::shared_ptr<detail::SubmissionState> state) : state_(std::move(state)) {}
 
-    std::shared_ptr<detail::SubmissionState> state_;
+    detail::Shared<detail::SubmissionState> state_;
 };
 
 /// The submissions' timings as JSON in the Trace Event format, which Perfetto opens.
@@ -58,8 +61,12 @@ INGOT_API Result<std::string> perfetto_trace(std::span<const Submission> submiss
 /// waiting. With no new data the buffer is left alone.
 class INGOT_API Deposit {
 public:
+    /// Replaces what it goes into. Data that is not yet submitted goes there too.
+    void bind(const Resource& buffer) const;
+    void bind(const Tensor& tensor) const;
+
     /// Replaces the contents, and any data that is not yet submitted. The buffer's logical size becomes the data's; so
-    /// it must fit the capacity.
+    /// it must fit the capacity. For a tensor it must have the tensor's size.
     template <Elements Range>
     Result<void> write(const Range& data) const {
         return write_bytes(std::as_bytes(std::span(data)));
@@ -76,7 +83,7 @@ private:
     Result<void> write_bytes(std::span<const std::byte> data) const;
     Result<void> write_bytes_at(std::span<const std::byte> data, std::uint64_t offset) const;
 
-    std::shared_ptr<detail::DepositState> state_;
+    detail::Shared<detail::DepositState> state_;
 };
 
 /// One submission's copy of a withdrawal, which it owns. Dropping it does not wait. Thread-safe.
@@ -131,6 +138,10 @@ public:
 /// Copies a buffer or a range to the host at the end of each submission.
 class INGOT_API Withdrawal {
 public:
+    /// Replaces what it copies from, and keeps the range or region.
+    void bind(const Resource& resource) const;
+    void bind(const Tensor& tensor) const;
+
     /// Takes the submission's copy, which can be done once.
     ClaimResult claim(const Submission& submission) const;
 
@@ -138,7 +149,7 @@ private:
     friend class Scheme;
     explicit Withdrawal(std::shared_ptr<detail::WithdrawalState> state) : state_(std::move(state)) {}
 
-    std::shared_ptr<detail::WithdrawalState> state_;
+    detail::Shared<detail::WithdrawalState> state_;
 };
 
 }  // namespace ingot

@@ -19,9 +19,9 @@ namespace detail {
 struct NodeState;
 }
 
-/// One step of a scheme. Copies are the same node. Each call replaces what an earlier one gave, at any time: the next
-/// submission is patched, and those in flight stay as they were. Like its scheme, it is for one thread at a time;
-/// it does not keep the scheme alive.
+/// One step of a scheme. Copies are the same node. Each call but `uses` replaces what an earlier one gave, at any
+/// time: the next submission is patched, and those in flight stay as they were. Like its scheme, it is for one thread
+/// at a time; it does not keep the scheme alive.
 ///
 /// A wrong value or buffer fails every `submit` until it is replaced. A call that makes no sense for the node, such as
 /// one with a name that it lacks, changes nothing and fails the next `submit` only.
@@ -47,9 +47,10 @@ public:
     Node& set(std::string_view name, const Iteration& iteration);
 
     /// Declares what a dispatch reaches through handles in memory, or what a native node touches. A dispatch that has
-    /// such handles and declares nothing is ordered against every other node.
+    /// such handles and declares nothing is ordered against every other node. Calls add up, until `clear_uses`.
     Node& uses(const Resource& resource, Access access = Access::read_write);
     Node& uses(ResourceSetHandle set, Access access = Access::read_write);
+    Node& clear_uses();
 
     /// As in `Dispatch`.
     Node& groups(std::uint32_t x, std::uint32_t y = 1, std::uint32_t z = 1);
@@ -60,15 +61,13 @@ public:
     Node& pipeline(const ComputePipeline& pipeline);
     /// Replaces a batch's dispatches.
     Node& items(std::span<const Dispatch> dispatches);
-    /// Keeps an object alive as long as the node, in place of any that was given under the same key. One whose key
-    /// is a parameter's name goes when that parameter is given something else.
-    Node& keep(std::string_view key, std::shared_ptr<const void> object);
 
 private:
     friend class Scheme;
+    friend struct detail::NodeState;
     explicit Node(std::shared_ptr<detail::NodeState> state) : state_(std::move(state)) {}
 
-    std::shared_ptr<detail::NodeState> state_;
+    detail::Shared<detail::NodeState> state_;
 };
 
 }  // namespace ingot

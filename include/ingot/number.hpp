@@ -6,7 +6,7 @@
 #include <optional>
 #include <variant>
 
-namespace ingot {
+namespace ingot::detail {
 
 using Number = std::variant<double, std::int64_t, std::uint64_t>;
 
@@ -14,4 +14,4 @@ using Number = std::variant<double, std::int64_t, std::uint64_t>;
 /// has a fraction that an integer cannot hold.
 INGOT_API std::optional<std::uint64_t> encode_number(Number number, ScalarType type);
 
-}  // namespace ingot
+}  // namespace ingot::detail

@@ -7,6 +7,19 @@
 
 namespace ingot {
 
+namespace detail {
+
+/// A shared pointer whose move is a copy, so that an object which holds one is never empty.
+template <class State>
+struct Shared : std::shared_ptr<State> {
+    explicit Shared(std::shared_ptr<State> state) : std::shared_ptr<State>(std::move(state)) {}
+    Shared(const Shared&) = default;
+    Shared& operator=(const Shared&) = default;
+    ~Shared() = default;
+};
+
+}  // namespace detail
+
 /// The base of the owning objects. Copies share one backend object, which is destroyed with the last of them, and
 /// each keeps its device alive, so they can go in any order. They convert to their handles, and are as thread-safe as
 /// `GpuBackend`. Moving is copying, so none is ever empty.

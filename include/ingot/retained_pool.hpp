@@ -4,6 +4,7 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <initializer_list>
 #include <map>
 
 namespace ingot {
@@ -25,6 +26,8 @@ public:
     Result<Buffer> acquire(const Range& data, const BufferDesc& desc = {}) {
         return retain(device_.create_buffer(data, desc));
     }
+    template <class T>
+    void acquire(std::initializer_list<T> data, const BufferDesc& desc = {}) = delete;
 
     /// It is an error if the pool does not hold the buffer.
     Result<void> release(BufferHandle buffer);

@@ -57,9 +57,6 @@ public:
     static constexpr std::uint32_t max_nodes = 1U << 20;
 
     explicit Scheme(const Device& device, const SchemeOptions& options = {});
-    Scheme(const Scheme&) = default;
-    Scheme& operator=(const Scheme&) = default;
-    ~Scheme() = default;
 
     const Device& device() const;
 
@@ -116,6 +113,9 @@ public:
     Deposit deposit(const Resource& buffer);
     /// A side of a pair is taken as it stands at the end of the submission.
     Withdrawal withdraw(const Resource& resource, std::uint64_t offset = 0, std::uint64_t size = to_end);
+    /// The same for a contiguous tensor. They keep it alive, and follow a slice that moves.
+    Deposit deposit(const Tensor& tensor);
+    Withdrawal withdraw(const Tensor& tensor);
     /// The region's rows come with no gaps.
     Withdrawal withdraw_texture(const Resource& texture, const TextureRegion& region = {});
 
@@ -128,7 +128,7 @@ public:
     Result<std::string> graphviz();
 
 private:
-    std::shared_ptr<detail::SchemeState> state_;
+    detail::Shared<detail::SchemeState> state_;
 };
 
 }  // namespace ingot

@@ -7,6 +7,7 @@
 #include <ingot/value.hpp>
 
 #include <cstdint>
+#include <initializer_list>
 #include <memory>
 #include <string>
 #include <utility>
@@ -56,7 +57,7 @@ private:
     friend class Resource;
     explicit Transient(std::shared_ptr<detail::TransientState> state) : state_(std::move(state)) {}
 
-    std::shared_ptr<detail::TransientState> state_;
+    detail::Shared<detail::TransientState> state_;
 };
 
 /// A buffer, texture or view, a transient, or one side of a ping-pong pair. It keeps alive a pair, but no other
@@ -68,6 +69,9 @@ public:
     Resource(TextureHandle texture) : source_(texture) {}
     Resource(const Texture& texture) : source_(texture.handle()) {}
     Resource(const Transient& transient) : source_(transient.state_) {}
+    Resource(const Resource&) = default;
+    Resource& operator=(const Resource&) = default;
+    ~Resource() = default;
 
 private:
     friend class PingPong;
@@ -97,6 +101,9 @@ public:
     static Result<PingPong> create_buffers(const Device& device, const Range& data, const BufferDesc& desc = {}) {
         return twice([&] { return device.create_buffer(data, desc); });
     }
+    template <class T>
+    static void create_buffers(const Device& device, std::initializer_list<T> data,
+                               const BufferDesc& desc = {}) = delete;
     static Result<PingPong> create_textures(const Device& device, const TextureDesc& desc);
 
     /// Whichever buffer is current, or is the other one, where the node stands in the scheme.
@@ -124,7 +131,7 @@ private:
         return PingPong(first.value(), second.value());
     }
 
-    std::shared_ptr<detail::PairState> state_;
+    detail::Shared<detail::PairState> state_;
 };
 
 /// One value that any number of nodes are set to, and that one call changes in all of them.
@@ -137,7 +144,7 @@ public:
 private:
     friend class Node;
 
-    std::shared_ptr<detail::ParameterState> state_;
+    detail::Shared<detail::ParameterState> state_;
 };
 
 /// The number of the round, from 0, that a repeated group is in. Nodes inside the group can be set to it.
@@ -147,7 +154,7 @@ private:
     friend class Node;
     explicit Iteration(std::shared_ptr<detail::RepeatState> state) : state_(std::move(state)) {}
 
-    std::shared_ptr<detail::RepeatState> state_;
+    detail::Shared<detail::RepeatState> state_;
 };
 
 /// A repeated group of nodes.
@@ -161,14 +168,17 @@ private:
     friend class Scheme;
     explicit Repeat(std::shared_ptr<detail::RepeatState> state) : state_(std::move(state)) {}
 
-    std::shared_ptr<detail::RepeatState> state_;
+    detail::Shared<detail::RepeatState> state_;
 };
 
 /// A number of rounds that the GPU reads, as one `uint`, when it gets to the group. A larger one counts as `max`.
 struct GpuCount {
+    GpuCount(const Resource& source, std::uint64_t source_offset, std::uint32_t most)
+        : buffer(source), offset(source_offset), max(most) {}
+
     Resource buffer;
-    std::uint64_t offset = 0;
-    std::uint32_t max = 0;
+    std::uint64_t offset;
+    std::uint32_t max;
 };
 
 }  // namespace ingot

@@ -60,7 +60,7 @@ public:
 private:
     friend class Tensor;
 
-    std::shared_ptr<detail::OffsetState> state_;
+    detail::Shared<detail::OffsetState> state_;
 };
 
 /// A strided view of typed storage. Copies and views share the storage, which goes with the last of them once
@@ -85,10 +85,6 @@ public:
                                const TensorOptions& options = {});
     static Result<Tensor> wrap(const std::shared_ptr<OpaqueBackend>& backend, std::shared_ptr<OpaqueMemory> memory,
                                DType type, const Shape& shape, const TensorOptions& options = {});
-
-    Tensor(const Tensor&) = default;
-    Tensor& operator=(const Tensor&) = default;
-    ~Tensor() = default;
 
     // These neither wait nor read anything back.
 
@@ -173,7 +169,8 @@ public:
         }
         return std::span<T>{static_cast<T*>(address.value()), count()};
     }
-    /// The memory of a contiguous tensor on a device, as a buffer that fits any stride.
+    /// The memory of a contiguous tensor on a device, as a view that fits any stride and whose size cannot change. It
+    /// does not follow a slice that moves, and you keep it alive. Schemes do both if they are given the tensor itself.
     Result<Buffer> buffer() const;
     /// The whole storage of a tensor on an opaque backend.
     Result<std::shared_ptr<OpaqueMemory>> opaque_memory() const;
@@ -186,7 +183,7 @@ private:
     Result<void> read_element(DType wanted, const std::vector<std::uint64_t>& index, void* element) const;
     Result<void*> host_address(DType wanted, bool writes) const;
 
-    std::shared_ptr<const detail::TensorView> view_;
+    detail::Shared<const detail::TensorView> view_;
 };
 
 }  // namespace ingot

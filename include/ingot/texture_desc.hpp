@@ -95,7 +95,8 @@ struct TextureRegion {
 };
 
 /// How a region's texels lie in a buffer or in host memory, in bytes. Each is a multiple of the texel's size, and the
-/// slice pitch of the row pitch. A pitch of zero leaves no gaps.
+/// slice pitch of the row pitch. A pitch of zero leaves no gaps. If all three are zero, host data must be exactly the
+/// region.
 struct TexelLayout {
     std::uint64_t offset = 0;
     std::uint64_t row_pitch = 0;

@@ -15,23 +15,32 @@ namespace ingot {
 class Value;
 
 namespace detail {
-using ValueContents = std::variant<Number, std::vector<std::byte>>;
+struct ValueBytes {
+    std::vector<std::byte> data;
+    /// The size of each, if they are numbers of more than a byte; otherwise zero.
+    std::size_t number_size = 0;
+    bool is_float = false;
+};
+using ValueContents = std::variant<Number, ValueBytes>;
 inline const ValueContents& contents_of(const Value& value);
 }  // namespace detail
 
-/// What a shader parameter is set to. A number converts to the parameter's scalar type if it fits. Anything else, or
-/// the elements of a range, is copied and must have the parameter's size.
+/// What a shader parameter is set to. A number or an enum converts to the parameter's scalar type if it fits. Anything
+/// else, or the elements of a range, is copied and must have the parameter's size. A range of numbers for a vector,
+/// matrix or array must agree with its scalars in width and in being floats; `std::as_bytes` makes one that fits any.
 class Value {
 public:
     template <class T>
         requires(std::is_trivially_copyable_v<T> && !Elements<T>)
     Value(const T& value) {
-        if constexpr (std::is_floating_point_v<T>) {
-            contents_ = Number(static_cast<double>(value));
+        if constexpr (std::is_enum_v<T>) {
+            *this = Value(static_cast<std::underlying_type_t<T>>(value));
+        } else if constexpr (std::is_floating_point_v<T>) {
+            contents_ = detail::Number(static_cast<double>(value));
         } else if constexpr (std::is_integral_v<T> && std::is_signed_v<T>) {
-            contents_ = Number(static_cast<std::int64_t>(value));
+            contents_ = detail::Number(static_cast<std::int64_t>(value));
         } else if constexpr (std::is_integral_v<T>) {
-            contents_ = Number(static_cast<std::uint64_t>(value));
+            contents_ = detail::Number(static_cast<std::uint64_t>(value));
         } else {
             *this = Value(std::span{&value, 1});
         }
@@ -40,7 +49,10 @@ public:
     template <Elements Range>
     Value(const Range& values) {
         const auto bytes = std::as_bytes(std::span(values));
-        contents_ = std::vector<std::byte>(bytes.begin(), bytes.end());
+        using Element = detail::ElementOf<Range>;
+        constexpr bool are_numbers = std::is_arithmetic_v<Element> && sizeof(Element) > 1;
+        contents_ = detail::ValueBytes{
+            {bytes.begin(), bytes.end()}, are_numbers ? sizeof(Element) : 0, std::is_floating_point_v<Element>};
     }
 
 private:

@@ -33,7 +33,8 @@ ModelTexture::ModelTexture(const TextureDesc& own_desc, std::mt19937& random) : 
         for (std::size_t at = 0; at < bytes.size(); at += size) {
             const double value = static_cast<double>(random() % 1024) / 1024;
             const std::uint64_t bits =
-                size == 1 ? random() : encode_number(value, size == 2 ? ScalarType::f16 : ScalarType::f32).value();
+                size == 1 ? random()
+                          : detail::encode_number(value, size == 2 ? ScalarType::f16 : ScalarType::f32).value();
             std::memcpy(&bytes[at], &bits, size);
         }
     }
