@@ -12,7 +12,7 @@
 namespace ingot::cli {
 namespace {
 
-bool is_float(ScalarType type) { return type == ScalarType::f16 || type == ScalarType::f32 || type == ScalarType::f64; }
+using detail::is_float;
 
 /// Decimal or hexadecimal, within 64 bits.
 std::optional<detail::Number> parse_integer(std::string_view digits, bool negative) {

@@ -6,6 +6,8 @@
 #include "support/text.hpp"
 #include "support/texture_format.hpp"
 
+#include <ingot/number.hpp>
+
 #include <algorithm>
 #include <bit>
 #include <cmath>
@@ -23,7 +25,7 @@ ScalarType scalar_of(TextureFormat format) {
 }
 
 NpyType dtype_of(TextureFormat format) {
-    const bool is_float = scalar_of(format) == ScalarType::f16 || scalar_of(format) == ScalarType::f32;
+    const bool is_float = detail::is_float(scalar_of(format));
     return unwrap(parse_npy_type(
         fmt::format("'{}{}{}'", channel_bytes(format) == 1 ? '|' : '<', is_float ? 'f' : 'u', channel_bytes(format))));
 }

@@ -52,9 +52,8 @@ void check_numbers(const Reflection& reflection, std::string_view name, const Pa
     if (bytes.number_size == 0 || leaf->kind != TypeKind::scalar) {
         return;
     }
-    const bool is_float =
-        leaf->scalar == ScalarType::f16 || leaf->scalar == ScalarType::f32 || leaf->scalar == ScalarType::f64;
-    if (bytes.is_float != is_float || bytes.number_size != leaf->size.in(layout_of(reflection, *part.parameter))) {
+    if (bytes.is_float != detail::is_float(leaf->scalar) ||
+        bytes.number_size != leaf->size.in(layout_of(reflection, *part.parameter))) {
         fail(ErrorCode::type_mismatch, "parameter \"{}\" is a {}, but got {}-bit {}; a range is not converted", name,
              reflection.types[part.type].name, 8 * bytes.number_size, bytes.is_float ? "floats" : "integers");
     }

@@ -13,10 +13,6 @@ namespace ingot {
 /// Owns a compiled entry point. `Dispatch` sets its parameters by name. Thread-safe.
 class INGOT_API ComputePipeline : public Owned<PipelineHandle> {
 public:
-    ComputePipeline(const ComputePipeline&) = default;
-    ComputePipeline& operator=(const ComputePipeline&) = default;
-    ~ComputePipeline() = default;
-
     std::string name() const { return backend().pipeline_name(*this).value(); }
     const Reflection& reflection() const { return *reflection_; }
 
@@ -26,7 +22,7 @@ private:
                     std::shared_ptr<const Reflection> reflection)
         : Owned(backend, std::move(handle)), reflection_(std::move(reflection)) {}
 
-    std::shared_ptr<const Reflection> reflection_;
+    detail::Shared<const Reflection> reflection_;
 };
 
 /// Owns a shader's source, from which any of its entry points can be compiled. Thread-safe.

@@ -33,10 +33,6 @@ public:
     /// Opens a device on a backend of the caller's, and shares in keeping that alive.
     static Result<Device> open_on(const std::shared_ptr<GpuBackend>& backend, const DeviceDesc& desc = {});
 
-    Device(const Device&) = default;
-    Device& operator=(const Device&) = default;
-    ~Device() = default;
-
     AdapterInfo adapter() const { return backend().device_adapter(*this).value(); }
     bool is_valid() const { return backend().is_device_valid(*this); }
 
@@ -113,8 +109,8 @@ private:
 
     Context context_;
     /// Tensors' plans and workspace, from their first use. They own objects of the device, which so cannot own them.
-    std::shared_ptr<std::shared_ptr<detail::TensorEngine>> tensors_ =
-        std::make_shared<std::shared_ptr<detail::TensorEngine>>();
+    detail::Shared<std::shared_ptr<detail::TensorEngine>> tensors_{
+        std::make_shared<std::shared_ptr<detail::TensorEngine>>()};
 };
 
 }  // namespace ingot
