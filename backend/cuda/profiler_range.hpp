@@ -2,6 +2,7 @@
 
 #include <nvtx3/nvToolsExt.h>
 
+#include <mutex>
 #include <string>
 #include <string_view>
 
@@ -12,6 +13,9 @@ class ProfilerRange {
 public:
     explicit ProfilerRange(std::string_view label) : open_(!label.empty()) {
         if (open_) {
+            // NVTX sets itself up in its first call, and other threads read what that writes without atomics.
+            static std::once_flag is_set_up;
+            std::call_once(is_set_up, nvtxInitialize, nullptr);
             nvtxRangePushA(std::string(label).c_str());
         }
     }
