@@ -26,10 +26,16 @@ set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
 set(CMAKE_LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib)
 set(CMAKE_INSTALL_RPATH "$ORIGIN/../${CMAKE_INSTALL_LIBDIR}")
 
-add_library(ingot SHARED)
+# What the library and the compiler process both have.
+add_library(ingot_common OBJECT slang/reflection.cpp slang/source_files.cpp)
+ingot_library_sources(ingot_common support)
+ingot_embed_shaders(ingot_common)
+target_compile_definitions(ingot_common PRIVATE INGOT_LIBRARY_ARCHITECTURE="${CMAKE_LIBRARY_ARCHITECTURE}")
+target_link_libraries(ingot_common PRIVATE ingot_xxhash)
+
+add_library(ingot SHARED slang/cache.cpp slang/compiler.cpp slang/compiler_process.cpp $<TARGET_OBJECTS:ingot_common>)
 add_library(ingot::ingot ALIAS ingot)
-ingot_library_sources(ingot support commands slang backend runtime scheme tensor)
-ingot_embed_shaders(ingot)
+ingot_library_sources(ingot commands backend runtime scheme tensor)
 # Releases are compatible in source, so each minor version is another library to the loader.
 set_target_properties(ingot PROPERTIES
     VERSION ${PROJECT_VERSION}
@@ -38,19 +44,17 @@ set_target_properties(ingot PROPERTIES
 target_include_directories(ingot PUBLIC
     $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include> $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>)
 target_compile_definitions(ingot PRIVATE
-    INGOT_LIBRARY_ARCHITECTURE="${CMAKE_LIBRARY_ARCHITECTURE}"
     INGOT_SLANG_FILE_NAME="${INGOT_SLANG_FILE_NAME}"
     INGOT_SLANG_FOLDER="${INGOT_SLANG_FOLDER}")
-target_link_libraries(ingot PRIVATE
-    ingot_slang_headers ingot_spirv_headers ingot_xxhash ingot_json ingot_dlpack Threads::Threads ${CMAKE_DL_LIBS})
+target_link_libraries(ingot PRIVATE ingot_json ingot_dlpack Threads::Threads ${CMAKE_DL_LIBS})
 target_link_options(ingot PRIVATE LINKER:--version-script=${PROJECT_SOURCE_DIR}/cmake/exports.map)
 if(NOT CMAKE_CXX_FLAGS MATCHES -fsanitize)  # Clang leaves its sanitizers to the program.
     target_link_options(ingot PRIVATE LINKER:--no-undefined)
 endif()
 
 if(INGOT_WITH_CUDA)
-    ingot_add_backend(cuda backend/cuda slang/nvrtc)
-    target_compile_definitions(ingot_cuda PRIVATE INGOT_NVRTC_FOLDER="${INGOT_NVRTC_FOLDER}")
+    ingot_add_backend(cuda backend/cuda)
+    set_property(SOURCE slang/compiler.cpp backend/cuda/matmul.cpp PROPERTY COMPILE_DEFINITIONS INGOT_NVRTC_FOLDER="${INGOT_NVRTC_FOLDER}")
 else()
     target_sources(ingot PRIVATE runtime/absent/cuda.cpp)
 endif()
@@ -59,6 +63,7 @@ if(INGOT_WITH_VULKAN)
 else()
     target_sources(ingot PRIVATE runtime/absent/vulkan.cpp)
 endif()
+include(cmake/compiler.cmake)
 
 if(build_extras)
     add_library(ingot_headless_vulkan STATIC examples/engine/headless_vulkan.cpp)

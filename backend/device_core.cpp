@@ -18,7 +18,7 @@ DeviceCore::DeviceCore(std::shared_ptr<driver::Driver> owner, DeviceHandle own_h
       staging_memory(*native, {driver::MemoryKind::host, 0, 64 * mib}),
       scratch_memory(*native, {driver::MemoryKind::device, 0, 64 * mib}),
       transfers(*native, staging_memory),
-      slots(desc.max_bindless_slots, desc.checked),
+      slots(desc.max_bindless_slots),
       contexts(handle, "context"),
       buffers(handle, "buffer"),
       textures(handle, "texture"),

@@ -100,9 +100,6 @@ struct DeviceCore : std::enable_shared_from_this<DeviceCore> {
     Ticket next_poll = 0;
     DeviceHazards hazards;
     SlotTable slots;
-    /// In checked mode, what bad accesses go to, and once a pipeline needs them the `DispatchContext::spare_textures`.
-    std::shared_ptr<Allocation> sink;
-    std::optional<std::array<std::uint64_t, 4>> spare_textures;
     Setup setup;
     /// For host operations that must follow submitted work.
     std::vector<std::shared_ptr<Lane>> side_lanes;

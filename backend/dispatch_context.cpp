@@ -57,10 +57,7 @@ Work::Bytes DispatchResolver::add_context(const PipelineRecord& pipeline, const 
     const std::vector<std::uint64_t> declared = device_.desc.checked && pipeline.reflection->uses_handles
                                                     ? declared_slots(kernel)
                                                     : std::vector<std::uint64_t>();
-    const DispatchContext context{.sink = device_.sink ? device_.sink->address() : 0,
-                                  .dispatch = reports.watched.size() - 1,
-                                  .spare_textures = device_.spare_textures.value_or(std::array<std::uint64_t, 4>{}),
-                                  .declared_words = declared.size()};
+    const DispatchContext context{.dispatch = reports.watched.size() - 1, .declared_words = declared.size()};
     const Work::Bytes block = work_.add_block(sizeof context + std::span(declared).size_bytes());
     std::memcpy(work_.data(block), &context, sizeof context);
     std::ranges::copy(std::as_bytes(std::span(declared)), work_.data(block + sizeof context));

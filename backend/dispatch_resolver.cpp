@@ -233,8 +233,6 @@ void DispatchResolver::encode(const PipelineRecord& pipeline, const command::Ker
         std::array<std::uint64_t, 2> words{};
         if (slot.parameter == ArgumentLayout::slot_table) {
             words[0] = device_.slots.memory()->address();
-        } else if (slot.parameter == ArgumentLayout::sink) {
-            words[0] = device_.sink->address();
         } else if (slot.parameter == ArgumentLayout::context) {
             work_.link(at(slot.place), context);
         } else if (const Bound& bound = bound_[pipeline.reflection->parameters[slot.parameter].index];
@@ -260,12 +258,10 @@ void DispatchResolver::encode(const PipelineRecord& pipeline, const command::Ker
     }
     const std::span words = arguments.words.of(recording_.words);
     for (const ArgumentLayout::Value& value : layout.values) {
-        std::byte* destination = work_.data(at(value.place));
-        if (value.boolean) {
-            *destination = static_cast<std::byte>(words[value.source_offset / 4] != 0);
-        } else {
-            std::memcpy(destination, std::as_bytes(words).data() + value.source_offset, value.size);
-        }
+        std::memcpy(work_.data(at(value.place)), std::as_bytes(words).data() + value.source_offset, value.size);
+    }
+    for (const ArgumentLayout::Value& value : pipeline.bools) {
+        *work_.data(at(value.place)) = static_cast<std::byte>(words[value.source_offset / 4] != 0 ? 1 : 0);
     }
 }
 

@@ -14,9 +14,9 @@ BindingRule rule_for(const Reflection& reflection, const Parameter& parameter, T
     const ScalarType scalar = (type.kind == TypeKind::sequence ? reflection.types[type.element] : type).scalar;
     return {.parameter = &parameter,
             .type = &type,
-            .stride = is_array ? type.stride.in(reflection.layout) : 0,
+            .stride = is_array ? type.stride : 0,
             .alignment = reflection.view_alignment(id),
-            .least_size = parameter.kind == ParameterKind::broadcast ? type.size.in(reflection.layout) : 0,
+            .least_size = parameter.kind == ParameterKind::broadcast ? type.size : 0,
             .writes = access != Access::read,
             .dimensions = dimensions,
             .takes_floats = scalar == ScalarType::f32 || scalar == ScalarType::f16};
@@ -82,10 +82,18 @@ PipelineRecord::PipelineRecord(CompiledShader shader, std::shared_ptr<PipelineSo
                 rule_for(*reflection, parameter, parameter.type, parameter.access, parameter.dimensions));
             continue;
         }
-        reflection->for_each_leaf(parameter.type, [&](const DataType& leaf, LayoutBytes offset) {
+        if (const DataType& type = reflection->types[parameter.type];
+            type.kind == TypeKind::scalar && type.scalar == ScalarType::boolean) {
+            for (const ArgumentLayout::Value& run : arguments.values) {
+                if (const std::uint32_t into = (4 * parameter.index) - run.source_offset; into < run.size) {
+                    bools.push_back({run.source_offset + into, 1, {run.place.block, run.place.offset + into}});
+                }
+            }
+        }
+        reflection->for_each_leaf(parameter.type, [&](const DataType& leaf, std::uint32_t offset) {
             if (leaf.kind == TypeKind::handle) {
                 handles.push_back(rule_for(*reflection, parameter, leaf.element, leaf.access, leaf.dimensions));
-                handles.back().word = parameter.index + (offset.scalar / 4);
+                handles.back().word = parameter.index + (offset / 4);
             }
         });
     }

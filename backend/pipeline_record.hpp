@@ -62,6 +62,8 @@ struct PipelineRecord {
     /// One for each binding.
     std::vector<BindingRule> bindings;
     std::vector<BindingRule> handles;
+    /// The parameters that are a single bool, whose byte says whether their word is other than zero.
+    std::vector<ArgumentLayout::Value> bools;
     /// Whether it takes handles as values, and none of its types in memory holds one.
     bool handles_are_parameters = false;
     bool takes_context = false;

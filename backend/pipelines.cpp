@@ -2,42 +2,12 @@
 
 #include "backend/buffers.hpp"
 #include "backend/submission.hpp"
-#include "backend/textures.hpp"
 #include "slang/compiler.hpp"
 #include "slang/source_files.hpp"
 #include "support/exit_gate.hpp"
 
 namespace ingot {
 namespace {
-
-/// Makes what a checked pipeline's bad accesses go to.
-void prepare_checks(DeviceCore& device, const Reflection& reflection) {
-    for (const DataType& type : reflection.types) {
-        if (std::max(type.stride.scalar, type.stride.cuda) > sink_bytes / 2) {
-            fail(ErrorCode::limit_exceeded, "{} is larger than the {} bytes that a type can have in checked mode",
-                 type.name, sink_bytes / 2);
-        }
-    }
-    if (locked(device, [&] { return !device.sink; })) {
-        // An index that is redirected on CUDA can land up to one element further on.
-        const auto sink = allocate(device, device.scratch_memory, 2 * sink_bytes, "checked mode");
-        locked(device, [&] { device.sink = device.sink ? device.sink : sink; });
-    }
-    const bool has_textures =
-        std::ranges::any_of(reflection.types, [](const DataType& type) { return type.dimensions != 0; });
-    if (has_textures && reflection.uses_handles && locked(device, [&] { return !device.spare_textures; })) {
-        std::array<std::uint64_t, 4> entries{};
-        for (std::uint32_t i = 0; i < entries.size(); ++i) {
-            const TextureHandle spare =
-                create_texture(device, {{.format = i % 2 == 0 ? TextureFormat::r32_float : TextureFormat::r32_uint,
-                                         .dimensions = 2 + (i / 2),
-                                         .name = "checked mode"}});
-            const TextureRecord record = locked(device, [&] { return *device.textures.get(spare); });
-            entries.at(i) = unwrap(record.texels().image->slot_entry(record.levels(), record.address()));
-        }
-        locked(device, [&] { device.spare_textures = entries; });
-    }
-}
 
 std::shared_ptr<const PipelineRecord> build(DeviceCore& device, const std::shared_ptr<PipelineSource>& source) {
     const ExitDelay delay;
@@ -68,9 +38,6 @@ std::shared_ptr<const PipelineRecord> build(DeviceCore& device, const std::share
                   return fmt::format("pipeline \"{}\"",
                                      options.name.empty() ? compiled.reflection.entry : options.name);
               });
-    if (target.checked) {
-        prepare_checks(device, compiled.reflection);
-    }
     return std::make_shared<const PipelineRecord>(std::move(compiled), source, std::move(native));
 }
 
@@ -83,7 +50,7 @@ std::vector<std::string> interface_of(const Reflection& reflection) {
             lines.emplace_back(fmt::format("parameter \"{}\"\n{}", parameter.name, static_cast<int>(parameter.kind)));
         const auto add_type = [&](const auto& self, TypeId id) -> void {
             const DataType& type = reflection.types[id];
-            line += fmt::format(" {} {}", type.name, type.size.in(reflection.layout));
+            line += fmt::format(" {} {}", type.name, type.size);
             for (const Field& field : type.fields) {
                 line += " " + field.name;
                 self(self, field.type);

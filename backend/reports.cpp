@@ -95,14 +95,17 @@ void log_prints(const Reports& reports, const std::byte* area) {
     }
 }
 
-std::string describe(const DeviceCore& device, const Reports::Watched& dispatch, const ShaderFault& fault) {
-    const bool is_bound = fault.kind == ShaderFault::Kind::range && !fault.handle;
+/// The parameters that were given what the fault names, or else what kind of thing that is.
+std::string name_resource(const DeviceCore& device, const Reports::Watched& dispatch, const ShaderFault& fault) {
+    const Reflection& reflection = *dispatch.pipeline->reflection;
+    const bool is_bound = !fault.handle && fault.kind != ShaderFault::Kind::null;
+    if (is_bound && fault.kind == ShaderFault::Kind::texel && fault.address - 1 < reflection.parameters.size()) {
+        return fmt::format("parameter \"{}\"", reflection.parameters[fault.address - 1].name);
+    }
     std::string what;
     for (const Reports::Given& given : dispatch.given) {
-        const Reflection& reflection = *dispatch.pipeline->reflection;
-        const std::uint64_t unit = given.parameter->kind == ParameterKind::buffer
-                                       ? reflection.types[given.parameter->type].stride.in(reflection.layout)
-                                       : 1;
+        const std::uint64_t unit =
+            given.parameter->kind == ParameterKind::buffer ? reflection.types[given.parameter->type].stride : 1;
         const std::string name = fmt::format("parameter \"{}\"", given.parameter->name);
         const bool matches = is_bound ? given.key == fault.address && given.size / unit == fault.length
                                       : given.key == fault.handle.bits && given.parameter->kind == ParameterKind::value;
@@ -111,11 +114,25 @@ std::string describe(const DeviceCore& device, const Reports::Watched& dispatch,
         }
     }
     what = !what.empty() ? what : is_bound ? "a bound buffer" : "a handle from memory";
-    if (const ResourceRecord* resource = device.slots.find(fault.handle)) {
-        what += fmt::format(" ({})", resource->describe());
+    const ResourceRecord* resource = device.slots.find(fault.handle);
+    return resource != nullptr ? fmt::format("{} ({})", what, resource->describe()) : what;
+}
+
+std::string describe(const DeviceCore& device, const Reports::Watched& dispatch, const ShaderFault& fault) {
+    const std::string thread =
+        fmt::format("{}: thread ({}, {}, {})", dispatch.name, fault.thread[0], fault.thread[1], fault.thread[2]);
+    if (fault.kind == ShaderFault::Kind::array) {
+        return fmt::format("{} reached index {} of an array at line {}, whose length is {}", thread, fault.index,
+                           fault.line, fault.length);
     }
-    const std::string start = fmt::format("{}: thread ({}, {}, {}) reached index {} of {}", dispatch.name,
-                                          fault.thread[0], fault.thread[1], fault.thread[2], fault.index, what);
+    const std::string what = name_resource(device, dispatch, fault);
+    if (fault.kind == ShaderFault::Kind::texel) {
+        const auto [x, y] = std::bit_cast<std::array<std::int32_t, 2>>(fault.index);
+        const auto [z, level] = std::bit_cast<std::array<std::int32_t, 2>>(fault.length);
+        return fmt::format("{} reached texel ({}, {}, {}) of level {} of {}, which has no such texel", thread, x, y, z,
+                           level, what);
+    }
+    const std::string start = fmt::format("{} reached index {} of {}", thread, fault.index, what);
     switch (fault.kind) {
         case ShaderFault::Kind::range: return fmt::format("{}, whose length is {}", start, fault.length);
         case ShaderFault::Kind::null: return start + ", which is null";

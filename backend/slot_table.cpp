@@ -77,8 +77,9 @@ void SlotTable::write(Changes& changes, Work& work) const {
             continue;
         }
         run.push_back(changes[i].second);
-        if (const auto [resource, generation] = slots_[slot]; tagged_ && resource != nullptr) {
-            run.back().size |= std::uint64_t{(resource->storage->texels ? 0x3000U : 0x2000U) | generation} << 50;
+        if (const auto [resource, generation] = slots_[slot]; resource != nullptr) {
+            run.back().size |= std::uint64_t{slot_tag(resource->storage->texels != nullptr, generation)}
+                               << Entry::size_bits;
         }
         if (next != slot + 1) {
             work.write(memory_->location() + ((slot + 1 - run.size()) * sizeof(Entry)), std::as_bytes(std::span(run)));

@@ -4,6 +4,7 @@
 
 #include "backend/records.hpp"
 #include "backend/work.hpp"
+#include "slang/ir/shared_records.hpp"
 
 #include <deque>
 #include <memory>
@@ -13,16 +14,11 @@ namespace ingot {
 
 class SlotTable {
 public:
-    /// As `shaders/ingot/handle.slang` reads it.
-    struct Entry {
-        std::uint64_t address = 0;
-        std::uint64_t size = 0;
-    };
+    using Entry = SlotEntry;
     /// Every index that a handle can hold has an entry, whatever the limit.
     static constexpr std::uint64_t bytes = sizeof(Entry) << BindlessIndex::slot_bits;
 
-    /// If `tagged`, each size also says whose it is, as checked shaders expect.
-    SlotTable(std::uint32_t limit, bool tagged) : limit_(limit), tagged_(tagged) {}
+    explicit SlotTable(std::uint32_t limit) : limit_(limit) {}
 
     SlotCounts counts() const {
         return {limit_, limit_ - static_cast<std::uint32_t>(slots_.size() - 1 - free_.size())};
@@ -63,7 +59,6 @@ private:
     const ResourceRecord& get(BindlessIndex index, bool is_texture) const;
 
     std::uint32_t limit_;
-    bool tagged_;
     /// Slot 0 is the null handle's.
     std::vector<Slot> slots_{1};
     std::deque<std::uint32_t> free_;

@@ -21,6 +21,12 @@ target_link_libraries(ingot-bench PRIVATE
     ingot_cli11 ingot_cuda_headers ingot_headless_vulkan ingot_json ingot_slang_headers ${CMAKE_DL_LIBS})
 ingot_compile_glsl(ingot-bench mix.comp sum.comp)
 
+# everyday.slang.inc is that shader as a string literal. It is written at configuration, so that linters find it.
+file(READ everyday.slang everyday)
+file(CONFIGURE OUTPUT embedded/everyday.slang.inc CONTENT "R\"slang(@everyday@)slang\"\n" @ONLY)
+set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS everyday.slang)
+target_include_directories(ingot-bench PRIVATE ${CMAKE_CURRENT_BINARY_DIR}/embedded)
+
 # The tensor rows' baselines are cuBLASLt and CUB, which take a toolkit. Without one those rows are not run.
 if(CUDAToolkit_NVCC_EXECUTABLE AND CUDA_cublasLt_LIBRARY)
     set(baselines ${CMAKE_LIBRARY_OUTPUT_DIRECTORY}/libingot-bench-tensor.so)

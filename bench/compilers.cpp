@@ -83,14 +83,17 @@ SlangObject<T> slang_make(const char* step, const Call& call) {
 
 }  // namespace
 
-std::string compile_cubin(const std::string& source, int architecture) {
+std::string compile_cubin(const std::string& source, int architecture, FloatMode float_mode) {
     const Nvrtc& api = nvrtc();
     nvrtcProgram program = nullptr;
     api.check(api.nvrtcCreateProgram(&program, source.c_str(), "baseline.cu", 0, nullptr, nullptr));
     const std::unique_ptr<nvrtcProgram, decltype(api.nvrtcDestroyProgram)> owner(&program, api.nvrtcDestroyProgram);
 
     const std::string target = fmt::format("-arch=sm_{}", architecture);
-    const std::array options{target.c_str()};
+    std::vector options{target.c_str()};
+    if (float_mode != FloatMode::standard) {
+        options.push_back(float_mode == FloatMode::fast ? "--use_fast_math" : "--fmad=false");
+    }
     std::size_t size = 0;
     if (api.nvrtcCompileProgram(program, static_cast<int>(options.size()), options.data()) != NVRTC_SUCCESS) {
         api.check(api.nvrtcGetProgramLogSize(program, &size));

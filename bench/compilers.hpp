@@ -2,6 +2,8 @@
 
 /// The baselines' compilers: the same NVRTC and Slang libraries that Ingot finds, called directly.
 
+#include <ingot/shader_desc.hpp>
+
 #include <slang.h>
 
 #include <memory>
@@ -10,7 +12,7 @@
 namespace ingot::bench {
 
 /// Compiles CUDA C++ with NVRTC. `architecture` is as in 90 for sm_90.
-std::string compile_cubin(const std::string& source, int architecture);
+std::string compile_cubin(const std::string& source, int architecture, FloatMode float_mode = FloatMode::standard);
 
 struct SlangRelease {
     void operator()(ISlangUnknown* object) const { object->release(); }

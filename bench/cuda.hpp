@@ -53,7 +53,14 @@ struct CudaApi {
     BENCH_FUNCTION(cuMemcpyHtoDAsync);
     BENCH_FUNCTION(cuMemcpyDtoHAsync);
     BENCH_FUNCTION(cuMemcpyDtoDAsync);
+    BENCH_FUNCTION(cuMemcpy2DAsync);
     BENCH_FUNCTION(cuMemsetD32Async);
+    BENCH_FUNCTION(cuArray3DCreate);
+    BENCH_FUNCTION(cuArrayDestroy);
+    BENCH_FUNCTION(cuTexObjectCreate);
+    BENCH_FUNCTION(cuTexObjectDestroy);
+    BENCH_FUNCTION(cuSurfObjectCreate);
+    BENCH_FUNCTION(cuSurfObjectDestroy);
     BENCH_FUNCTION(cuModuleLoadData);
     BENCH_FUNCTION(cuModuleUnload);
     BENCH_FUNCTION(cuModuleGetFunction);

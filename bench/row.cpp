@@ -56,7 +56,7 @@ std::vector<Row> all_rows() {
     std::vector<Row> rows;
     for (const auto& family :
          {list_rows(), kernel_rows(), compile_rows(), bindless_rows(), memory_rows(), scheme_rows(), interop_rows(),
-          tensor_rows(), checked_rows(), vulkan_rows(), app_rows()}) {
+          tensor_rows(), checked_rows(), vulkan_rows(), app_rows(), everyday_rows(), texture_rows()}) {
         rows.insert(rows.end(), family.begin(), family.end());
     }
     return rows;
@@ -74,6 +74,15 @@ Measurement measure(const Device& device, Sampling sampling, const MakeSide& ing
         theirs.sample(round >= 0);
     }
     return {ours.timing(), theirs.timing()};
+}
+
+Measurement measure_case(const Device& device, const std::string& name, Sampling sampling, const MakeSide& ingot,
+                         const MakeSide& baseline) {
+    const Measurement times =
+        explained([&] { return measure(device, sampling, ingot, baseline); }, [&] { return name; });
+    fmt::print(stderr, "  {:<42} {:>10.2f} {:>10.2f} {:>7.3f}\n", name, times.ingot.median_us, times.baseline.median_us,
+               times.speedup());
+    return times;
 }
 
 void submit_and_wait(const Device& device, const CommandList& list) {

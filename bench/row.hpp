@@ -9,6 +9,7 @@
 #include <chrono>
 #include <functional>
 #include <memory>
+#include <string>
 #include <string_view>
 #include <vector>
 
@@ -55,6 +56,10 @@ using MakeSide = std::function<std::unique_ptr<Side>()>;
 /// Empties the pool of Ingot's `device`, verifies both sides, warms them up, and then samples them in turn.
 Measurement measure(const Device& device, Sampling sampling, const MakeSide& ingot, const MakeSide& baseline);
 
+/// Measures one case of a row that has several, and prints the case's times and speedup on standard error.
+Measurement measure_case(const Device& device, const std::string& name, Sampling sampling, const MakeSide& ingot,
+                         const MakeSide& baseline);
+
 struct Row {
     std::string_view name;
     /// The least speedup that meets the target.
@@ -84,6 +89,8 @@ std::vector<Row> tensor_rows();
 std::vector<Row> checked_rows();
 std::vector<Row> vulkan_rows();
 std::vector<Row> app_rows();
+std::vector<Row> everyday_rows();
+std::vector<Row> texture_rows();
 
 /// The file that `--tccg` names.
 inline std::string tccg_table;

@@ -36,15 +36,6 @@ void check_status(int status, const char* call) {
     }
 }
 
-Measurement measure_case(const Device& device, const std::string& name, Sampling sampling, const MakeSide& ingot,
-                         const MakeSide& baseline) {
-    const Measurement times =
-        explained([&] { return measure(device, sampling, ingot, baseline); }, [&] { return name; });
-    fmt::print(stderr, "  {:<42} {:>10.2f} {:>10.2f} {:>7.3f}\n", name, times.ingot.median_us, times.baseline.median_us,
-               times.speedup());
-    return times;
-}
-
 /// The spreads are the means of the cases'.
 Measurement geometric_mean(const std::vector<Measurement>& all) {
     Measurement mean{{1, 0}, {1, 0}};

@@ -49,7 +49,7 @@ constexpr const char* run_footer = R"(VALUE is one of:
   1,2,3        a list, typed by the parameter; vectors, matrices and structs are flattened
   zeros:COUNT  COUNT zeroed elements of the parameter's type
   FILE.npy     a NumPy array of the parameter's scalar type
-  FILE.bin     raw bytes, in the backend's layout
+  FILE.bin     raw bytes, laid out as in C++
 
 For a texture, VALUE is one of:
   FILE.png[:srgb]           a picture, as rgba8_unorm or rgba8_srgb
@@ -104,11 +104,12 @@ void add_shader_options(CLI::App& app, Typed& typed) {
                 {"standard", OptimizationLevel::standard},
                 {"high", OptimizationLevel::high},
                 {"maximal", OptimizationLevel::maximal}},
-               "Slang's optimization level (default: standard)");
+               "How much Slang optimises WGSL (default: standard)");
     add_choice(app, "--float-mode", typed.pipeline.float_mode,
                {{"standard", FloatMode::standard}, {"unfused", FloatMode::unfused}, {"fast", FloatMode::fast}},
                "Let multiply-adds fuse (the default), forbid that, or allow fast math");
-    app.add_flag("--strict-layout", typed.pipeline.strict_layout, "Fail if CUDA and Vulkan lay out a type differently");
+    app.add_flag("!--no-bounds-checks", typed.pipeline.bounds_checks,
+                 "Trust the shader to stay inside its buffers, textures and arrays");
 }
 
 CLI::App& add_devices(CLI::App& app, Typed& typed) {

@@ -57,7 +57,7 @@ Subarray subarray_of(const Reflection& reflection, TypeId id) {
     const DataType& type = reflection.types[id];
     if (type.kind == TypeKind::sequence) {
         Subarray inner = subarray_of(reflection, type.element);
-        inner.shape.insert(inner.shape.begin(), type.count);
+        inner.shape.insert(type.is_column_major ? inner.shape.end() : inner.shape.begin(), type.count);
         return inner;
     }
     if (type.kind != TypeKind::structure) {
@@ -109,7 +109,7 @@ Bytes rearrange(std::span<const std::byte> bytes, const Element& from, const Ele
 }
 
 /// Whether a record's scalar can stand for the leaf. Fields go by position, so one that has another field's name
-/// would be misplaced. A `bool` is often mirrored by an integer, since its size depends on the backend.
+/// would be misplaced. A `bool` is often mirrored by an integer.
 bool stands_for(const NpyScalar& scalar, const Leaf& leaf, const Element& element) {
     const std::optional<ScalarType> type = shader_scalar(scalar);
     const bool as_flag = leaf.scalar == ScalarType::boolean && type && scalar.kind != 'f';

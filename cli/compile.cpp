@@ -20,17 +20,6 @@ std::string name_of(ParameterKind kind) {
     return "value";
 }
 
-Json describe(LayoutBytes bytes) { return {{"vulkan", bytes.scalar}, {"cuda", bytes.cuda}}; }
-
-/// Whether any scalar inside the type has another place or size on CUDA than on Vulkan.
-bool contents_differ(const Reflection& reflection, TypeId type) {
-    bool differ = false;
-    reflection.for_each_leaf(type, [&](const DataType& leaf, LayoutBytes offset) {
-        differ = differ || offset.differ() || leaf.size.differ();
-    });
-    return differ;
-}
-
 Json describe(const Reflection& reflection, const Parameter& parameter) {
     const DataType& type = reflection.types[parameter.type];
     const Access access =
@@ -46,7 +35,7 @@ Json describe(const Reflection& reflection, const Parameter& parameter) {
         json["binding"] = parameter.index;
     }
     if (parameter.kind == ParameterKind::buffer) {
-        json["stride"] = describe(type.stride);
+        json["stride"] = type.stride;
     }
     if (parameter.kind == ParameterKind::texture) {
         json["dimensions"] = parameter.dimensions;
@@ -61,15 +50,13 @@ Json describe_struct(const Reflection& reflection, TypeId id) {
     for (const Field& field : type.fields) {
         fields.push_back({{"name", field.name},
                           {"type", reflection.types[field.type].name},
-                          {"offset", describe(field.offset)},
-                          {"size", describe(reflection.types[field.type].size)},
-                          {"differs", field.offset.differ() || contents_differ(reflection, field.type)}});
+                          {"offset", field.offset},
+                          {"size", reflection.types[field.type].size}});
     }
     return {{"name", type.name},
-            {"size", describe(type.size)},
-            {"alignment", describe(type.alignment)},
-            {"stride", describe(type.stride)},
-            {"differs", type.stride.differ() || contents_differ(reflection, id)},
+            {"size", type.size},
+            {"alignment", type.alignment},
+            {"stride", type.stride},
             {"fields", fields}};
 }
 

@@ -3,6 +3,29 @@
 #include <algorithm>
 
 namespace ingot::cli {
+namespace {
+
+/// A matrix goes by rows, however it is stored.
+void add_leaves(const Reflection& reflection, TypeId id, std::size_t offset, const std::string& field,
+                std::vector<Leaf>& leaves) {
+    const DataType& type = reflection.types[id];
+    if (type.kind == TypeKind::scalar || type.kind == TypeKind::handle) {
+        const bool is_handle = type.kind == TypeKind::handle;
+        leaves.push_back({is_handle ? ScalarType::u32 : type.scalar, offset, type.size, is_handle, field});
+    }
+    for (const Field& member : type.fields) {
+        add_leaves(reflection, member.type, offset + member.offset, field, leaves);
+    }
+    const DataType& line = reflection.types[type.element];
+    for (std::size_t row = 0; row < (type.is_column_major ? line.count : 1); ++row) {
+        for (std::size_t i = 0; i < type.count; ++i) {
+            add_leaves(reflection, type.is_column_major ? line.element : type.element,
+                       offset + (i * type.element_stride) + (row * line.element_stride), field, leaves);
+        }
+    }
+}
+
+}  // namespace
 
 std::optional<ScalarType> Element::common_scalar() const {
     const auto is_like_first = [&](const Leaf& leaf) { return leaf.scalar == leaves.front().scalar; };
@@ -10,18 +33,11 @@ std::optional<ScalarType> Element::common_scalar() const {
                                                                          : std::nullopt;
 }
 
-Element flatten(const Reflection& reflection, TypeId type, Layout layout) {
+Element flatten(const Reflection& reflection, TypeId type) {
     const DataType& data = reflection.types[type];
-    Element element{.name = data.name, .size = data.size.in(layout), .stride = data.stride.in(layout)};
+    Element element{.name = data.name, .size = data.size, .stride = data.stride};
     const auto add = [&](const Field& field) {
-        reflection.for_each_leaf(field.type, [&](const DataType& leaf, LayoutBytes offset) {
-            const bool is_handle = leaf.kind == TypeKind::handle;
-            element.leaves.push_back({.scalar = is_handle ? ScalarType::u32 : leaf.scalar,
-                                      .offset = std::size_t{field.offset.in(layout)} + offset.in(layout),
-                                      .size = leaf.size.in(layout),
-                                      .is_handle = is_handle,
-                                      .field = field.name});
-        });
+        add_leaves(reflection, field.type, field.offset, field.name, element.leaves);
     };
     if (data.kind == TypeKind::structure) {
         std::ranges::for_each(data.fields, add);

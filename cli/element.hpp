@@ -36,7 +36,7 @@ struct Element {
     std::optional<ScalarType> common_scalar() const;
 };
 
-Element flatten(const Reflection& reflection, TypeId type, Layout layout);
+Element flatten(const Reflection& reflection, TypeId type);
 
 static_assert(std::endian::native == std::endian::little, "a scalar is taken to be the first bytes of its bits");
 

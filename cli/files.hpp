@@ -6,6 +6,7 @@
 
 #include <cstddef>
 #include <filesystem>
+#include <functional>
 #include <span>
 #include <string_view>
 #include <vector>
@@ -13,6 +14,8 @@
 namespace ingot::cli {
 
 using Bytes = std::vector<std::byte>;
+/// Takes printed text, a piece at a time.
+using Printer = std::function<void(std::string_view)>;
 
 /// Also reads pipes.
 Bytes read_file(const std::filesystem::path& path);

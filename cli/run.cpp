@@ -50,20 +50,17 @@ bool is_buffer(const ParameterPart& part) {
 Destination destination_of(const Reflection& reflection, const ParameterPart& part) {
     const ParameterKind kind = part.parameter->kind;
     if (is_buffer(part)) {
-        return {&reflection, part.type, reflection.layout,
-                kind == ParameterKind::buffer ? Quantity::many : Quantity::bytes};
+        return {&reflection, part.type, kind == ParameterKind::buffer ? Quantity::many : Quantity::bytes};
     }
     if (const DataType& type = reflection.types[part.type]; type.kind == TypeKind::handle) {
-        return {&reflection, type.element, reflection.layout, Quantity::many};
+        return {&reflection, type.element, Quantity::many};
     }
-    return {&reflection, part.type, kind == ParameterKind::value ? Layout::scalar : reflection.layout, Quantity::one};
+    return {&reflection, part.type, Quantity::one};
 }
 
 bool overlap(const Reflection& reflection, const ParameterPart& a, const ParameterPart& b) {
-    const auto end = [&](const ParameterPart& part) {
-        return part.offset.scalar + reflection.types[part.type].size.scalar;
-    };
-    return a.parameter == b.parameter && a.offset.scalar < end(b) && b.offset.scalar < end(a);
+    const auto end = [&](const ParameterPart& part) { return part.offset + reflection.types[part.type].size; };
+    return a.parameter == b.parameter && a.offset < end(b) && b.offset < end(a);
 }
 
 Buffer upload(const Device& device, const std::string& name, Contents& contents) {
@@ -177,13 +174,7 @@ void save_results(std::vector<Bound>& all, const std::vector<SaveArgument>& save
 
 }  // namespace
 
-void execute(const RunArguments& arguments) {
-    for (const SaveArgument& save : arguments.saves) {
-        check_writable(save.path);
-    }
-    const ShaderDesc shader = unwrap(read_shader(arguments.shader.path, arguments.shader.options));
-    const Device device =
-        unwrap(Device::open({.backend = {.name = arguments.backend}, .device = {.checked = arguments.checked}}));
+void run_shader(const Device& device, const ShaderDesc& shader, const RunArguments& arguments, const Printer& print) {
     const ComputePipeline pipeline = unwrap(device.create_pipeline(shader, arguments.shader.pipeline));
     std::vector<Bound> all = load_binds(device, pipeline.reflection(), arguments.binds);
 
@@ -191,8 +182,18 @@ void execute(const RunArguments& arguments) {
 
     save_results(all, arguments.saves);
     for (const std::string& name : arguments.prints) {
-        print_value(name, result_of(all, name));
+        print_value(name, result_of(all, name), print);
     }
+}
+
+void execute(const RunArguments& arguments) {
+    for (const SaveArgument& save : arguments.saves) {
+        check_writable(save.path);
+    }
+    const ShaderDesc shader = unwrap(read_shader(arguments.shader.path, arguments.shader.options));
+    const Device device =
+        unwrap(Device::open({.backend = {.name = arguments.backend}, .device = {.checked = arguments.checked}}));
+    run_shader(device, shader, arguments, [](std::string_view text) { write_output(text); });
 }
 
 }  // namespace ingot::cli

@@ -67,7 +67,7 @@ void refuse_live_handles(const Contents& contents) {
 }  // namespace
 
 Contents load_value(const BindArgument& bind, const Destination& destination) {
-    Contents contents{destination, flatten(*destination.reflection, destination.type, destination.layout)};
+    Contents contents{destination, flatten(*destination.reflection, destination.type)};
     if (contents.element.leaves.empty()) {
         fail("{} is empty, so it takes no value", contents.element.name);
     }
@@ -86,7 +86,7 @@ Contents load_value(const BindArgument& bind, const Destination& destination) {
     return contents;
 }
 
-void print_value(std::string_view name, const Contents& contents) {
+void print_value(std::string_view name, const Contents& contents, const Printer& print) {
     constexpr std::size_t chunk_size = std::size_t{1} << 16U;
     std::string text = fmt::format("{}:", name);
     for (std::size_t at = 0; at < contents.bytes.size(); at += contents.element.stride) {
@@ -95,11 +95,11 @@ void print_value(std::string_view name, const Contents& contents) {
             text += format_scalar(load_bits(contents.bytes, at + leaf.offset, leaf.size), leaf.scalar);
         }
         if (text.size() >= chunk_size) {
-            write_output(text);
+            print(text);
             text.clear();
         }
     }
-    write_output(text + "\n");
+    print(text + "\n");
 }
 
 }  // namespace ingot::cli

@@ -1,7 +1,7 @@
 #pragma once
 
 /// What `--bind` gives a parameter, and what `--save` and `--print` make of it afterwards. Lists and arrays hold
-/// scalars, which are placed at the backend's offsets; only .bin files and void dtypes depend on the layout.
+/// scalars, which are placed at the type's offsets; only .bin files and void dtypes depend on the layout.
 
 #include "cli/arguments.hpp"
 #include "cli/element.hpp"
@@ -24,7 +24,6 @@ enum class Quantity {
 struct Destination {
     const Reflection* reflection = nullptr;
     TypeId type = 0;
-    Layout layout = Layout::scalar;
     Quantity quantity = Quantity::one;
 };
 
@@ -44,6 +43,6 @@ struct Contents {
 Contents load_value(const BindArgument& bind, const Destination& destination);
 
 /// Prints "NAME: v v v" and a newline.
-void print_value(std::string_view name, const Contents& contents);
+void print_value(std::string_view name, const Contents& contents, const Printer& print);
 
 }  // namespace ingot::cli

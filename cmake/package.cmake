@@ -11,9 +11,9 @@ if(TARGET ingot-cli)
     install(TARGETS ingot-cli)
 endif()
 
-# Slang, and NVRTC if it was downloaded, go where the library looks first.
+# The compiler process, Slang, and NVRTC if it was downloaded, go where the library looks first.
+install(TARGETS ingot-compiler DESTINATION ${CMAKE_INSTALL_LIBDIR}/ingot)
 install(FILES ${INGOT_SLANG_FILES} ${INGOT_NVRTC_FILES} DESTINATION ${CMAKE_INSTALL_LIBDIR}/ingot)
-install(FILES ${INGOT_NVRTC_HEADERS} DESTINATION ${CMAKE_INSTALL_LIBDIR}/ingot/include)
 
 set(doc_folder ${CMAKE_INSTALL_DATAROOTDIR}/doc/ingot)
 install(FILES LICENSE third_party/NOTICES.md DESTINATION ${doc_folder})
@@ -24,11 +24,12 @@ function(install_licence name file)
         message(WARNING "The licence of ${name} was not found; add it to an install tree that you pass on")
     endif()
 endfunction()
+install_licence(spirv-headers ${INGOT_SPIRV_GRAMMARS}/GLSL.std.450.h)  # The licence is its first comment.
 install_licence(slang "${INGOT_SLANG_LICENSE}")
 if(INGOT_NVRTC_FILES)
     install_licence(nvrtc "${INGOT_NVRTC_LICENSE}")
 endif()
-foreach(package libfmt-dev libxxhash-dev nlohmann-json3-dev spirv-headers libcli11-dev libstb-dev glslang-tools)
+foreach(package libfmt-dev libxxhash-dev nlohmann-json3-dev libcli11-dev libstb-dev glslang-tools)
     string(REGEX REPLACE "^lib|3?-dev$|-tools$" "" name ${package})
     install_licence(${name} /usr/share/doc/${package}/copyright)
 endforeach()

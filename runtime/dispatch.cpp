@@ -11,10 +11,6 @@
 namespace ingot {
 namespace {
 
-Layout layout_of(const Reflection& reflection, const Parameter& parameter) {
-    return parameter.kind == ParameterKind::value ? Layout::scalar : reflection.layout;
-}
-
 const char* noun_of(const Parameter& parameter) {
     return parameter.kind == ParameterKind::texture   ? "texture"
            : parameter.kind == ParameterKind::sampler ? "sampler"
@@ -22,20 +18,19 @@ const char* noun_of(const Parameter& parameter) {
 }
 
 /// The path to the first scalar inside the type that was not set.
-std::optional<std::string> first_unset(const Reflection& reflection, Layout layout, TypeId id,
-                                       const std::vector<bool>& set, std::size_t offset) {
+std::optional<std::string> first_unset(const Reflection& reflection, TypeId id, const std::vector<bool>& set,
+                                       std::size_t offset) {
     const DataType& type = reflection.types[id];
     if (type.kind == TypeKind::scalar || type.kind == TypeKind::handle) {
         return set[offset] ? std::nullopt : std::optional<std::string>("");
     }
     for (const Field& field : type.fields) {
-        if (const auto rest = first_unset(reflection, layout, field.type, set, offset + field.offset.in(layout))) {
+        if (const auto rest = first_unset(reflection, field.type, set, offset + field.offset)) {
             return "." + field.name + *rest;
         }
     }
     for (std::size_t i = 0; i < type.count; ++i) {
-        if (const auto rest =
-                first_unset(reflection, layout, type.element, set, offset + (i * type.element_stride.in(layout)))) {
+        if (const auto rest = first_unset(reflection, type.element, set, offset + (i * type.element_stride))) {
             return i == 0 && rest->empty() ? "" : fmt::format("[{}]{}", i, *rest);
         }
     }
@@ -52,8 +47,7 @@ void check_numbers(const Reflection& reflection, std::string_view name, const Pa
     if (bytes.number_size == 0 || leaf->kind != TypeKind::scalar) {
         return;
     }
-    if (bytes.is_float != detail::is_float(leaf->scalar) ||
-        bytes.number_size != leaf->size.in(layout_of(reflection, *part.parameter))) {
+    if (bytes.is_float != detail::is_float(leaf->scalar) || bytes.number_size != leaf->size) {
         fail(ErrorCode::type_mismatch, "parameter \"{}\" is a {}, but got {}-bit {}; a range is not converted", name,
              reflection.types[part.type].name, 8 * bytes.number_size, bytes.is_float ? "floats" : "integers");
     }
@@ -105,22 +99,21 @@ void Dispatch::store(std::string_view name, const ParameterPart& part, std::span
         fail(ErrorCode::type_mismatch, "parameter \"{}\" takes a {}; bind one", name, noun_of(parameter));
     }
     const DataType& type = reflection.types[part.type];
-    const Layout layout = layout_of(reflection, parameter);
-    if (bytes.size() != type.size.in(layout) && bytes.size() != type.stride.in(layout)) {
-        fail(ErrorCode::type_mismatch, "parameter \"{}\" takes {} bytes ({}), but got {}", name, type.size.in(layout),
-             type.name, bytes.size());
+    if (bytes.size() != type.size && bytes.size() != type.stride) {
+        fail(ErrorCode::type_mismatch, "parameter \"{}\" takes {} bytes ({}), but got {}", name, type.size, type.name,
+             bytes.size());
     }
     Bytes* target = &words_;
-    std::size_t offset = part.offset.in(layout);
+    std::size_t offset = part.offset;
     if (parameter.kind == ParameterKind::value) {
         offset += std::size_t{4} * parameter.index;
     } else if (target = std::get_if<Bytes>(&bindings_[parameter.index]); target == nullptr) {
-        const std::size_t size = reflection.types[parameter.type].size.in(layout);
+        const std::size_t size = reflection.types[parameter.type].size;
         target =
             &bindings_[parameter.index].emplace<Bytes>(Bytes{std::vector<std::byte>(size), std::vector<bool>(size)});
     }
-    std::copy_n(bytes.begin(), type.size.in(layout), target->data.begin() + static_cast<std::ptrdiff_t>(offset));
-    std::fill_n(target->set.begin() + static_cast<std::ptrdiff_t>(offset), type.size.in(layout), true);
+    std::copy_n(bytes.begin(), type.size, target->data.begin() + static_cast<std::ptrdiff_t>(offset));
+    std::fill_n(target->set.begin() + static_cast<std::ptrdiff_t>(offset), type.size, true);
 }
 
 template <class HandleType>
@@ -190,8 +183,7 @@ Dispatch& Dispatch::set_number(std::string_view name, detail::Number number) {
             fail(ErrorCode::type_mismatch, "parameter \"{}\" is a {}, which cannot hold {}", name, type.name,
                  std::visit([](auto value) { return fmt::format("{}", value); }, number));
         }
-        store(name, part,
-              std::as_bytes(std::span(&*bits, 1)).first(type.size.in(layout_of(reflection, *part.parameter))));
+        store(name, part, std::as_bytes(std::span(&*bits, 1)).first(type.size));
     });
 }
 
@@ -243,11 +235,10 @@ Result<void> Dispatch::check() const {
     const Reflection& reflection = pipeline_.reflection();
     const auto unset_part = [&](const Parameter& parameter) -> std::optional<std::string> {
         if (parameter.kind == ParameterKind::value) {
-            return first_unset(reflection, Layout::scalar, parameter.type, words_.set,
-                               std::size_t{4} * parameter.index);
+            return first_unset(reflection, parameter.type, words_.set, std::size_t{4} * parameter.index);
         }
         if (const auto* value = std::get_if<Bytes>(&bindings_[parameter.index])) {
-            return first_unset(reflection, reflection.layout, parameter.type, value->set, 0);
+            return first_unset(reflection, parameter.type, value->set, 0);
         }
         return std::holds_alternative<Unbound>(bindings_[parameter.index]) ? std::optional<std::string>("")
                                                                            : std::nullopt;

@@ -1,6 +1,7 @@
 #include "slang/cache.hpp"
 
 #include "shaders/embedded.hpp"
+#include "slang/archive.hpp"
 #include "support/basics.hpp"
 #include "support/failure.hpp"
 #include "support/log.hpp"
@@ -15,109 +16,6 @@ namespace ingot {
 namespace {
 
 namespace fs = std::filesystem;
-
-using DependencyList = std::vector<std::pair<std::string, std::string>>;
-
-/// Lists a type's members for both `Writer` and `Reader`.
-template <class Archive, class T>
-void members(Archive& archive, T& value) {
-    if constexpr (std::is_same_v<T, CompiledShader>) {
-        archive(value.target, value.code, value.symbol, value.reflection, value.arguments, value.cuda_source,
-                value.print_formats, value.warnings);
-    } else if constexpr (std::is_same_v<T, CompileTarget>) {
-        archive(value.format, value.architecture, value.checked);
-    } else if constexpr (std::is_same_v<T, Reflection>) {
-        archive(value.entry, value.group_size, value.layout, value.parameters, value.types, value.binding_count,
-                value.word_count, value.uses_handles);
-    } else if constexpr (std::is_same_v<T, Parameter>) {
-        archive(value.name, value.kind, value.type, value.access, value.index, value.words, value.used,
-                value.dimensions);
-    } else if constexpr (std::is_same_v<T, DataType>) {
-        archive(value.name, value.kind, value.size, value.alignment, value.stride, value.scalar, value.element,
-                value.count, value.element_stride, value.fields, value.access, value.dimensions);
-    } else if constexpr (std::is_same_v<T, Field>) {
-        archive(value.name, value.type, value.offset);
-    } else if constexpr (std::is_same_v<T, ArgumentLayout>) {
-        archive(value.blocks, value.buffers, value.values, value.images);
-    } else if constexpr (std::is_same_v<T, ArgumentLayout::Image>) {
-        archive(value.parameter, value.place, value.loads);
-    } else if constexpr (std::is_same_v<T, ArgumentLayout::Value>) {
-        archive(value.source_offset, value.size, value.place, value.boolean);
-    } else {
-        archive(value.first, value.second);
-    }
-}
-
-/// Stores or loads values in order. `Side` moves the raw bytes and the lengths.
-template <class Side>
-class Archive : public Side {
-public:
-    using Side::Side;
-
-    template <class... T>
-    void operator()(T&... values) {
-        (transfer(values), ...);
-    }
-
-private:
-    template <class T>
-    void transfer(T& value) {
-        if constexpr (std::is_same_v<T, bool>) {
-            auto byte = static_cast<unsigned char>(value);
-            this->raw(&byte, 1);
-            value = byte != 0;
-        } else if constexpr (std::has_unique_object_representations_v<T>) {
-            this->raw(&value, sizeof value);
-        } else if constexpr (requires { value.resize(0); }) {
-            value.resize(this->length(value.size()));
-            if constexpr (std::has_unique_object_representations_v<typename T::value_type>) {
-                this->raw(value.data(), value.size() * sizeof(typename T::value_type));
-            } else {
-                std::ranges::for_each(value, [&](auto& element) { transfer(element); });
-            }
-        } else {
-            members(*this, value);
-        }
-    }
-};
-
-struct Writer {
-    std::string bytes;
-
-    void raw(const void* data, std::size_t size) {
-        if (size != 0) {
-            bytes.append(static_cast<const char*>(data), size);
-        }
-    }
-    std::size_t length(std::size_t size) {
-        raw(&size, sizeof size);
-        return size;
-    }
-};
-
-class Reader {
-public:
-    explicit Reader(std::string_view bytes) : bytes_(bytes) {}
-
-    void raw(void* data, std::size_t size) {
-        expect(size);
-        bytes_.remove_prefix(bytes_.copy(static_cast<char*>(data), size));
-    }
-    std::size_t length(std::size_t size) {
-        raw(&size, sizeof size);
-        expect(size);
-        return size;
-    }
-
-private:
-    void expect(std::size_t size) const {
-        if (size > bytes_.size()) {
-            fail(ErrorCode::io_failed, "the cache entry is cut short");
-        }
-    }
-
-    std::string_view bytes_;
-};
 
 std::optional<fs::path> entry_path(const CacheKey& key) {
     const std::string name = key.hash() + ".shader";

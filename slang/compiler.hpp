@@ -21,4 +21,8 @@ CompiledShader compile(const ShaderDesc& shader, const CompileTarget& target, co
 std::vector<std::byte> compile_cuda_variant(const std::string& cuda_source, driver::LaunchMode mode,
                                             const CompileTarget& target, FloatMode float_mode);
 
+/// Gives the storage image at each binding of descriptor set 0 its SPIR-V format, for a device that must be told. The
+/// result has only the code and what that needs of a device.
+CompiledShader declare_image_formats(std::span<const std::byte> spirv, std::vector<std::uint32_t> formats);
+
 }  // namespace ingot

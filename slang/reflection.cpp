@@ -4,7 +4,6 @@
 
 #include <algorithm>
 #include <charconv>
-#include <ranges>
 
 namespace ingot {
 namespace {
@@ -13,7 +12,7 @@ namespace {
 std::optional<ParameterPart> descend(const Reflection& reflection, ParameterPart part, std::string_view path) {
     while (!path.empty()) {
         const DataType& type = reflection.types[part.type];
-        LayoutBytes step;
+        std::uint32_t step = 0;
         if (path.front() == '.') {
             const std::string_view name = path.substr(1, path.find_first_of(".[", 1) - 1);
             const auto field = std::ranges::find(type.fields, name, &Field::name);
@@ -31,26 +30,25 @@ std::optional<ParameterPart> descend(const Reflection& reflection, ParameterPart
                 return std::nullopt;
             }
             part.type = type.element;
-            step = {index * type.element_stride.scalar, index * type.element_stride.cuda};
+            step = index * type.element_stride;
             path = {stop + 1, end};
         }
-        part.offset = {part.offset.scalar + step.scalar, part.offset.cuda + step.cuda};
+        part.offset += step;
     }
     return part;
 }
 
-void visit_leaves(const Reflection& reflection, TypeId id, LayoutBytes at,
-                  const std::function<void(const DataType&, LayoutBytes)>& visit) {
+void visit_leaves(const Reflection& reflection, TypeId id, std::uint32_t at,
+                  const std::function<void(const DataType&, std::uint32_t)>& visit) {
     const DataType& type = reflection.types[id];
     if (type.kind == TypeKind::scalar || type.kind == TypeKind::handle) {
         visit(type, at);
     }
     for (const Field& field : type.fields) {
-        visit_leaves(reflection, field.type, {at.scalar + field.offset.scalar, at.cuda + field.offset.cuda}, visit);
+        visit_leaves(reflection, field.type, at + field.offset, visit);
     }
     for (std::uint32_t i = 0; i < type.count; ++i) {
-        const LayoutBytes step = type.element_stride;
-        visit_leaves(reflection, type.element, {at.scalar + (i * step.scalar), at.cuda + (i * step.cuda)}, visit);
+        visit_leaves(reflection, type.element, at + (i * type.element_stride), visit);
     }
 }
 
@@ -63,18 +61,17 @@ std::string_view to_string(ScalarType type) {
 }
 
 std::optional<ParameterPart> Reflection::find(std::string_view name) const {
-    // Backwards, so that an entry point's parameter hides a global of the same name, as it does in the shader.
-    for (const Parameter& parameter : std::views::reverse(parameters)) {
+    for (const Parameter& parameter : parameters) {
         const bool has_parts = parameter.kind == ParameterKind::value || parameter.kind == ParameterKind::broadcast;
         if (name == parameter.name || (has_parts && name.starts_with(parameter.name))) {
-            if (auto part = descend(*this, {&parameter, parameter.type, {}}, name.substr(parameter.name.size()))) {
+            if (auto part = descend(*this, {&parameter, parameter.type, 0}, name.substr(parameter.name.size()))) {
                 return part;
             }
         }
     }
     for (const Parameter& parameter : parameters) {
         if (parameter.kind == ParameterKind::broadcast && types[parameter.type].name.starts_with("cbuffer ")) {
-            if (auto part = descend(*this, {&parameter, parameter.type, {}}, "." + std::string(name))) {
+            if (auto part = descend(*this, {&parameter, parameter.type, 0}, "." + std::string(name))) {
                 return part;
             }
         }
@@ -84,7 +81,7 @@ std::optional<ParameterPart> Reflection::find(std::string_view name) const {
 
 std::uint32_t Reflection::view_alignment(TypeId type) const {
     const DataType& data = types[type];
-    return std::max(data.alignment.in(layout), common_alignment(data.alignment.cuda, data.stride.in(layout)));
+    return std::max(data.alignment, common_alignment(data.widest_vector, data.stride));
 }
 
 std::vector<Access> Reflection::binding_access() const {
@@ -97,8 +94,8 @@ std::vector<Access> Reflection::binding_access() const {
     return access;
 }
 
-void Reflection::for_each_leaf(TypeId type, const std::function<void(const DataType&, LayoutBytes)>& visit) const {
-    visit_leaves(*this, type, {}, visit);
+void Reflection::for_each_leaf(TypeId type, const std::function<void(const DataType&, std::uint32_t)>& visit) const {
+    visit_leaves(*this, type, 0, visit);
 }
 
 }  // namespace ingot

@@ -42,7 +42,6 @@ std::string_view to_string(ErrorCode code) {
         case ErrorCode::out_of_memory: return "out_of_memory";
         case ErrorCode::out_of_slots: return "out_of_slots";
         case ErrorCode::compile_failed: return "compile_failed";
-        case ErrorCode::layout_mismatch: return "layout_mismatch";
         case ErrorCode::unsupported: return "unsupported";
         case ErrorCode::unavailable: return "unavailable";
         case ErrorCode::io_failed: return "io_failed";

@@ -234,7 +234,8 @@ ComputePipeline TensorEngine::pipeline_for(const Device& device, const tensor::K
             return known->second;
         }
     }
-    const ComputePipeline pipeline = unwrap(device.create_pipeline(kernel.shader()));
+    // The planner has checked every index that these kernels make.
+    const ComputePipeline pipeline = unwrap(device.create_pipeline(kernel.shader(), {.bounds_checks = false}));
     const std::scoped_lock lock(mutex_);
     return pipelines_.emplace(key, pipeline).first->second;
 }

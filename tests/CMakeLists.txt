@@ -1,8 +1,9 @@
 set(INGOT_TEST_FILES "*" CACHE STRING "The suite has the files that match this, and then _test.cpp")
 file(GLOB sources CONFIGURE_DEPENDS ${INGOT_TEST_FILES}_test.cpp support/*.cpp)
-ingot_add_program(ingot-tests ${sources} ${PROJECT_SOURCE_DIR}/cli/scalar_text.cpp)
+ingot_add_program(ingot-tests ${sources} ${PROJECT_SOURCE_DIR}/support/failure.cpp)
+target_link_libraries(ingot-tests PRIVATE ingot_command)
 target_link_libraries(ingot-tests PRIVATE
-    ingot_cuda_headers ingot_dlpack ingot_doctest ingot_headless_vulkan ingot_json ingot_spirv_headers ingot_xxhash
+    ingot_cuda_headers ingot_dlpack ingot_doctest ingot_headless_vulkan ingot_json ingot_passes ingot_xxhash
     ${CMAKE_DL_LIBS})
 target_compile_definitions(ingot-tests PRIVATE DOCTEST_CONFIG_SUPER_FAST_ASSERTS DOCTEST_CONFIG_VOID_CAST_EXPRESSIONS)
 # Tests wait for GPUs and compilers, not for their own code, and optimizing it triples their build time.
@@ -12,8 +13,25 @@ ingot_precompile_headers(ingot-tests)
 # The tests find their files from their own place, in the build tree as in an install tree.
 set(data share/ingot/tests)
 file(MAKE_DIRECTORY ${PROJECT_BINARY_DIR}/${data})
-file(CREATE_LINK ${CMAKE_CURRENT_SOURCE_DIR}/shaders ${PROJECT_BINARY_DIR}/${data}/shaders SYMBOLIC)
-install(DIRECTORY shaders DESTINATION ${data} ${INGOT_EXTRAS})
+foreach(folder shaders host ../examples)
+    cmake_path(GET folder FILENAME name)
+    file(CREATE_LINK ${CMAKE_CURRENT_SOURCE_DIR}/${folder} ${PROJECT_BINARY_DIR}/${data}/${name} SYMBOLIC)
+    install(DIRECTORY ${folder} DESTINATION ${data} ${INGOT_EXTRAS})
+endforeach()
+
+# The disassembler shows where the loads of a cubin stand.
+find_program(INGOT_NVDISASM nvdisasm HINTS ${CUDAToolkit_BIN_DIR})
+set(nvdisasm ${INGOT_NVDISASM})
+if(NOT nvdisasm)
+    ingot_fetch_wheel(nvidia-cuda-nvdisasm 13.2.86 INTO ${INGOT_DOWNLOAD_DIR}/nvdisasm GLIBC 2_17
+        HASHES 53606e719ecae07a2335f95902d5a1393a0cc1c317499ee7ffcf628a44385f2c
+               d02c627f7aecfcac4dd5e923e94adeaa6607c5fdae8df750b01ad948d38941d3
+        FILES nvidia/cu13/bin/nvdisasm)
+    set(nvdisasm ${INGOT_DOWNLOAD_DIR}/nvdisasm/nvidia/cu13/bin/nvdisasm)
+    file(CHMOD ${nvdisasm} PERMISSIONS OWNER_READ OWNER_WRITE OWNER_EXECUTE WORLD_READ WORLD_EXECUTE)
+endif()
+file(CREATE_LINK ${nvdisasm} ${PROJECT_BINARY_DIR}/${data}/nvdisasm SYMBOLIC)
+install(PROGRAMS ${nvdisasm} DESTINATION ${data} ${INGOT_EXTRAS})
 
 add_library(ingot-cuda-double MODULE doubles/cuda_driver.cpp)
 ingot_configure(ingot-cuda-double)

@@ -171,7 +171,7 @@ GPU_TEST("group counts and sizes past the limits") {
             {"64 x 64 x 1"});
     refused(gpu.device.create_pipeline({R"(groupshared uint tile[65536];
         [numthreads(1, 1, 1)] void greedy(uniform RWStructuredBuffer<uint> data) { tile[data[0]] = 1; data[1] = tile[data[2]]; })"}),
-            gpu.is_cuda() ? ErrorCode::compile_failed : ErrorCode::limit_exceeded, {"shared"});
+            ErrorCode::limit_exceeded, {"shared"});
 }
 
 GPU_TEST("a timeline value that was never submitted is an error, not a hang") {

@@ -29,7 +29,7 @@ Words gather(const Gpu& gpu, const Table& handles) {
 
 HandleRO<std::uint32_t> handle_of(const Buffer& buffer) { return ok(buffer.shader_handle<const std::uint32_t>()); }
 
-GPU_TEST("handles are parameters, checked like bindings") {
+SHADER_TEST("handles are parameters, checked like bindings") {
     const ComputePipeline pipeline = gpu.load("handles.slang", "add_one");
     const Buffer input = gpu.buffer(sequence(100));
     const Buffer output = gpu.zeros(100);
@@ -52,7 +52,7 @@ GPU_TEST("handles are parameters, checked like bindings") {
     refused(dispatch.bind("input", ok(gpu.another_device().create_buffer({}))).check(), ErrorCode::wrong_device);
 }
 
-GPU_TEST("each thread follows its own handle") {
+SHADER_TEST("each thread follows its own handle") {
     std::vector<Buffer> buffers;
     Table table{{}};
     Words expected{7777};
@@ -63,7 +63,7 @@ GPU_TEST("each thread follows its own handle") {
     CHECK(gather(gpu, table) == expected);
 }
 
-GPU_TEST("handles nest, and a shader can store them") {
+SHADER_TEST("handles nest, and a shader can store them") {
     const Buffer payload = gpu.buffer(Words{0, 1});
     std::vector<Buffer> nodes;
     Handle<Node> next;
@@ -84,13 +84,13 @@ GPU_TEST("handles nest, and a shader can store them") {
     CHECK(read(result) == Words{240});
 }
 
-GPU_TEST("a walk from the null handle ends at once, on a device that has given out no other") {
+SHADER_TEST("a walk from the null handle ends at once, on a device that has given out no other") {
     const Buffer result = gpu.buffer(Words{7});
     gpu.run(Dispatch(gpu.load("handles.slang", "walk")).set("head", Handle<Node>{}).bind("result", result).groups(1));
     CHECK(read(result) == Words{0});
 }
 
-GPU_TEST("a write through a handle touches one field") {
+SHADER_TEST("a write through a handle touches one field") {
     const Buffer nodes = gpu.zeros<Node>(4096);
     gpu.run(Dispatch(gpu.load("handles.slang", "fields")).bind("nodes", nodes).threads(8192));
     Words expected;
@@ -100,13 +100,13 @@ GPU_TEST("a write through a handle touches one field") {
     CHECK(read(nodes) == expected);
 }
 
-GPU_TEST("count and indexing allow for padding at a struct's end") {
+SHADER_TEST("count and indexing allow for padding at a struct's end") {
     const Buffer elements = gpu.zeros<std::array<std::uint32_t, 4>>(3);
     gpu.run(Dispatch(gpu.load("handles.slang", "padded")).bind("elements", elements).groups(1));
     CHECK(read(elements) == Words{0, 0, 0, 0, 0, 0, 3, 0, 0, 0, 0, 0});
 }
 
-GPU_TEST("atomics through handles") {
+SHADER_TEST("atomics through handles") {
     const Buffer cells = gpu.zeros(4);
     const Buffer sum = gpu.zeros<float>(1);
     gpu.run(Dispatch(gpu.load("handles.slang", "atomics")).bind("cells", cells).bind("sum", sum).threads(4096));
@@ -116,7 +116,7 @@ GPU_TEST("atomics through handles") {
     CHECK(read<float>(sum)[0] == 1024);
 }
 
-GPU_TEST("a handle follows its buffer through changes of size, and is empty once that is gone") {
+SHADER_TEST("a handle follows its buffer through changes of size, and is empty once that is gone") {
     const Buffer buffer = gpu.buffer(sequence(4, 1));
     const Buffer view = ok(buffer.view({.offset = 4, .size = 8}));
     std::optional<Buffer> doomed = gpu.buffer(Words{9});

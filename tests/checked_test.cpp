@@ -14,13 +14,9 @@ struct Checked : Gpu {
     Result<void> outcome(const Dispatch& dispatch) const {
         return device.wait(ok(device.submit(CommandList().add(dispatch))));
     }
-    /// Vulkan only contains the faults of bound buffers.
-    void check_bound(const Result<void>& done, std::initializer_list<std::string_view> parts) const {
-        is_cuda() ? refused(done, fault, parts) : ok(done);
-    }
 };
 
-GPU_TEST("checked: an index past a handle or a bound buffer is contained and reported") {
+SHADER_TEST("checked: an index past a handle or a bound buffer is contained and reported") {
     const Checked checked(gpu);
     const Buffer input = checked.buffer(sequence(128, 1), {.name = "photo"});
     for (const std::string entry : {"copy_handles", "copy_bound"}) {
@@ -32,13 +28,11 @@ GPU_TEST("checked: an index past a handle or a bound buffer is contained and rep
             scheme.node("blur", copy).bind(input).bind(output).set("from", from).set("to", to).groups(2);
             const Result<void> done = ok(scheme.submit()).wait();
             INFO(entry, " from ", from, " to ", to);
-            parts.size() == 0       ? ok(done)
-            : entry == "copy_bound" ? checked.check_bound(done, parts)
-                                    : refused(done, fault, parts);
+            parts.size() == 0 ? ok(done) : refused(done, fault, parts);
             const Words seen = read(whole);
             Words expected(384);
             std::ranges::copy(sequence(128, 1), expected.begin() + 128);
-            expected[128 + 70] = to != 70 ? 0 : from != 70 ? seen[128 + 70] : 71;
+            expected[128 + 70] = to != 70 ? 0 : from != 70 ? 0 : 71;
             CHECK(seen == expected);
         };
         attempt(70, 128, {"\"blur\"", "thread (70, 0, 0)", "index 128", "parameter \"output\"", "length is 128"});
@@ -49,7 +43,7 @@ GPU_TEST("checked: an index past a handle or a bound buffer is contained and rep
     CHECK(checked.device.is_valid());
 }
 
-GPU_TEST("checked: fields, byte addresses and atomics are checked too") {
+SHADER_TEST("checked: fields, byte addresses and atomics are checked too") {
     const Checked checked(gpu);
     const ComputePipeline pipeline = checked.load("debugging.slang", "other_accesses");
     const std::array<std::string_view, 3> names{"\"wide\"", "\"bytes\"", "\"counters\""};
@@ -61,14 +55,14 @@ GPU_TEST("checked: fields, byte addresses and atomics are checked too") {
         at.at(bad) = 128;
         Dispatch dispatch(pipeline);
         dispatch.bind("wide", views[0]).bind("bytes", views[1]).bind("counters", views[2]).set("at", at).groups(2);
-        checked.check_bound(checked.outcome(dispatch), {names.at(bad), "thread (70, 0, 0)"});
+        refused(checked.outcome(dispatch), fault, {names.at(bad), "thread (70, 0, 0)"});
         for (std::size_t i = 0; i < wholes.size(); ++i) {
             CHECK(std::ranges::count(read(wholes.at(i)), 1) == (i == bad ? 127 : 128));
         }
     }
 }
 
-GPU_TEST("checked: null, stale and undeclared handles in memory") {
+SHADER_TEST("checked: null, stale and undeclared handles in memory") {
     const Checked checked(gpu);
     const ComputePipeline pipeline = checked.load("debugging.slang", "through_table");
     const auto attempt = [&](BindlessIndex index, const ResourceSet* set = nullptr, std::uint32_t at = 0) {
@@ -95,7 +89,7 @@ GPU_TEST("checked: null, stale and undeclared handles in memory") {
     CHECK(std::ranges::count(signals, SignalKind::failed, &Signal::kind) == 6);
 }
 
-GPU_TEST("checked: batches and indirect dispatches report their thread") {
+SHADER_TEST("checked: batches and indirect dispatches report their thread") {
     const Checked checked(gpu);
     const Buffer input = checked.zeros(128);
     const Buffer output = checked.zeros(128);

@@ -33,22 +33,20 @@ TEST_CASE("command: the float mode reaches the compiler") {
     CHECK(!contains(folder.output_of("compile saxpy.slang --target ptx --float-mode unfused -O high"), "fma."));
 }
 
-TEST_CASE("command: a cache hit loads neither Slang nor NVRTC") {
+TEST_CASE("command: the user's process loads neither Slang nor NVRTC") {
     const SaxpyFolder folder;
     const CommandOptions traced{
         .environment = {{"LD_DEBUG", "files"}, {"INGOT_CACHE_DIR", (folder.path() / "cache").string()}}};
     const CommandResult miss = folder.run("compile saxpy.slang --target cubin", traced);
-    REQUIRE(miss.status == 0);
-    CHECK(miss.out.starts_with("\177ELF"));
-    CHECK(contains(miss.err, "libslang"));
-    CHECK(contains(miss.err, "libnvrtc"));
-
     const CommandResult hit = folder.run("compile saxpy.slang --target cubin", traced);
-    CHECK(hit.status == 0);
+    CHECK(miss.out.starts_with("\177ELF"));
     CHECK(hit.out == miss.out);
-    CHECK(contains(hit.err, "libingot"));
-    CHECK(!contains(hit.err, "libslang"));
-    CHECK(!contains(hit.err, "libnvrtc"));
+    for (const CommandResult& result : {miss, hit}) {
+        CHECK(result.status == 0);
+        CHECK(contains(result.err, "libingot"));
+        CHECK(!contains(result.err, "libslang"));
+        CHECK(!contains(result.err, "libnvrtc"));
+    }
 }
 
 TEST_CASE("command: search paths, defines and the entry point, before or after the shader") {
@@ -65,7 +63,7 @@ TEST_CASE("command: search paths, defines and the entry point, before or after t
     CHECK(json.at("group_size").dump() == "[15,7,2]");
 }
 
-TEST_CASE("command: reflection gives parameters and both layouts") {
+TEST_CASE("command: reflection gives parameters and layouts") {
     const CommandFolder folder;
     folder.write("bodies.slang", R"(
 struct Body { float mass; float4 position; }
@@ -76,24 +74,19 @@ void step(uniform RWStructuredBuffer<Body> bodies, uniform uint index, uniform f
 })");
     const CommandResult result = folder.run("compile bodies.slang --target spirv --reflect -o bodies.spv");
     REQUIRE(result.status == 0);
-    CHECK(contains(result.err, "Body.position"));
+    CHECK(result.err.empty());
     CHECK(!folder.read("bodies.spv").empty());
     const auto json = nlohmann::json::parse(result.out);
     CHECK(json.at("parameters").dump() == nlohmann::json::parse(R"([
         {"name": "idle", "kind": "byte_buffer", "type": "uint", "access": "read", "binding": 0, "used": false},
         {"name": "bodies", "kind": "buffer", "type": "Body", "access": "read_write", "binding": 1, "used": true,
-         "stride": {"vulkan": 20, "cuda": 32}},
+         "stride": 20},
         {"name": "index", "kind": "value", "type": "uint", "access": "read", "first_word": 0, "words": 1, "used": true},
         {"name": "shift", "kind": "value", "type": "float3", "access": "read", "first_word": 1, "words": 3,
          "used": true}])")
                                               .dump());
     const auto& body = json.at("structs").at(0);
-    CHECK(body.at("differs").get<bool>());
-    CHECK(!body.at("fields").at(0).at("differs").get<bool>());
-    CHECK(body.at("fields").at(1).at("differs").get<bool>());
-    CHECK(body.at("fields").at(1).at("offset").dump() == R"({"cuda":16,"vulkan":4})");
-
-    folder.check_fails("compile bodies.slang --target spirv --strict-layout", 1, {"error", "Body.position"});
+    CHECK(body.at("fields").at(1).at("offset").dump() == "4");
 }
 
 TEST_CASE("command: a compile error shows the user's file and line, and keeps the old output") {

@@ -45,7 +45,7 @@ void kinds(Scattered<float> result, Params params, Whole whole, float2x2 turn, b
     CHECK(folder.read("points.npy") == npy_file({"'<f4'", "(3, 2)"}, raw_bytes<float>({1, 2, 3, 4, 5, 6})));
 }
 
-GPU_TEST("command: lists and arrays give the same result where layouts differ") {
+GPU_TEST("command: lists and arrays give the same result, with vectors and bools in structs") {
     const CommandFolder folder;
     folder.write("layouts.slang", R"(
 struct Body { float mass; float4 position; }
@@ -78,7 +78,7 @@ void step(uint3 id : SV_DispatchThreadID) {
     const std::string records = record(0, 1, 2, 0.5F) + record(1, 3, -4, -2.5F);
     CHECK(folder.read("mixed.npy") == npy_file({dtype, "(2,)"}, records));
     CHECK(folder.read("records.npy") == npy_file({dtype, "(1, 2)"}, records));
-    CHECK(folder.read("listed.bin").size() == (gpu.is_cuda() ? 64 : 40));
+    CHECK(folder.read("listed.bin") == bodies);
 }
 
 GPU_TEST("command: global constant buffers and parameter blocks are bound by name") {

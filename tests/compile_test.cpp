@@ -1,6 +1,9 @@
+#include "tests/support/command.hpp"
 #include "tests/support/fresh_cache.hpp"
 
 #include <ingot/number.hpp>
+
+#include <fmt/core.h>
 
 #include <cstdlib>
 #include <fstream>
@@ -23,10 +26,29 @@ std::string plain(const std::string& before, const std::string& body = "data[0] 
            body + " }";
 }
 
-TEST_CASE("every entry point of every test shader compiles to a cubin and to SPIR-V") {
+std::string disassembled(const CompiledShader& shader) {
+    const CommandFolder folder;
+    folder.write("kernel.cubin", text_of(shader));
+    return folder.output_of("--print-code kernel.cubin",
+                            {.program = shader_path("../nvdisasm").lexically_normal().string()});
+}
+
+/// A kernel may start while the one before it still writes, so it must touch no memory until its wait, ACQBULK.
+void check_waits_first(const CompiledShader& shader) {
+    const std::string code = disassembled(shader);
+    const std::size_t wait = code.find("ACQBULK");
+    REQUIRE(wait != std::string::npos);
+    for (const char* access : {" LDG", " LD.", " ATOMG", " RED.", " REDG", " STG", " TEX", " TLD", " SULD", " SUST"}) {
+        CHECK_MESSAGE(code.find(access) > wait, access, " comes before the wait");
+    }
+}
+
+TEST_CASE("every entry point of the tests and examples compiles for both targets, and waits before it loads") {
     const std::regex entry(R"(_compute\][^;{]*?void (\w+)\(|"compute"\)\][^;{]*?void (\w+)\()");
     int compiled = 0;
-    for (const auto& file : fs::directory_iterator(shader_path(""))) {
+    std::vector<fs::directory_entry> files(fs::directory_iterator(shader_path("")), {});
+    files.insert(files.end(), fs::recursive_directory_iterator(shader_path("../examples").lexically_normal()), {});
+    for (const auto& file : files) {
         if (file.path().extension() != ".slang") {
             continue;
         }
@@ -37,14 +59,31 @@ TEST_CASE("every entry point of every test shader compiles to a cubin and to SPI
             INFO(file.path().string(), " ", options.entry);
             const CompiledShader for_cuda = ok(compile_shader(shader, cubin, options));
             const CompiledShader for_vulkan = ok(compile_shader(shader, spirv, options));
-            CHECK(text_of(for_cuda).starts_with("\177ELF"));
+            check_waits_first(for_cuda);
             CHECK(text_of(for_vulkan).starts_with("\x03\x02\x23\x07"));
             CHECK(for_cuda.reflection.word_count == for_vulkan.reflection.word_count);
             CHECK(for_cuda.reflection.binding_access() == for_vulkan.reflection.binding_access());
             CHECK(for_cuda.reflection.uses_handles == for_vulkan.reflection.uses_handles);
         }
     }
-    CHECK(compiled >= 35);
+    CHECK(compiled >= 70);
+}
+
+TEST_CASE("a stencil computes its addresses before it waits for the kernel before it") {
+    const std::string code = disassembled(ok(compile_shader(
+        ok(read_shader(shader_path("../examples/fluid.slang").lexically_normal())), cubin, {.entry = "relax"})));
+    CHECK(code.rfind("IMNMX") < code.find("ACQBULK"));
+    CHECK(code.find("ACQBULK") < code.find(" LDG"));
+}
+
+TEST_CASE("a struct of vectors moves in whole vectors on CUDA") {
+    const std::string code = disassembled(ok(compile_shader(
+        {plain("struct T { float4 place; float4 speed; }", "T t = data[0]; t.place += t.speed; data[1] = t;")},
+        cubin)));
+    for (const char* access : {"LDG.E", "STG.E"}) {
+        CHECK(contains(code, fmt::format("{}.128 ", access)));
+        CHECK(!contains(code, fmt::format("{} ", access)));
+    }
 }
 
 TEST_CASE("the text targets") {
@@ -52,9 +91,9 @@ TEST_CASE("the text targets") {
     const std::string ptx = text_of(ok(compile_shader(shader, {Target::ptx, 80})));
     CHECK(contains(ptx, ".target sm_80"));
     CHECK(contains(ptx, ".entry ingot_cs_main"));
-    CHECK(contains(ptx, "ld.global.nc"));
+    CHECK(!contains(ptx, "ld.global.nc"));
     CHECK(contains(ptx, "st.global"));
-    CHECK(contains(text_of(ok(compile_shader(shader, {Target::cuda}))), "INGOT_DIRECT_KERNEL(ingot_cs_main, 1)"));
+    CHECK(contains(text_of(ok(compile_shader(shader, {Target::cuda}))), "#define INGOT_NAME ingot_cs_main"));
     CHECK(contains(text_of(ok(compile_shader(shader, {Target::wgsl}))), "@compute"));
     // The driver compiles for a GPU that NVRTC has not heard of.
     CHECK(contains(text_of(ok(compile_shader(shader, {Target::cubin, 990}))), ".entry"));
@@ -67,15 +106,6 @@ TEST_CASE("CUDA code keeps its globals out of constant and local memory") {
     CHECK(!contains(ptx, ".const"));
     CHECK(!contains(ptx, ".local"));
     CHECK(!contains(ptx, "isspacep"));
-}
-
-TEST_CASE("checked CUDA code does not check the runtime's own buffers, which have no length") {
-    const ShaderDesc shader = ok(read_shader(shader_path("debugging.slang")));
-    for (const char* entry : {"copy_handles", "print_kinds"}) {
-        const std::string code = text_of(ok(compile_shader(shader, {Target::ptx, 90, true}, {.entry = entry})));
-        CHECK(contains(code, "atom."));
-        CHECK(!contains(code, "ingot_out_of_range"));
-    }
 }
 
 TEST_CASE("a compile error has the user's file and line") {
@@ -127,22 +157,34 @@ TEST_CASE("parameters that Ingot cannot bind are refused by name") {
             {"\"odd\"", "Handle"});
 }
 
-TEST_CASE("a layout that differs between the backends warns, or fails on request") {
-    const auto check = [](const std::string& source, const char* expected) {
-        for (const CompileTarget& target : {spirv, cubin}) {
-            ok(compile_shader({source}, target));
-            const std::vector<std::string> log = take_log();
-            REQUIRE(log.size() == 1);
-            CHECK_MESSAGE(contains(log[0], expected), log[0]);
-            refused(compile_shader({source}, target, {.strict_layout = true}), ErrorCode::layout_mismatch, {expected});
-        }
+TEST_CASE("a struct has the layout of C++ on both targets") {
+    struct Inner {
+        std::uint64_t wide;
+        bool flag;
     };
-    check(plain("struct T { float a; float4 b; }"), "T.b is at offset 4 on Vulkan and 16 on CUDA");
-    check(plain("struct T { float4 b; float a; }"), "T has stride 20 on Vulkan and 32 on CUDA");
-    check(plain("struct T { bool on; uint count; }"), "T.on has size 4 on Vulkan and 1 on CUDA");
-    check(plain("import ingot; struct Far { uint a; float2 b; }; typedef Handle<Far> T;", "data[0][0].b = 1;"),
-          "Far.b is at offset 4 on Vulkan and 8 on CUDA");
-    ok(compile_shader({plain("struct T { float3 a; float b; float4 c; }")}, spirv, {.strict_layout = true}));
+    struct Mirror {
+        float a;
+        std::array<float, 4> b;
+        bool on;
+        std::array<std::uint16_t, 3> halves;
+        Inner inner;
+        std::uint8_t last;
+    };
+    const std::string source = plain(
+        "struct Inner { uint64_t wide; bool flag; }; struct Nothing {}; "
+        "struct T { float a; float4 b; bool on; half3 halves; Inner inner; Nothing nothing; uint8_t last; };");
+    for (const CompileTarget& target : {spirv, cubin}) {
+        const Reflection reflection = ok(compile_shader({source}, target)).reflection;
+        const DataType& type = reflection.types[reflection.parameters.at(0).type];
+        REQUIRE(type.fields.size() == 7);
+        CHECK(type.fields[1].offset == offsetof(Mirror, b));
+        CHECK(type.fields[2].offset == offsetof(Mirror, on));
+        CHECK(type.fields[3].offset == offsetof(Mirror, halves));
+        CHECK(type.fields[4].offset == offsetof(Mirror, inner));
+        CHECK(type.fields[6].offset == offsetof(Mirror, last));
+        CHECK(type.stride == sizeof(Mirror));
+        CHECK(reflection.view_alignment(reflection.parameters[0].type) == 8);
+    }
 }
 
 TEST_CASE("the cache misses on any change that could alter the code") {
@@ -173,6 +215,8 @@ TEST_CASE("the cache misses on any change that could alter the code") {
     shader.options.optimization = OptimizationLevel::high;
     CHECK(misses_once());
     options.float_mode = FloatMode::fast;
+    CHECK(misses_once());
+    options.bounds_checks = false;
     CHECK(misses_once());
     target.architecture = 80;
     CHECK(misses_once());

@@ -14,7 +14,7 @@ struct Scale {
     std::array<std::uint32_t, 3> unused;
 };
 
-GPU_TEST("Goldy's three shaders run through the handle interface") {
+SHADER_TEST("Goldy's three shaders run through the handle interface") {
     GpuBackend& backend = *gpu.backend;
     const DeviceHandle device = ok(backend.create_device());
     const ContextHandle context = ok(backend.create_context(device));
@@ -43,7 +43,7 @@ GPU_TEST("Goldy's three shaders run through the handle interface") {
     backend.destroy_device(device);
 }
 
-GPU_TEST("global buffers and uniforms reach functions, and unused ones need no binding") {
+SHADER_TEST("global buffers and uniforms reach functions, and unused ones need no binding") {
     const Buffer output = gpu.zeros(4);
     const Buffer input = gpu.buffer(Words{10, 20, 30, 40});
     const ComputePipeline pipeline = gpu.load("plain.slang", "globals");
@@ -84,7 +84,7 @@ GPU_TEST("contexts run one pipeline with different globals at once") {
     }
 }
 
-GPU_TEST("constant buffers take a buffer, a value or their fields") {
+SHADER_TEST("constant buffers take a buffer, a value or their fields") {
     const Buffer output = gpu.zeros(3);
     const Buffer scale = gpu.buffer(std::vector{Scale{{0, 0, 0, 40}, 2, {}}}, {.kind = BufferKind::broadcast});
     gpu.run(Dispatch(gpu.load("plain.slang", "constants"))
@@ -97,7 +97,7 @@ GPU_TEST("constant buffers take a buffer, a value or their fields") {
     CHECK(read(output) == Words{42, 34, 77});
 }
 
-GPU_TEST("a parameter block holds values, buffers and a constant buffer") {
+SHADER_TEST("a parameter block holds values, buffers and a constant buffer") {
     const Buffer target = gpu.zeros(2);
     gpu.run(Dispatch(gpu.load("plain.slang", "blocks"))
                 .set("block.add", 5)
@@ -107,7 +107,7 @@ GPU_TEST("a parameter block holds values, buffers and a constant buffer") {
     CHECK(read(target) == Words{5, 35});
 }
 
-GPU_TEST("a struct parameter mixes values and buffers") {
+SHADER_TEST("a struct parameter mixes values and buffers") {
     const Buffer source = gpu.buffer(Words{2, 3});
     const Buffer result = gpu.zeros(2);
     gpu.run(Dispatch(gpu.load("plain.slang", "mixed"))
@@ -119,13 +119,13 @@ GPU_TEST("a struct parameter mixes values and buffers") {
     CHECK(read(result) == Words{114, 121});
 }
 
-GPU_TEST("a byte-addressed buffer loads, stores and knows its size") {
+SHADER_TEST("a byte-addressed buffer loads, stores and knows its size") {
     const Buffer raw = gpu.buffer(Words{0, 5, 100, 6, std::bit_cast<std::uint32_t>(1.5F)});
     gpu.run(Dispatch(gpu.load("plain.slang", "bytes")).bind("raw", raw).groups(1));
     CHECK(read(raw) == Words{11, std::bit_cast<std::uint32_t>(3.F), 120, 6, std::bit_cast<std::uint32_t>(1.5F)});
 }
 
-GPU_TEST("each thread indexes an array of buffers") {
+SHADER_TEST("each thread indexes an array of buffers") {
     const std::array buffers{gpu.zeros(1), gpu.zeros(2), gpu.zeros(3)};
     gpu.run(Dispatch(gpu.load("plain.slang", "buffer_array"))
                 .bind("several[0]", buffers[0])
@@ -137,7 +137,7 @@ GPU_TEST("each thread indexes an array of buffers") {
     CHECK(read(buffers[2]) == Words{302, 0, 0});
 }
 
-GPU_TEST("an entry point may be called main, or take nothing") {
+SHADER_TEST("an entry point may be called main, or take nothing") {
     const Buffer measured = gpu.zeros<std::uint64_t>(5);
     const Buffer result = gpu.zeros(2);
     gpu.run(Dispatch(gpu.load("plain.slang", "main")).bind("measured", measured).bind("result", result).groups(1));
@@ -145,7 +145,7 @@ GPU_TEST("an entry point may be called main, or take nothing") {
     gpu.run(Dispatch(gpu.load("plain.slang", "nothing")).groups(1));
 }
 
-GPU_TEST("groupshared memory and barriers") {
+SHADER_TEST("groupshared memory and barriers") {
     const Buffer values = gpu.buffer(sequence(128));
     gpu.run(Dispatch(gpu.load("features.slang", "reverse")).bind("values", values).threads(128));
     Words expected = sequence(64, 63, -1U);
@@ -155,19 +155,19 @@ GPU_TEST("groupshared memory and barriers") {
     CHECK(read(values) == expected);
 }
 
-GPU_TEST("wave operations over the active lanes") {
+SHADER_TEST("wave operations over the active lanes") {
     const Buffer result = gpu.zeros(3);
     gpu.run(Dispatch(gpu.load("features.slang", "waves")).bind("result", result).threads(256));
     CHECK(read(result) == Words{127 * 128, 128, gpu.device.adapter().limits.wave_size});
 }
 
-GPU_TEST("an atomic exchange on a bound buffer loses no value") {
+SHADER_TEST("an atomic exchange on a bound buffer loses no value") {
     const Buffer cells = gpu.zeros(2);
     gpu.run(Dispatch(gpu.load("features.slang", "exchange")).bind("cells", cells).threads(4096));
     CHECK(read(cells)[0] + read(cells)[1] == 4096 * 4097 / 2);
 }
 
-GPU_TEST("nested structs are loaded and stored whole") {
+SHADER_TEST("nested structs are loaded and stored whole") {
     const Buffer items = gpu.zeros<std::array<std::uint32_t, 10>>(2);
     const Words first = sequence(10, 1);
     ok(items.write(std::span(first)));
@@ -179,14 +179,14 @@ GPU_TEST("nested structs are loaded and stored whole") {
     CHECK(read(items) == Words{1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 1, 2, 3, 4, 21, 22, 23, 24, 9, 10});
 }
 
-GPU_TEST("half") {
+SHADER_TEST("half") {
     const Buffer values = gpu.buffer(std::vector<std::uint16_t>{0x3c00, 0x4000, 0xc200, 0});  // 1, 2, -3, 0
     gpu.run(Dispatch(gpu.load("features.slang", "halves")).bind("values", values).set("factor", 1.5).groups(1));
     CHECK(read<std::uint16_t>(values) ==
           std::vector<std::uint16_t>{0x4000, 0x4300, 0xc400, 0x3800});  // 2, 3.5, -4, 0.5
 }
 
-GPU_TEST("64-bit integers and doubles") {
+SHADER_TEST("64-bit integers and doubles") {
     const Buffer integers = gpu.buffer(std::vector<std::uint64_t>{std::uint64_t{5} << 33, 0xffffffff});
     const Buffer reals = gpu.buffer(std::vector{1.0});
     gpu.run(Dispatch(gpu.load("features.slang", "wide"))
@@ -200,7 +200,7 @@ GPU_TEST("64-bit integers and doubles") {
     CHECK(read<double>(reals)[0] == 1 + 0x1p-50);
 }
 
-GPU_TEST("matrices are row-major, in buffers and as values") {
+SHADER_TEST("matrices are row-major, in buffers and as values") {
     std::vector<std::array<float, 16>> transforms(2);
     transforms[1] = {1, 2, 3, 4, 5, 6, 7, 8};
     const Buffer buffer = gpu.buffer(transforms);
@@ -213,7 +213,7 @@ GPU_TEST("matrices are row-major, in buffers and as values") {
     CHECK(read<float>(result) == Floats{5, 13, 3, 4});
 }
 
-GPU_TEST("an unfused multiply-add rounds twice") {
+SHADER_TEST("an unfused multiply-add rounds twice") {
     // The exact product is 1 - 2^-26, which rounds to 1.
     const Buffer values = gpu.buffer(Floats{1 + 0x1p-13F, 1 - 0x1p-13F, -1, 9});
     const auto result = [&](FloatMode mode) {
@@ -229,7 +229,7 @@ GPU_TEST("an unfused multiply-add rounds twice") {
     CHECK(result(FloatMode::unfused) == 0);
 }
 
-GPU_TEST("the ID types come in any position, with their swizzles") {
+SHADER_TEST("the ID types come in any position, with their swizzles") {
     const ComputePipeline pipeline = gpu.load("typed.slang", "ids");
     CHECK(pipeline.reflection().group_size == std::array<std::uint32_t, 3>{2, 3, 2});
     const Buffer result = gpu.zeros(std::uint64_t{4} * 6 * 4 * 3);
@@ -245,7 +245,7 @@ GPU_TEST("the ID types come in any position, with their swizzles") {
     CHECK(read(result) == expected);
 }
 
-GPU_TEST("a broadcast arrives from a buffer, a value or its fields") {
+SHADER_TEST("a broadcast arrives from a buffer, a value or its fields") {
     struct Settings {
         std::uint32_t add;
         float scale;
@@ -264,7 +264,7 @@ GPU_TEST("a broadcast arrives from a buffer, a value or its fields") {
     CHECK(read(output) == Words{210, 220, 230, 240});
 }
 
-GPU_TEST("user words are packed with no padding, low word first") {
+SHADER_TEST("user words are packed with no padding, low word first") {
     const ComputePipeline pipeline = gpu.load("typed.slang", "values");
     CHECK(pipeline.reflection().word_count == 15);
     const Buffer result = gpu.zeros(9);
@@ -276,7 +276,7 @@ GPU_TEST("user words are packed with no padding, low word first") {
     CHECK(read(result) == Words{1, 2, 3, 4, 1, 6, 7, 2, -2U});
 }
 
-GPU_TEST("64 bindings and 256 words") {
+SHADER_TEST("64 bindings and 256 words") {
     std::string parameters;
     std::string sum = "0";
     std::vector<Buffer> buffers;
@@ -302,7 +302,7 @@ GPU_TEST("64 bindings and 256 words") {
     CHECK(read(result) == Words{expected});
 }
 
-GPU_TEST("defines, search paths and optimization levels") {
+SHADER_TEST("defines, search paths and optimization levels") {
     const TemporaryFolder folder;
     folder.write("lib/factor.slang", "public static const uint factor = 6;");
     const auto path = folder.write("main/main.slang", R"(
@@ -320,7 +320,7 @@ GPU_TEST("defines, search paths and optimization levels") {
     }
 }
 
-GPU_TEST("buffers pass through functions, namespaces and Vulkan's own attributes") {
+SHADER_TEST("buffers pass through functions, namespaces and Vulkan's own attributes") {
     const ComputePipeline pipeline = ok(gpu.device.create_pipeline({R"(
         struct Push { uint add; }
         [[vk::push_constant]] ConstantBuffer<Push> push;

@@ -15,7 +15,7 @@ Words census_of(Groups groups) {
                                        (10000 * triangle(z) * x * y))};
 }
 
-GPU_TEST("an indirect dispatch reads three counts at an offset, and zero skips it") {
+SHADER_TEST("an indirect dispatch reads three counts at an offset, and zero skips it") {
     const ComputePipeline census = gpu.load("steps.slang", "census");
     for (const Groups groups : {Groups{1}, Groups{5, 3, 2}, Groups{1, 1, 7}, Groups{20000}, Groups{70, 30, 11},
                                 Groups{0, 4, 4}, Groups{4, 4, 0}}) {
@@ -26,7 +26,7 @@ GPU_TEST("an indirect dispatch reads three counts at an offset, and zero skips i
     }
 }
 
-GPU_TEST("each indirect dispatch sets the next one's counts, even in the buffer that it came from") {
+SHADER_TEST("each indirect dispatch sets the next one's counts, even in the buffer that it came from") {
     const ComputePipeline grow =
         ok(gpu.device.load_pipeline(shader_path("steps.slang"), {.entry = "grow_counts", .prepare_indirect = true}));
     const Buffer counts = gpu.buffer(Words{3, 1, 1});
@@ -39,7 +39,7 @@ GPU_TEST("each indirect dispatch sets the next one's counts, even in the buffer 
     CHECK(read(counts) == Words{3 << 14, 1, 1});
 }
 
-GPU_TEST("indirect groups keep their groupshared memory, barriers, waves and globals apart") {
+SHADER_TEST("indirect groups keep their groupshared memory, barriers, waves and globals apart") {
     constexpr std::uint32_t groups = 9000;
     // Vulkan leaves a barrier undefined once some threads have returned. NVIDIA's GPUs go on without them.
     const std::uint32_t lanes = gpu.device.adapter().vendor == "NVIDIA" ? 40 : 64;
@@ -70,8 +70,8 @@ GPU_TEST("indirect groups keep their groupshared memory, barriers, waves and glo
     CHECK(read(output) == sequence(std::size_t{groups} * 64, 2, 3));
 }
 
-GPU_TEST("lanes that return inside loops and branches leave their waves, in direct and indirect dispatches") {
-    constexpr std::uint32_t groups = 9000;
+SHADER_TEST("lanes that return inside loops and branches leave their waves, in direct and indirect dispatches") {
+    const std::uint32_t groups = gpu.backend->name() == "host" ? 90 : 9000;
     Words expected(2);
     for (std::uint32_t lane = 0; lane < 40; ++lane) {
         expected[0] += groups * (lane % 2 == 0 ? lane % 5 : 0);
@@ -86,7 +86,7 @@ GPU_TEST("lanes that return inside loops and branches leave their waves, in dire
     CHECK(read(total) == expected);
 }
 
-GPU_TEST("indirect counts past the limit skip the dispatch and fail the submission") {
+SHADER_TEST("indirect counts past the limit skip the dispatch and fail the submission") {
     const ComputePipeline census = gpu.load("steps.slang", "census");
     const std::uint32_t too_many = gpu.device.adapter().limits.max_groups[1] + 1;
     const Buffer counts = gpu.buffer(Words{2, too_many, 1, 1, 1});
@@ -128,7 +128,7 @@ TEST_CASE("an indirect dispatch does not make the host wait for its counts") {
     CHECK(!gpu.is_done(producer));
 }
 
-GPU_TEST("each item of a batch has its own bindings, words and counts") {
+SHADER_TEST("each item of a batch has its own bindings, words and counts") {
     const ComputePipeline mix = gpu.load("steps.slang", "mix");
     const Words source = sequence(300, 5, 7);
     const Buffer input = gpu.buffer(source);
@@ -154,7 +154,7 @@ GPU_TEST("each item of a batch has its own bindings, words and counts") {
     }
 }
 
-GPU_TEST("a batch has three-dimensional counts, blocks and handles") {
+SHADER_TEST("a batch has three-dimensional counts, blocks and handles") {
     const ComputePipeline census =
         ok(gpu.device.load_pipeline(shader_path("steps.slang"), {.entry = "census", .prepare_batch = true}));
     const std::array shapes{Groups{2, 3, 4}, Groups{0}, Groups{4, 3, 2}, Groups{1, 1, 9}};

@@ -7,7 +7,7 @@ namespace {
 
 using Lines = std::vector<std::string>;
 
-GPU_TEST("print formats scalars and vectors, checked or not") {
+SHADER_TEST("print formats scalars and vectors, checked or not") {
     for (const Gpu& each : {gpu, Gpu{gpu.backend, gpu.another_device({.checked = true})}}) {
         each.run(Dispatch(each.load("debugging.slang", "print_kinds")).set("number", -7).set("real", 0.1F).groups(1));
         CHECK(take_log() == Lines{"plain {text}, café", "-7 0.1 0.10 0x10000000000 true", "(0.1, 0, 1) and (1, 2)"});
@@ -18,7 +18,7 @@ GPU_TEST("print formats scalars and vectors, checked or not") {
     CHECK((contains(lines[0], "\"sum\"") && contains(lines[0], "too few values")));
 }
 
-GPU_TEST("each replay prints its own lines, once") {
+SHADER_TEST("each replay prints its own lines, once") {
     Scheme scheme{gpu.device};
     Node node = scheme.node("print", gpu.load("debugging.slang", "print_threads")).groups(2);
     Lines expected;

@@ -18,7 +18,7 @@ Result<CompiledShader> compile_for(Target target, const std::string& source) {
     return compile_shader({.source = "import ingot;\n" + source}, {target, 90});
 }
 
-GPU_TEST("generic structs, enums, arrays and matrices are parameters") {
+SHADER_TEST("generic structs, enums, arrays and matrices are parameters") {
     CHECK(output_of(gpu, Dispatch(form(gpu, "compound"))
                              .set("pair", std::array{1U, 2U})
                              .set("mode", 1)
@@ -26,7 +26,7 @@ GPU_TEST("generic structs, enums, arrays and matrices are parameters") {
                              .set("rows", std::array{1.F, 2.F, 3.F, 4.F, 5.F, 6.F})) == Words{2, 1, 9, 4});
 }
 
-GPU_TEST("an enum converts like a number, and a range of the wrong numbers is refused") {
+SHADER_TEST("an enum converts like a number, and a range of the wrong numbers is refused") {
     enum class Mode : std::uint8_t { off, on };
     const std::array rows{1.F, 2.F, 3.F, 4.F, 5.F, 6.F};
     Dispatch whole(form(gpu, "compound"));
@@ -41,15 +41,15 @@ GPU_TEST("an enum converts like a number, and a range of the wrong numbers is re
     refused(with("list", std::array{1.F, 2.F, 3.F}), ErrorCode::type_mismatch, {"\"list\"", "32-bit floats"});
 }
 
-GPU_TEST("narrow and wide values keep their places") {
+SHADER_TEST("narrow and wide values keep their places") {
     CHECK(output_of(gpu, Dispatch(form(gpu, "widths"))
                              .set("tiny", 200)
                              .set("wide", std::int64_t{5} << 32)
-                             .set("flags", std::array{0U, 1U})
+                             .set("flags", std::array{false, true})
                              .set("narrow", -3)) == Words{200, 5, 1, 7});
 }
 
-GPU_TEST("parameter blocks nest") {
+SHADER_TEST("parameter blocks nest") {
     const Buffer first = gpu.buffer(Words{30});
     const Buffer second = gpu.buffer(Words{600});
     CHECK(output_of(gpu, Dispatch(form(gpu, "nested"))
@@ -60,24 +60,24 @@ GPU_TEST("parameter blocks nest") {
                              .bind("outer.direct.data", second)) == Words{1, 32, 605, 0});
 }
 
-GPU_TEST("buffers pass to functions and are chosen at run time") {
+SHADER_TEST("buffers pass to functions and are chosen at run time") {
     const Buffer even = gpu.buffer(Words{1, 2});
     const Buffer odd = gpu.buffer(Words{3, 4, 5});
     CHECK(output_of(gpu, Dispatch(form(gpu, "choose")).bind("even", even).bind("odd", odd)) ==
           Words{1201, 1203, 1201, 1203});
 }
 
-GPU_TEST("interfaces, constant tables and static variables work") {
+SHADER_TEST("interfaces, constant tables and static variables work") {
     CHECK(output_of(gpu, Dispatch(form(gpu, "dynamic"))) == Words{108, 109, 52, 59});
 }
 
-GPU_TEST("a column-major matrix in memory is read by columns") {
+SHADER_TEST("a column-major matrix in memory is read by columns") {
     const Buffer matrix = gpu.buffer(std::vector{std::array{1.F, 2.F, 3.F, 4.F}});
     CHECK(output_of(gpu, Dispatch(form(gpu, "columns")).bind("broadcast", matrix).bind("handle", matrix)) ==
           Words{2, 3, 0, 0});
 }
 
-GPU_TEST("a byte-addressed parameter takes atomics, loads and stores together") {
+SHADER_TEST("a byte-addressed parameter takes atomics, loads and stores together") {
     const Buffer bytes = gpu.buffer(Words{10, 20, 30, 40, 50, 60});
     CHECK(output_of(gpu, Dispatch(form(gpu, "mixed_bytes")).bind("bytes", bytes)) == Words{20, 30, 40, 24});
     CHECK(read(bytes) == Words{7, 21, 30, 40, 8, 9});
@@ -86,30 +86,26 @@ GPU_TEST("a byte-addressed parameter takes atomics, loads and stores together") 
 TEST_CASE("parameters that a backend would get wrong are refused") {
     const std::string plain = "[shader(\"compute\")] [numthreads(1, 1, 1)] void run(uniform Scattered<float> output, ";
     const std::string typed = "[ingot_compute] [numthreads(1, 1, 1)] void run(Scattered<float> output, ";
-    const std::string types =
-        "struct Ids { uint3 id : SV_DispatchThreadID; };\nstruct Pose { column_major float2x2 m; };\n";
+    const std::string types = "struct Ids { uint3 id : SV_DispatchThreadID; };\n";
     const auto check = [&](const std::string& entry, std::string_view reason) {
         for (const Target target : {Target::spirv, Target::cuda}) {
             refused(compile_for(target, types + entry), ErrorCode::unsupported, {reason});
         }
     };
-    check(plain + "uniform column_major float2x2 m) { output[0] = m[1][0]; }", "\"m\" has a column_major");
-    check(plain + "uniform Pose pose) { output[0] = pose.m[1][0]; }", "\"pose\" has a column_major");
-    check(typed + "column_major float2x2 m) { output[0] = m[1][0]; }", "\"m\" has a column_major");
     check(plain + "Ids ids) { output[ids.id.x] = 1; }", "\"ids\" is a struct of system values");
     check(typed + "Ids ids) { output[ids.id.x] = 1; }", "\"ids\" is a struct of system values");
     check(typed + "Optional<float> x) { output[0] = x.value; }", "cannot be shared with the host");
 }
 
-TEST_CASE("atomics of two types on a byte-addressed parameter are refused on CUDA") {
-    const std::string start =
-        "[ingot_compute] [numthreads(1, 1, 1)] void run(ByteAddress bytes, Scattered<int> other) {"
-        "uint old; bytes.InterlockedAdd(0, 1, old); ";
-    refused(compile_for(Target::cuda, start + "bytes.InterlockedAddF32(4, 1.0); }"), ErrorCode::unsupported,
-            {"uint and float"});
-    refused(compile_for(Target::cuda, start + "bytes.InterlockedAddI64(8, 1); }"), ErrorCode::unsupported,
-            {"uint and longlong"});
-    ok(compile_for(Target::cubin, start + "InterlockedAdd(other[0], -1); }"));
+SHADER_TEST("a byte-addressed parameter takes atomics of several types") {
+    const Buffer bytes = gpu.buffer(Words{1, 2, 0xffffffff, 4});
+    CHECK(output_of(gpu, Dispatch(form(gpu, "mixed_atomics")).bind("bytes", bytes)) == Words{1, 0, 0, 0});
+    CHECK(read(bytes) == Words{2, 2, 0, 5});
+}
+
+SHADER_TEST("a column-major matrix among the values is read by columns") {
+    CHECK(output_of(gpu, Dispatch(form(gpu, "column_value")).set("m", std::array{1.F, 2.F, 3.F, 4.F, 5.F, 6.F})) ==
+          Words{2, 3, 6, 0});
 }
 
 }  // namespace

@@ -93,13 +93,13 @@ void check_collectives(const Gpu& gpu, std::size_t lg_lanes, std::size_t spare_l
     }
 }
 
-GPU_TEST("collectives keep the order of a monoid, back to back on one scratch array, from 1 to 1024 lanes") {
+SHADER_TEST("collectives keep the order of a monoid, back to back on one scratch array, from 1 to 1024 lanes") {
     for (const std::size_t lg_lanes : {0U, 1U, 3U, 6U, 10U}) {
         check_collectives(gpu, lg_lanes, 0);
     }
 }
 
-GPU_TEST("lanes past the end of a collective's scratch array take no part") { check_collectives(gpu, 4, 24); }
+SHADER_TEST("lanes past the end of a collective's scratch array take no part") { check_collectives(gpu, 4, 24); }
 
 template <class T>
 void check_interlocked(const Gpu& gpu, const std::string& entry) {
@@ -145,7 +145,7 @@ void check_interlocked(const Gpu& gpu, const std::string& entry) {
     CHECK(std::ranges::is_permutation(exchanged, values));
 }
 
-GPU_TEST("Interlocked cells of uint and int work in buffers, behind handles and in groupshared memory") {
+SHADER_TEST("Interlocked cells of uint and int work in buffers, behind handles and in groupshared memory") {
     for (const char* entry : {"in_buffer", "behind_handle", "in_groupshared"}) {
         check_interlocked<std::uint32_t>(gpu, entry);
         check_interlocked<std::int32_t>(gpu, entry);
@@ -186,7 +186,7 @@ TEST_CASE("InterlockedLoad and InterlockedStore compile to volatile or atomic ac
     CHECK(std::ranges::count(opcodes, spv::OpAtomicStore) == 2);
 }
 
-GPU_TEST("Slang's own atomics on plain integers work beside the library's") {
+SHADER_TEST("Slang's own atomics on plain integers work beside the library's") {
     const Buffer words = gpu.zeros(3);
     const Buffer signed_words = gpu.zeros<std::int32_t>(1);
     const Buffer cells = gpu.zeros(1);
@@ -200,7 +200,7 @@ GPU_TEST("Slang's own atomics on plain integers work beside the library's") {
     CHECK(read(cells) == Words{128});
 }
 
-GPU_TEST("Slang's own atomic add on a float works beside the library's, or is refused where the device lacks it") {
+SHADER_TEST("Slang's own atomic add on a float works beside the library's, or is refused where the device lacks it") {
     const auto pipeline =
         gpu.device.load_pipeline(shader_path("library_interlocked.slang"), {.entry = "builtin_float"});
     if (!gpu.device.adapter().capabilities.float32_atomic_add) {
@@ -223,7 +223,7 @@ float expected_hash(std::initializer_list<float> coordinates) {
     return std::ldexp(static_cast<float>(state >> 8), -24);
 }
 
-GPU_TEST("hash and hash2 match the CPU bit for bit in every float mode, and fill [0, 1) evenly") {
+SHADER_TEST("hash and hash2 match the CPU bit for bit in every float mode, and fill [0, 1) evenly") {
     using Pair = std::array<float, 2>;
     using Floats = std::numeric_limits<float>;
     std::vector<Pair> points{{0.0F, -0.0F}, {-0.0F, 0.0F}, {Floats::denorm_min(), Floats::infinity()}};
@@ -253,7 +253,7 @@ GPU_TEST("hash and hash2 match the CPU bit for bit in every float mode, and fill
     CHECK(std::ranges::max(bins) < 600);
 }
 
-GPU_TEST("PI, TAU, positive_mod and smootherstep") {
+SHADER_TEST("PI, TAU, positive_mod and smootherstep") {
     struct Case {
         float x, mod_2, mod_4, step;
         std::int32_t i, mod_7;
@@ -277,7 +277,7 @@ GPU_TEST("PI, TAU, positive_mod and smootherstep") {
     }
 }
 
-GPU_TEST("a shader's own names and macros do not clash with the library's") {
+SHADER_TEST("a shader's own names and macros do not clash with the library's") {
     for (const ShaderOptions& options : {ShaderOptions{}, ShaderOptions{.defines = {{"N", "4"}, {"T", "float"}}}}) {
         const Buffer results = gpu.zeros<float>(3);
         gpu.run(Dispatch(gpu.load("library_shadowing.slang", {}, options)).bind("results", results).groups(1));

@@ -193,7 +193,7 @@ GPU_TEST("textures work as globals, in blocks and structs and through functions,
     const Texture top = solid(Format::r8_unorm, {1});
     const Texture detail = solid(Format::rgba32_float, {0.5, 0.25, 0.125, 9});
     const Texture canvas = solid(Format::rgba16_float, {100, 200, 300, 400});
-    gpu.run(Dispatch(gpu.load("texture_forms.slang"))
+    gpu.run(Dispatch(gpu.load("texture_forms.slang", "forms"))
                 .bind("base.image", base)
                 .bind("base.sampler", Sampler{})
                 .set("base.weight", 2)
@@ -315,24 +315,39 @@ TEST_CASE("what a backend cannot do with a texture is refused by name") {
         refused(compiled("Texture2D<int4> t", "t.Load(int3(0))", target), ErrorCode::unsupported, {"int"});
         refused(compiled("Texture2D<uint4> t", "t.SampleLevel(s, float2(0), 0)", target), ErrorCode::unsupported,
                 {"integer texture"});
-        refused(compiled("Texture2D t", "t.SampleLevel(s, float2(0), 0, int2(1))", target), ErrorCode::unsupported,
-                {"form of SampleLevel", "no offset", ":2:"});
-        refused(compiled("Texture2D t", "t.Load(int3(0), int2(1))", target), ErrorCode::unsupported,
-                {"form of Load", "no offset"});
-        refused(compiled("Texture2D t; float4 f() { return t.SampleGrad(s, float2(0), float2(0), float2(0)); }", "f()",
-                         target),
-                ErrorCode::unsupported, {"SampleGrad is not available; use SampleLevel"});
         refused(
             compiled("Texture2D<float> t; SamplerComparisonState c", "t.SampleCmpLevelZero(c, float2(0), 0)", target),
-            ErrorCode::unsupported, {"SampleCmpLevelZero is not available"});
+            ErrorCode::unsupported, {"SamplerComparisonState"});
         refused(compiled("Texture2D t", "t.Sample(s, float2(0))", target), ErrorCode::unsupported,
                 {"Sample", "use SampleLevel"});
-        refused(compiled("Texture2D t", "ddx(o[1])", target), ErrorCode::unsupported, {"both CUDA and Vulkan", "ddx"});
     }
-    refused(compiled("Texture2D a, b", "(o[1].x > 0 ? a : b).Load(int3(0))", Target::spirv), ErrorCode::unsupported,
-            {"chosen at run time", "BindlessTexture"});
-    refused(compiled("Texture2D t", "t.Gather(s, float2(0))", Target::cubin), ErrorCode::unsupported, {"Gather"});
-    refused(compiled("RWTexture2D t", "t[uint2(0)].y = 1", Target::cubin), ErrorCode::unsupported, {"whole texel"});
+    const auto only_on_vulkan = [&](const std::string& declaration, const std::string& use, std::string_view reason) {
+        refused(compiled(declaration, use, Target::cubin), ErrorCode::unsupported, {"shader.slang:2: on CUDA", reason});
+        ok(compiled(declaration, use, Target::spirv));
+    };
+    only_on_vulkan("Texture2D t", "t.SampleLevel(s, float2(0), 0, int2(1))", "give it no offset");
+    only_on_vulkan("Texture2D t", "t.Load(int3(0), int2(1))", "form of Load");
+    only_on_vulkan("Texture2D t", "t.SampleGrad(s, float2(0), float2(0), float2(0))", "SampleGrad is not available");
+    only_on_vulkan("Texture2D t", "t.Gather(s, float2(0))", "Gather");
+    only_on_vulkan("RWTexture2D<uint> t", "0; InterlockedAdd(t[uint2(0)], 1)", "atomically");
+    refused(compiled("Texture2D t", "ddx(o[1])", Target::cubin), ErrorCode::unsupported, {"ddx"});
+}
+
+GPU_TEST("each thread chooses its texture and sampler") {
+    std::vector<Texture> images;
+    for (const float value : {1.F, 2.F}) {
+        images.push_back(ok(gpu.device.create_texture({.format = TextureFormat::r32_float})));
+        ok(images.back().write(std::array{value}));
+    }
+    const Buffer seen = gpu.zeros<float>(4);
+    gpu.run(Dispatch(gpu.load("texture_forms.slang", "chosen"))
+                .bind("first", images[0])
+                .bind("second", images[1])
+                .bind("clamps", Sampler::of(Filter::nearest, Wrap::clamp))
+                .bind("borders", Sampler::of(Filter::nearest, Wrap::border))
+                .bind("seen", seen)
+                .groups(1));
+    CHECK(read<float>(seen) == std::vector{11.F, 22.F, 1.F, 2.F});
 }
 
 GPU_TEST("ingot run reads and writes textures as PNG and .npy files") {

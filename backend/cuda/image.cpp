@@ -35,7 +35,7 @@ unsigned check_wrapped(CUarray array, const CUDA_ARRAY3D_DESCRIPTOR& said) {
 
 Image::Image(CUcontext context, const driver::ImageDesc& desc)
     : imported_(context), array_(context), record_{.size = desc.texture.size, .format = desc.texture.format} {
-    static_assert(sizeof(Record) == 168 && sizeof(Record) <= max_record_bytes);
+    static_assert(sizeof(Record) == 184 && sizeof(Record) <= max_record_bytes);
     const Current current(context);
     const std::uint32_t count = desc.texture.mip_levels;
     CUDA_ARRAY3D_DESCRIPTOR shape = describe(desc.texture);
@@ -71,11 +71,12 @@ Image::Image(CUcontext context, const driver::ImageDesc& desc)
         check(api().cuSurfObjectCreate(surfaces_.emplace_back(context).out(), &resource), "cuSurfObjectCreate");
         record_.surfaces.at(mip) = surfaces_.back().get();
     }
-    record_.objects[0] = add_object(context, CU_TR_FILTER_MODE_POINT, CU_TR_ADDRESS_MODE_CLAMP);
-    if (record_.format != TextureFormat::r32_uint) {
-        record_.objects[1] = add_object(context, CU_TR_FILTER_MODE_LINEAR, CU_TR_ADDRESS_MODE_CLAMP);
-        record_.objects[2] = add_object(context, CU_TR_FILTER_MODE_LINEAR, CU_TR_ADDRESS_MODE_WRAP);
+    constexpr std::array wraps{CU_TR_ADDRESS_MODE_WRAP, CU_TR_ADDRESS_MODE_MIRROR, CU_TR_ADDRESS_MODE_CLAMP,
+                               CU_TR_ADDRESS_MODE_BORDER};
+    for (std::size_t i = 0; i < wraps.size() && record_.format != TextureFormat::r32_uint; ++i) {
+        record_.objects.at(i) = add_object(context, CU_TR_FILTER_MODE_LINEAR, wraps.at(i));
     }
+    record_.objects.back() = add_object(context, CU_TR_FILTER_MODE_POINT, CU_TR_ADDRESS_MODE_CLAMP);
 }
 
 CUtexObject Image::add_object(CUcontext context, CUfilter_mode filter, CUaddress_mode wrap) {

@@ -7,7 +7,7 @@
 
 namespace ingot::cuda {
 
-/// A mipmapped array, with the objects through which shaders/cuda_textures.cuh reaches it.
+/// A mipmapped array, with the objects through which shaders/cuda/textures.cuh reaches it.
 class Image final : public driver::Image {
 public:
     Image(CUcontext context, const driver::ImageDesc& desc);
@@ -22,9 +22,9 @@ public:
     CUarray level(std::uint32_t mip) const { return levels_[mip]; }
 
 private:
-    /// `IngotImage` in the shaders' prelude.
+    /// The objects filter linearly, one for each `Wrap`; the last takes the nearest texel, and clamps.
     struct Record {
-        std::array<CUtexObject, 3> objects{};
+        std::array<CUtexObject, 5> objects{};
         Extent size;
         TextureFormat format{};
         std::array<CUsurfObject, 16> surfaces{};

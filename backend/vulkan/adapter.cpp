@@ -1,7 +1,6 @@
 #include "backend/vulkan/adapter.hpp"
 
 #include "backend/vulkan/formats.hpp"
-#include "slang/spirv_module.hpp"
 
 #include <algorithm>
 #include <array>
@@ -67,6 +66,25 @@ bool can_share_timelines(const InstanceApi& api, const Adapter& adapter) {
            (properties.externalSemaphoreFeatures & VK_EXTERNAL_SEMAPHORE_FEATURE_EXPORTABLE_BIT) != 0;
 }
 
+CompileTarget target_of(const VkPhysicalDeviceVulkan12Properties& has) {
+    // A device may want one mode for several widths, and then has it for all of them or for none.
+    const auto widths = [](VkShaderFloatControlsIndependence independence, VkBool32 f16, VkBool32 f32, VkBool32 f64) {
+        const std::uint32_t each = (16 * f16) | (32 * f32) | (64 * f64);
+        const std::uint32_t tied = independence == VK_SHADER_FLOAT_CONTROLS_INDEPENDENCE_ALL           ? 0
+                                   : independence == VK_SHADER_FLOAT_CONTROLS_INDEPENDENCE_32_BIT_ONLY ? 16 | 64
+                                                                                                       : 16 | 32 | 64;
+        return (each & tied) == tied ? each : each & ~tied;
+    };
+    return {
+        .keeps_denormals = widths(has.denormBehaviorIndependence, has.shaderDenormPreserveFloat16,
+                                  has.shaderDenormPreserveFloat32, has.shaderDenormPreserveFloat64),
+        .keeps_specials = widths(VK_SHADER_FLOAT_CONTROLS_INDEPENDENCE_ALL, has.shaderSignedZeroInfNanPreserveFloat16,
+                                 has.shaderSignedZeroInfNanPreserveFloat32, has.shaderSignedZeroInfNanPreserveFloat64),
+        .rounds_to_nearest = widths(has.roundingModeIndependence, has.shaderRoundingModeRTEFloat16,
+                                    has.shaderRoundingModeRTEFloat32, has.shaderRoundingModeRTEFloat64),
+        .loads_speculatively = has.driverID == VK_DRIVER_ID_MESA_LLVMPIPE};
+}
+
 void describe_properties(const InstanceApi& api, Adapter& adapter, std::uint32_t version) {
     VkPhysicalDeviceMaintenance4Properties maintenance{
         .sType = VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_MAINTENANCE_4_PROPERTIES, .maxBufferSize = UINT64_MAX};
@@ -78,6 +96,7 @@ void describe_properties(const InstanceApi& api, Adapter& adapter, std::uint32_t
     api.vkGetPhysicalDeviceProperties2(adapter.physical, &core);
     api.vkGetPhysicalDeviceMemoryProperties(adapter.physical, &adapter.memory);
     adapter.wave_features = v11.subgroupSupportedOperations;
+    adapter.target = target_of(v12);
 
     AdapterInfo& info = adapter.info;
     info.vendor = vendor_of(core.properties.vendorID);
@@ -127,72 +146,6 @@ void describe_properties(const InstanceApi& api, Adapter& adapter, std::uint32_t
     info.formats = supported_formats(api, adapter.physical, features.core.features);
 }
 
-/// The name of the feature that a capability needs, if the adapter lacks it.
-const char* missing_feature(const Adapter& adapter, std::uint32_t capability) {
-    const VulkanFeatures& has = adapter.features;
-    const auto unless = [](std::uint32_t present, const char* name) { return present != 0 ? nullptr : name; };
-    const auto wave = [&](VkSubgroupFeatureFlags flag, const char* name) {
-        return unless(adapter.wave_features & flag, name);
-    };
-    switch (capability) {
-        case spv::CapabilityFloat16: return unless(has.v12.shaderFloat16, "shaderFloat16");
-        case spv::CapabilityFloat64: return unless(has.core.features.shaderFloat64, "shaderFloat64");
-        case spv::CapabilityInt8: return unless(has.v12.shaderInt8, "shaderInt8");
-        case spv::CapabilityInt16: return unless(has.core.features.shaderInt16, "shaderInt16");
-        case spv::CapabilityInt64Atomics: return unless(has.v12.shaderBufferInt64Atomics, "shaderBufferInt64Atomics");
-        case spv::CapabilityStoragePushConstant8: return unless(has.v12.storagePushConstant8, "storagePushConstant8");
-        case spv::CapabilityStoragePushConstant16:
-            return unless(has.v11.storagePushConstant16, "storagePushConstant16");
-        case spv::CapabilityAtomicFloat16AddEXT:
-            return unless(has.atomic_float2.shaderBufferFloat16AtomicAdd, "shaderBufferFloat16AtomicAdd");
-        case spv::CapabilityAtomicFloat32AddEXT:
-            return unless(has.atomic_float.shaderBufferFloat32AtomicAdd, "shaderBufferFloat32AtomicAdd");
-        case spv::CapabilityAtomicFloat64AddEXT:
-            return unless(has.atomic_float.shaderBufferFloat64AtomicAdd, "shaderBufferFloat64AtomicAdd");
-        case spv::CapabilityAtomicFloat32MinMaxEXT:
-            return unless(has.atomic_float2.shaderBufferFloat32AtomicMinMax, "shaderBufferFloat32AtomicMinMax");
-        case spv::CapabilityRuntimeDescriptorArray:
-            return unless(adapter.info.limits.max_texture_handles,
-                          "descriptor indexing (the capability texture_handles)");
-        case spv::CapabilityStorageImageReadWithoutFormat:
-            return unless(has.core.features.shaderStorageImageReadWithoutFormat, "shaderStorageImageReadWithoutFormat");
-        case spv::CapabilityStorageImageWriteWithoutFormat:
-            return unless(has.core.features.shaderStorageImageWriteWithoutFormat,
-                          "shaderStorageImageWriteWithoutFormat");
-        case spv::CapabilityImageGatherExtended:
-            return unless(has.core.features.shaderImageGatherExtended, "shaderImageGatherExtended");
-        case spv::CapabilityDotProductKHR:
-            return unless(has.dot_product.shaderIntegerDotProduct, "shaderIntegerDotProduct");
-        case spv::CapabilityGroupNonUniformVote: return wave(VK_SUBGROUP_FEATURE_VOTE_BIT, "subgroup votes");
-        case spv::CapabilityGroupNonUniformArithmetic:
-            return wave(VK_SUBGROUP_FEATURE_ARITHMETIC_BIT, "subgroup arithmetic");
-        case spv::CapabilityGroupNonUniformBallot: return wave(VK_SUBGROUP_FEATURE_BALLOT_BIT, "subgroup ballots");
-        case spv::CapabilityGroupNonUniformShuffle: return wave(VK_SUBGROUP_FEATURE_SHUFFLE_BIT, "subgroup shuffles");
-        case spv::CapabilityGroupNonUniformClustered:
-            return wave(VK_SUBGROUP_FEATURE_CLUSTERED_BIT, "clustered subgroups");
-        default: return nullptr;
-    }
-}
-
-/// The least that a type can take in groupshared memory.
-std::uint64_t packed_size(const spirv::Module& module, spirv::Id id) {
-    const spirv::Instruction& type = module.get(id);
-    std::uint64_t size = 0;
-    switch (type.op) {
-        case spv::OpTypeInt:
-        case spv::OpTypeFloat: return type.words[1] / 8;
-        case spv::OpTypeVector:
-        case spv::OpTypeMatrix: return type.words[2] * packed_size(module, type.words[1]);
-        case spv::OpTypeArray: return module.get(type.words[2]).words[2] * packed_size(module, type.words[1]);
-        case spv::OpTypeStruct:
-            for (const spirv::Id member : std::span(type.words).subspan(1)) {
-                size += packed_size(module, member);
-            }
-            return size;
-        default: return 4;
-    }
-}
-
 }  // namespace
 
 Adapter describe_adapter(const InstanceApi& api, VkPhysicalDevice physical, const VulkanAdoption* engine) {
@@ -218,26 +171,6 @@ Adapter describe_adapter(const InstanceApi& api, VkPhysicalDevice physical, cons
     require(adapter.features.core.features.shaderInt64 != 0, "shaderInt64");
     describe_properties(api, adapter, properties.apiVersion);
     return adapter;
-}
-
-void check_support(const Adapter& adapter, std::span<const std::byte> spirv) {
-    const spirv::Module module(spirv);
-    for (const spirv::Instruction& instruction : module.preamble) {
-        if (const char* missing =
-                instruction.op == spv::OpCapability ? missing_feature(adapter, instruction.words[0]) : nullptr) {
-            fail(ErrorCode::unsupported, "the shader needs {}, which {} lacks", missing, adapter.info.name);
-        }
-    }
-    std::uint64_t shared = 0;
-    for (const spirv::Instruction& instruction : module.globals) {
-        if (instruction.op == spv::OpVariable && instruction.words[2] == spv::StorageClassWorkgroup) {
-            shared += packed_size(module, module.get(instruction.words[0]).words[2]);
-        }
-    }
-    if (shared > adapter.info.limits.max_groupshared_bytes) {
-        fail(ErrorCode::limit_exceeded, "the shader has {} bytes of groupshared memory; the device's limit is {}",
-             shared, adapter.info.limits.max_groupshared_bytes);
-    }
 }
 
 }  // namespace ingot::vulkan

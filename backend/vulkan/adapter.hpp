@@ -3,8 +3,8 @@
 #include "backend/vulkan/features.hpp"
 
 #include <ingot/adapter.hpp>
+#include <ingot/compiler.hpp>
 
-#include <span>
 #include <string>
 
 namespace ingot::vulkan {
@@ -13,6 +13,7 @@ struct Adapter {
     VkPhysicalDevice physical = VK_NULL_HANDLE;
     AdapterInfo info;
     VulkanFeatures features;
+    CompileTarget target;
     VkPhysicalDeviceLimits limits{};
     VkSubgroupFeatureFlags wave_features = 0;
     VkPhysicalDeviceMemoryProperties memory{};
@@ -27,8 +28,5 @@ struct Adapter {
 /// Throws `unsupported`, with what is missing, if Ingot cannot run on the device. `engine` is null unless the
 /// device is an engine's.
 Adapter describe_adapter(const InstanceApi& api, VkPhysicalDevice physical, const VulkanAdoption* engine);
-
-/// Throws if the module needs a feature, or more groupshared memory, than the adapter has.
-void check_support(const Adapter& adapter, std::span<const std::byte> spirv);
 
 }  // namespace ingot::vulkan

@@ -35,7 +35,7 @@ public:
     Device& operator=(Device&&) = delete;
     ~Device() override;
 
-    CompileTarget target() const override { return {Target::spirv}; }
+    CompileTarget target() const override { return adapter_.target; }
     bool needs_barriers() const override { return true; }
     Result<std::unique_ptr<driver::Memory>> allocate(const driver::MemoryDesc& desc) override;
     Result<std::unique_ptr<driver::Queue>> create_queue(driver::QueueRole role) override;

@@ -68,9 +68,11 @@ VulkanFeatures query_features(const InstanceApi& api, VkPhysicalDevice physical)
               "vkEnumerateDeviceExtensionProperties");
     });
     VulkanFeatures all;
-    for (const char* name : {VK_EXT_SHADER_ATOMIC_FLOAT_EXTENSION_NAME, VK_EXT_SHADER_ATOMIC_FLOAT_2_EXTENSION_NAME,
-                             VK_KHR_SHADER_INTEGER_DOT_PRODUCT_EXTENSION_NAME, VK_KHR_EXTERNAL_MEMORY_FD_EXTENSION_NAME,
-                             VK_KHR_EXTERNAL_SEMAPHORE_FD_EXTENSION_NAME}) {
+    for (const char* name :
+         {VK_EXT_SHADER_ATOMIC_FLOAT_EXTENSION_NAME, VK_EXT_SHADER_ATOMIC_FLOAT_2_EXTENSION_NAME,
+          VK_KHR_SHADER_INTEGER_DOT_PRODUCT_EXTENSION_NAME, VK_KHR_EXTERNAL_MEMORY_FD_EXTENSION_NAME,
+          VK_KHR_EXTERNAL_SEMAPHORE_FD_EXTENSION_NAME, VK_NV_SHADER_SUBGROUP_PARTITIONED_EXTENSION_NAME,
+          VK_KHR_SHADER_NON_SEMANTIC_INFO_EXTENSION_NAME, VK_KHR_SHADER_CLOCK_EXTENSION_NAME}) {
         if (std::ranges::any_of(offered,
                                 [&](const auto& each) { return std::string_view(each.extensionName) == name; })) {
             all.extensions.push_back(name);
@@ -82,8 +84,9 @@ VulkanFeatures query_features(const InstanceApi& api, VkPhysicalDevice physical)
     VulkanFeatures used{.atomic_float = all.atomic_float,
                         .atomic_float2 = all.atomic_float2,
                         .dot_product = all.dot_product,
+                        .clock = all.clock,
                         .extensions = all.extensions};
-    used.atomic_float.pNext = used.atomic_float2.pNext = nullptr;
+    used.atomic_float.pNext = used.atomic_float2.pNext = used.dot_product.pNext = nullptr;
     for (const auto feature :
          {&Core::shaderInt16, &Core::shaderInt64, &Core::shaderFloat64, &Core::shaderImageGatherExtended,
           &Core::shaderStorageImageExtendedFormats, &Core::shaderStorageImageReadWithoutFormat,
@@ -118,7 +121,7 @@ void keep_enabled(VulkanFeatures& features, const VkDeviceCreateInfo& created) {
     const auto keep = [&]<class... Struct>(Struct&... wanted) {
         (intersect(wanted, enabled<Struct>(created, wanted.sType)), ...);
     };
-    keep(features.v11, features.atomic_float, features.atomic_float2, features.dot_product);
+    keep(features.v11, features.atomic_float, features.atomic_float2, features.dot_product, features.clock);
     features.dot_product.shaderIntegerDotProduct |=
         enabled<VkPhysicalDeviceVulkan13Features>(created, VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_VULKAN_1_3_FEATURES)
             .shaderIntegerDotProduct;
@@ -150,6 +153,7 @@ VkPhysicalDeviceFeatures2* ingot::VulkanFeatures::chain(void* next) {
     link(atomic_float, VK_EXT_SHADER_ATOMIC_FLOAT_EXTENSION_NAME);
     link(atomic_float2, VK_EXT_SHADER_ATOMIC_FLOAT_2_EXTENSION_NAME);
     link(dot_product, VK_KHR_SHADER_INTEGER_DOT_PRODUCT_EXTENSION_NAME);
+    link(clock, VK_KHR_SHADER_CLOCK_EXTENSION_NAME);
     *last = next;
     return &core;
 }

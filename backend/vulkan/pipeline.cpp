@@ -2,8 +2,8 @@
 
 #include "backend/vulkan/formats.hpp"
 #include "backend/vulkan/image.hpp"
-#include "slang/spirv_images.hpp"
-#include "slang/spirv_lowering.hpp"
+#include "backend/vulkan/shader_support.hpp"
+#include "slang/compiler.hpp"
 
 #include <algorithm>
 #include <cstring>
@@ -11,11 +11,8 @@
 namespace ingot::vulkan {
 namespace {
 
-bool reaches_heap(std::span<const std::byte> code) {
-    return std::ranges::any_of(spirv::Module(code).preamble, [](const spirv::Instruction& each) {
-        return each.op == spv::OpCapability && each.words[0] == spv::CapabilityRuntimeDescriptorArray;
-    });
-}
+/// What every Vulkan device has, and so the most that a shader's code uses.
+constexpr std::uint32_t push_constant_bytes = 128;
 
 void check_counts(const Adapter& adapter, std::span<const VkDescriptorType> types) {
     const auto at_most = [&](VkDescriptorType type, std::uint32_t limit, const char* noun) {
@@ -50,8 +47,8 @@ Pipeline::Pipeline(Device& device, const CompiledShader& shader)
     if (std::ranges::find(trial, spv::ImageFormatRgba8) != trial.end()) {
         code_ = shader.code;
     }
-    check_support(device.adapter(), code_.empty() ? shader.code : code_for(trial));
-    create_layout(shader.reflection.uses_handles && reaches_heap(shader.code));
+    check_support(device.adapter(), code_.empty() ? shader : with_formats(trial));
+    create_layout(std::ranges::count(shader.capabilities, spv::CapabilityRuntimeDescriptorArray) != 0);
     if (code_.empty()) {
         pipeline_ = compile(shader.code);
     }
@@ -99,10 +96,8 @@ Unique<VkPipeline> Pipeline::compile(std::span<const std::byte> code) const {
     return {pipeline, {api.device, api.vkDestroyPipeline}};
 }
 
-std::vector<std::byte> Pipeline::code_for(const Formats& formats) const {
-    spirv::Module module(code_);
-    spirv::declare_formats(module, formats);
-    return module.assemble();
+CompiledShader Pipeline::with_formats(const Formats& formats) const {
+    return declare_image_formats(code_, {formats.begin(), formats.end()});
 }
 
 Result<void> Pipeline::prepare(driver::LaunchMode mode) {
@@ -140,7 +135,7 @@ VkPipeline Pipeline::bind_images(VkCommandBuffer commands, const std::byte* word
     const std::scoped_lock lock(mutex_);
     Unique<VkPipeline>& variant = variants_[formats];
     if (!variant) {
-        variant = compile(code_for(formats));
+        variant = compile(with_formats(formats).code);
     }
     return variant.get();
 }

@@ -24,7 +24,7 @@ private:
     void create_layout(bool uses_heap);
     Unique<VkPipeline> compile(std::span<const std::byte> code) const;
     /// The code with its storage images declared as `formats`.
-    std::vector<std::byte> code_for(const Formats& formats) const;
+    CompiledShader with_formats(const Formats& formats) const;
     /// Binds them, and returns the pipeline that suits them.
     VkPipeline bind_images(VkCommandBuffer commands, const std::byte* words, DescriptorArena& descriptors) const;
 

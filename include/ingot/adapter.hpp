@@ -82,7 +82,7 @@ struct DeviceDesc {
     std::uint64_t max_pooled_bytes = std::uint64_t{1} << 30;
     /// `submit` waits while its context has this many unfinished submissions.
     std::uint32_t max_submissions_in_flight = 256;
-    /// Contains and reports shaders' bad indices and handles, at some cost in speed. `INGOT_CHECKED=1` sets it too.
+    /// Reports shaders' bad indices and handles, at some cost in speed. `INGOT_CHECKED=1` sets it too.
     bool checked = false;
     /// Lets a wait keep its core busy, to see sooner that the GPU is done. Otherwise every wait sleeps.
     bool busy_waits = true;

@@ -20,6 +20,13 @@ struct CompileTarget {
     std::uint32_t architecture = 75;
     /// As a device with `DeviceDesc::checked` needs it.
     bool checked = false;
+    /// For SPIR-V, the float widths for which the device can be told to keep denormals, to keep infinities, NaNs and
+    /// the sign of zero, and to round to the nearest. Each is a sum of 16, 32 and 64.
+    std::uint32_t keeps_denormals = 0;
+    std::uint32_t keeps_specials = 0;
+    std::uint32_t rounds_to_nearest = 0;
+    /// For SPIR-V, whether the driver may load from an address that all lanes share in a branch that none takes.
+    bool loads_speculatively = false;
 };
 
 /// Where a dispatch's inputs go in the bytes that the code receives. Only a driver or an engine that launches the
@@ -38,20 +45,19 @@ struct ArgumentLayout {
     };
     /// A buffer's 64-bit address, followed by its size in units of `size_unit` bytes, unless that is zero.
     struct Buffer {
-        /// A position in `Reflection::parameters`, or one of the three numbers below.
+        /// A position in `Reflection::parameters`, or one of the two numbers below.
         std::uint32_t parameter = 0;
         Place place{};
         std::uint32_t size_unit = 0;
     };
-    /// Bytes copied from the user words. A boolean is a whole word that becomes one byte.
+    /// Bytes copied from the user words.
     struct Value {
         std::uint32_t source_offset = 0;
         std::uint32_t size = 0;
         Place place{};
-        bool boolean = false;
     };
-    /// The 64 bits that the driver gave for a texture, or `driver::pack` of a sampler. On Vulkan these follow the push
-    /// constants in block 0, and each is the binding of its position in descriptor set 0.
+    /// The 64 bits that the driver gave for a texture, or `driver::pack` of a sampler. These come last in block 0. On
+    /// Vulkan they are not pushed, and each is the binding of its position in descriptor set 0.
     struct Image {
         std::uint32_t parameter = 0;
         Place place{};
@@ -60,9 +66,8 @@ struct ArgumentLayout {
     };
 
     static constexpr std::uint32_t slot_table = 0xffffffff;
-    /// What checks and `print` need to know of the dispatch, and the memory that bad accesses go to instead.
+    /// What checks and `print` need to know of the dispatch.
     static constexpr std::uint32_t context = 0xfffffffe;
-    static constexpr std::uint32_t sink = 0xfffffffd;
 
     std::vector<Block> blocks{};
     std::vector<Buffer> buffers{};
@@ -86,6 +91,9 @@ struct CompiledShader {
     /// These also went to the log callback.
     std::vector<std::string> warnings{};
     bool from_cache = false;
+    /// For SPIR-V, the capabilities that it declares.
+    std::vector<std::uint32_t> capabilities{};
+    std::uint64_t groupshared_bytes = 0;
 };
 
 /// Compiles one entry point, through the disk cache. It needs no GPU. Thread-safe.

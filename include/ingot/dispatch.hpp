@@ -35,8 +35,7 @@ public:
     Dispatch& bind(std::string_view name, TextureHandle texture);
     Dispatch& bind(std::string_view name, const Sampler& sampler);
 
-    /// Sets a value or a broadcast, or one field of either ("light.color"). Values are in scalar layout, and
-    /// broadcasts in the pipeline's `Reflection::layout`.
+    /// Sets a value or a broadcast, or one field of either ("light.color"). Structs are laid out as in C++.
     Dispatch& set(std::string_view name, const Value& value);
 
     /// Declares buffers that the dispatch reaches through handles stored in memory.
@@ -47,7 +46,7 @@ public:
     Dispatch& label(std::string_view label);
 
     Dispatch& groups(std::uint32_t x, std::uint32_t y = 1, std::uint32_t z = 1);
-    /// Rounds up to whole groups, so the shader guards its own bounds.
+    /// Rounds up to whole groups, and the extra threads run too. Their accesses past a buffer's end do nothing.
     Dispatch& threads(std::uint64_t x, std::uint64_t y = 1, std::uint64_t z = 1);
     /// Takes the group counts from a buffer, as `CommandList::dispatch_indirect` does.
     Dispatch& indirect(BufferHandle counts, std::uint64_t offset = 0);

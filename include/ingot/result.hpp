@@ -30,7 +30,6 @@ enum class ErrorCode {
     out_of_memory,     ///< Device or host memory ran out.
     out_of_slots,      ///< Every bindless slot is taken.
     compile_failed,    ///< The shader is wrong; the message has its file and line.
-    layout_mismatch,   ///< CUDA and Vulkan lay a type out differently, and `strict_layout` is set.
     unsupported,       ///< The device or Ingot lacks a feature that was asked for.
     unavailable,       ///< A backend, adapter or library is not there.
     io_failed,         ///< A file could not be read or written.

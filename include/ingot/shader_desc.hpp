@@ -9,6 +9,7 @@
 
 namespace ingot {
 
+/// How much Slang optimises WGSL. Code for CUDA and Vulkan is always optimised in the same way.
 enum class OptimizationLevel { none, standard, high, maximal };
 
 struct Define {
@@ -40,7 +41,7 @@ inline constexpr std::size_t max_shader_bytes = std::size_t{16} << 20;
 INGOT_API Result<ShaderDesc> read_shader(const std::filesystem::path& path, const ShaderOptions& options = {});
 
 enum class FloatMode {
-    standard,  ///< No fast math; a multiply and an add may fuse.
+    standard,  ///< No fast math; a product that is only added fuses with the addition.
     unfused,   ///< Each operation rounds by itself.
     fast,      ///< Approximate division and functions, and denormals may flush.
 };
@@ -51,11 +52,12 @@ struct PipelineOptions {
     /// Appears in errors and profilers. Empty takes the entry point's name.
     std::string name{};
     FloatMode float_mode = FloatMode::standard;
-    /// Makes it an error, not a warning, that CUDA and Vulkan lay out one of the shader's types differently.
-    bool strict_layout = false;
     /// Builds what indirect dispatches and batches need now, instead of in the first `submit` that has one.
     bool prepare_indirect = false;
     bool prepare_batch = false;
+    /// Keeps each access to a buffer, a texture or an array in bounds. Without it, one that is not can harm other
+    /// memory or lose the device. Checked mode always has the checks.
+    bool bounds_checks = true;
 };
 
 }  // namespace ingot

@@ -23,6 +23,8 @@ struct INGOT_API VulkanFeatures {
     /// An engine that chains `VkPhysicalDeviceVulkan13Features` sets this feature there, and removes the extension.
     VkPhysicalDeviceShaderIntegerDotProductFeatures dot_product =
         blank<decltype(dot_product)>(VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_SHADER_INTEGER_DOT_PRODUCT_FEATURES);
+    VkPhysicalDeviceShaderClockFeaturesKHR clock =
+        blank<decltype(clock)>(VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_SHADER_CLOCK_FEATURES_KHR);
     std::vector<const char*> extensions{};
 
     /// Links the structs of this copy, leaving out those whose extension is not listed, and then `next`. The result is

@@ -28,32 +28,14 @@ public extension uint : IMonoid {
 /// take no part, and keep their value.
 [ForceInline]
 public T workgroup_reduce<T : IMonoid, let N : int>(T value, uint local_index, inout T scratch[N]) {
-    T total = value;
-    [ForceUnroll]
-    for (uint distance = 1; distance < N; distance *= 2) {
-        publish<T, N>(total, local_index, scratch);
-        if (local_index + distance < N) {
-            total = total.combine(scratch[local_index + distance]);
-        }
-    }
-    publish<T, N>(total, local_index, scratch);
-    return total;
+    return scan<T, N, true>(value, local_index, scratch);
 }
 
 /// Gives lane i the values of lanes 0 to i combined in order, and leaves the same in `scratch[i]`. Lanes from N up
 /// take no part, and keep their value.
 [ForceInline]
 public T workgroup_inclusive_scan<T : IMonoid, let N : int>(T value, uint local_index, inout T scratch[N]) {
-    T total = value;
-    [ForceUnroll]
-    for (uint distance = 1; distance < N; distance *= 2) {
-        publish<T, N>(total, local_index, scratch);
-        if (local_index >= distance && local_index < N) {
-            total = scratch[local_index - distance].combine(total);
-        }
-    }
-    publish<T, N>(total, local_index, scratch);
-    return total;
+    return scan<T, N, false>(value, local_index, scratch);
 }
 
 /// `workgroup_reduce` of `S.map(raw)`.
@@ -95,4 +77,58 @@ void publish<T, let N : int>(T value, uint local_index, inout T scratch[N]) {
         scratch[local_index] = value;
     }
     GroupMemoryBarrierWithGroupSync();
+}
+
+/// The scratch array in the order of a scan, which a reduction walks from the end.
+struct Order<T : IMonoid, let N : int, let BACKWARD : bool> {
+    static uint place(uint position) { return BACKWARD ? N - 1 - position : position; }
+    static T join(T earlier, T later) { return BACKWARD ? later.combine(earlier) : earlier.combine(later); }
+
+    /// One thread scans `COUNT` entries that lie `step` apart.
+    [ForceInline]
+    static void scan_run<let COUNT : int>(uint first, uint step, inout T scratch[N]) {
+        // With all loads before the first store, they are in flight together.
+        T values[COUNT + int(COUNT == 0)];
+        [ForceUnroll]
+        for (int i = 0; i < COUNT; ++i) {
+            values[i] = scratch[place(first + i * step)];
+        }
+        [ForceUnroll]
+        for (int i = 1; i < COUNT; ++i) {
+            values[i] = join(values[i - 1], values[i]);
+            scratch[place(first + i * step)] = values[i];
+        }
+    }
+}
+
+/// A few threads each scan a run of the array, one thread scans the runs' totals, and then each lane adds the total
+/// before its own run. That takes five barriers, whatever N is.
+[ForceInline]
+T scan<T : IMonoid, let N : int, let BACKWARD : bool>(T value, uint local_index, inout T scratch[N]) {
+    typealias Entries = Order<T, N, BACKWARD>;
+    // Near the square root of N, and odd, so that the runs start in different banks of the memory.
+    static const int RUN = 5 + 4 * int(N > 32) + 8 * int(N > 128) + 16 * int(N > 512);
+    publish<T, N>(value, local_index, scratch);
+    if (local_index < N / RUN) {
+        // The `min` shows the compiler that no index of the run needs a bounds check.
+        Entries.scan_run<RUN>(min(local_index, uint(N / RUN - 1)) * RUN, 1, scratch);
+    }
+    GroupMemoryBarrierWithGroupSync();
+    if (local_index == 0) {
+        Entries.scan_run<N / RUN>(RUN - 1, RUN, scratch);
+        Entries.scan_run<N % RUN>(N - N % RUN, 1, scratch);
+    }
+    GroupMemoryBarrierWithGroupSync();
+    T total = value;
+    if (local_index < N) {
+        const uint position = Entries.place(local_index);
+        const uint within = position % RUN;
+        total = scratch[local_index];
+        if (position >= RUN && within != RUN - 1) {
+            total = Entries.join(scratch[Entries.place(position - within - 1)], total);
+            scratch[local_index] = total;
+        }
+    }
+    GroupMemoryBarrierWithGroupSync();
+    return total;
 }

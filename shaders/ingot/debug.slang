@@ -1,18 +1,8 @@
-// `print`, and the reports of checked mode. backend/reports.cpp reads what these write.
+// `print`. backend/reports.cpp reads what it writes.
 implementing ingot;
 
-/// What the runtime knows of this dispatch, in the words that `DispatchContext` in backend/reports.hpp lists. The
-/// runtime binds it by this name.
+/// The words of the `DispatchContext` in slang/ir/shared_records.hpp. The runtime binds it by this name.
 StructuredBuffer<uint64_t> ingot_context;
-
-/// It has no length, so in checked mode a subscript would be out of range.
-[ForceInline]
-uint64_t context_word(StructuredBuffer<uint64_t> context, uint word) {
-    __target_switch {
-    case cuda: __intrinsic_asm "__ldg($0.data + $1)";
-    default: return context[word];
-    }
-}
 
 /// Where a `print` puts its next argument.
 public struct PrintCursor {
@@ -22,7 +12,7 @@ public struct PrintCursor {
     /// `following` is how many more scalars belong to the same vector.
     [mutating] [ForceInline]
     void put(uint kind, uint following, uint64_t bits) {
-        let next = global_pointer<uint>(address);
+        let next = (uint*)address;
         next[0] = kind | following << 8;
         next[1] = uint(bits);
         next[2] = uint(bits >> 32);
@@ -74,51 +64,15 @@ public void print<each T : IPrintable>(String format, expand each T values) {
     uint count = 0;
     expand count_printed(count, each values);
     // The area starts with the number of words that are taken, and the number that there are.
-    let area = global_pointer<uint>(context_word(ingot_context, 2));
+    let area = (uint*)ingot_context[1];
     uint at = area[1];
     if (area[0] <= area[1]) {
         InterlockedAdd(*area, 3 + 3 * count, at);
     }
     if (at + 3 + 3 * count <= area[1]) {
         PrintCursor cursor;
-        cursor.address = context_word(ingot_context, 2) + 4 * (2 + at);
-        cursor.put(1 + count, 0, uint64_t(uint(getStringHash(format))) << 32 | context_word(ingot_context, 3));
+        cursor.address = ingot_context[1] + 4 * (2 + at);
+        cursor.put(1 + count, 0, uint64_t(uint(getStringHash(format))) << 32 | ingot_context[2]);
         expand (each values).print_to(cursor, 0);
     }
 }
-
-#ifdef INGOT_CHECKED
-
-[ForceInline]
-uint3 this_thread() {
-    __target_switch {
-    case cuda: __intrinsic_asm "ingot_checked_thread()";
-    case spirv: return spirv_asm { result:$$uint3 = OpLoad builtin(GlobalInvocationId:uint3); };
-    default: return uint3(0);
-    }
-}
-
-static const uint fault_range = 1;
-static const uint fault_null = 2;
-static const uint fault_stale = 3;
-static const uint fault_undeclared = 4;
-
-/// The dispatch's first fault stays, as a `ShaderFault`.
-void report_fault(uint kind, uint handle, uint64_t index, uint64_t length) {
-    let fault = global_pointer<uint>(context_word(ingot_context, 0));
-    uint before;
-    InterlockedCompareExchange(*fault, 0, kind, before);
-    if (before == 0) {
-        let thread = this_thread();
-        fault[1] = handle;
-        fault[2] = uint(index);
-        fault[3] = uint(index >> 32);
-        fault[4] = uint(length);
-        fault[5] = uint(length >> 32);
-        fault[8] = thread.x;
-        fault[9] = thread.y;
-        fault[10] = thread.z;
-    }
-}
-
-#endif

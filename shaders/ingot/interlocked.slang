@@ -6,30 +6,11 @@ public struct Interlocked<T : IBitAtomicable> {
     Atomic<T> cell;
 }
 
-// Slang's `load` and `store` are plain accesses on CUDA, which the compiler may hoist out of a loop or drop.
 [ForceInline]
-T atomic_load<T : IBitAtomicable>(__ref Atomic<T> cell) {
-    __target_switch {
-    case cuda: __intrinsic_asm "(*(volatile $TR*)($0))";
-    default: return cell.load();
-    }
-}
+public T InterlockedLoad<T : IBitAtomicable>(__ref Interlocked<T> target) { return target.cell.load(); }
 
 [ForceInline]
-void atomic_store<T : IBitAtomicable>(__ref Atomic<T> cell, T value) {
-    __target_switch {
-    case cuda: __intrinsic_asm "(*(volatile $T1*)($0) = ($1))";
-    default: cell.store(value);
-    }
-}
-
-[ForceInline]
-public T InterlockedLoad<T : IBitAtomicable>(__ref Interlocked<T> target) { return atomic_load(target.cell); }
-
-[ForceInline]
-public void InterlockedStore<T : IBitAtomicable>(__ref Interlocked<T> target, T value) {
-    atomic_store(target.cell, value);
-}
+public void InterlockedStore<T : IBitAtomicable>(__ref Interlocked<T> target, T value) { target.cell.store(value); }
 
 /// Returns what the cell held before.
 [ForceInline]

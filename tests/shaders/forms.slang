@@ -86,3 +86,16 @@ void mixed_bytes(ByteAddress bytes, Scattered<uint> output) {
     output[2] = bytes.Load2(8).y;
     output[3] = size;
 }
+
+[ingot_compute] [numthreads(1, 1, 1)]
+void mixed_atomics(ByteAddress bytes, Scattered<uint> output) {
+    bytes.InterlockedAdd(0, 1, output[0]);
+    bytes.InterlockedAddI64(8, 1);
+}
+
+[shader("compute")] [numthreads(1, 1, 1)]
+void column_value(uniform column_major float2x3 m, uniform RWStructuredBuffer<uint> output) {
+    output[0] = uint(m[1][0]);
+    output[1] = uint(m[0][1]);
+    output[2] = uint(m[1][2]);
+}

@@ -19,3 +19,11 @@ void add(RWTexture2D<float4> image, uint2 at, float4 value) { image[at] += value
 void forms(uniform Layer top) {
     add(canvas, uint2(1, 0), shade(base) + shade(top) + float4(detail[uint2(0, 0)], 0));
 }
+
+[shader("compute")] [numthreads(4, 1, 1)]
+void chosen(uniform Texture2D<float> first, uniform Texture2D<float> second, uniform SamplerState clamps,
+            uniform SamplerState borders, uniform RWStructuredBuffer<float> seen, uint t : SV_DispatchThreadID) {
+    var image = first;
+    for (uint i = 0; i < t % 2; ++i) image = second;
+    seen[t] = image.Load(int3(0)) + 10 * image.SampleLevel(t < 2 ? clamps : borders, float2(5), 0);
+}

@@ -129,11 +129,21 @@ struct doctest::StringMaker<std::vector<T>> {
     }
 };
 
-#define INGOT_GPU_TEST(name, body)                                              \
-    void body(const ingot::test::Gpu& gpu);                                     \
-    TEST_CASE("cuda: " name) { ingot::test::run_on_backend("cuda", body); }     \
-    TEST_CASE("vulkan: " name) { ingot::test::run_on_backend("vulkan", body); } \
+#define INGOT_TEST_ON(backend, name, body)  \
+    void body(const ingot::test::Gpu& gpu); \
+    TEST_CASE(backend ": " name) { ingot::test::run_on_backend(backend, body); }
+
+#define INGOT_GPU_TEST(name, body)      \
+    INGOT_TEST_ON("cuda", name, body)   \
+    INGOT_TEST_ON("vulkan", name, body) \
     void body([[maybe_unused]] const ingot::test::Gpu& gpu)
 
 /// Put it in an unnamed namespace. Its body has `gpu`.
 #define GPU_TEST(name) INGOT_GPU_TEST(name, DOCTEST_ANONYMOUS(gpu_test_))
+
+#define INGOT_SHADER_TEST(name, body) \
+    INGOT_TEST_ON("host", name, body) \
+    INGOT_GPU_TEST(name, body)
+
+/// The same, and it also runs the generated CUDA on the host, which needs no GPU and has no textures.
+#define SHADER_TEST(name) INGOT_SHADER_TEST(name, DOCTEST_ANONYMOUS(gpu_test_))

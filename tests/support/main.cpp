@@ -1,6 +1,7 @@
 #define DOCTEST_CONFIG_IMPLEMENT
 #include "examples/engine/headless_vulkan.hpp"
 #include "tests/support/harness.hpp"
+#include "tests/support/host_driver.hpp"
 
 #include <fmt/core.h>
 
@@ -38,6 +39,9 @@ void add_to_log(std::string_view message) {
 }
 
 Result<std::shared_ptr<GpuBackend>> open_for_tests(const std::string& name) {
+    if (name == "host") {
+        return std::make_shared<GpuBackend>(make_host_driver());
+    }
     auto opened = open_backend({.name = name, .validation = validation_sink() != nullptr});
     if (!opened) {
         return opened;

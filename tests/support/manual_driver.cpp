@@ -1,15 +1,15 @@
 #include "tests/support/manual_driver.hpp"
 
-#include <cstring>
+#include "tests/support/host_driver.hpp"
+
 #include <deque>
 
 namespace ingot::test {
 namespace {
 
-class Memory final : public driver::Memory {
+class Memory final : public HostMemory {
 public:
-    Memory(const driver::MemoryDesc& desc, ManualState& state)
-        : bytes_(desc.size, std::byte{0xcd}), is_host_(desc.kind == driver::MemoryKind::host), state_(state) {
+    Memory(const driver::MemoryDesc& desc, ManualState& state) : HostMemory(desc), state_(state) {
         ++state_.allocations;
     }
     Memory(const Memory&) = delete;
@@ -18,17 +18,7 @@ public:
     Memory& operator=(Memory&&) = delete;
     ~Memory() override { --state_.allocations; }
 
-    std::uint64_t address() const override { return reinterpret_cast<std::uintptr_t>(bytes_.data()); }
-    std::byte* host() const override { return is_host_ ? bytes_.data() : nullptr; }
-    std::uint64_t size() const override { return bytes_.size(); }
-
-    static std::byte* at(driver::Location location) {
-        return static_cast<const Memory*>(location.memory)->bytes_.data() + location.offset;
-    }
-
 private:
-    mutable std::vector<std::byte> bytes_;
-    bool is_host_;
     ManualState& state_;
 };
 
@@ -85,15 +75,7 @@ private:
             for (const driver::Wait& wait : pending_.front().waits) {
                 static_cast<Queue*>(wait.queue)->run_to(wait.value);
             }
-            for (const driver::Operation& operation : pending_.front().operations) {
-                if (const auto* copy = std::get_if<driver::Copy>(&operation)) {
-                    std::memcpy(Memory::at(copy->destination), Memory::at(copy->source), copy->size);
-                } else if (const auto* fill = std::get_if<driver::Fill>(&operation)) {
-                    for (std::uint64_t offset = 0; offset < fill->size; offset += 4) {
-                        std::memcpy(Memory::at(fill->destination + offset), &fill->pattern, 4);
-                    }
-                }
-            }
+            std::ranges::for_each(pending_.front().operations, move_host_bytes);
             completed_ = pending_.front().value;
         }
     }

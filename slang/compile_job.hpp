@@ -1,0 +1,44 @@
+#pragma once
+
+/// What the library asks of the compiler process, and what it gets back.
+
+#include <ingot/compiler.hpp>
+
+#include <filesystem>
+
+namespace ingot {
+
+struct CompileJob {
+    enum class Kind {
+        shader,         ///< All the steps, from Slang source.
+        cuda_source,    ///< `shader.source` is CUDA that an earlier job generated.
+        image_formats,  ///< `shader.source` is SPIR-V that an earlier job made, whose storage images get `formats`.
+    };
+
+    Kind kind = Kind::shader;
+    ShaderDesc shader{};
+    CompileTarget target{};
+    PipelineOptions options{};
+    /// A SPIR-V image format for each binding of descriptor set 0.
+    std::vector<std::uint32_t> formats{};
+
+    /// The compilers' libraries. NVRTC's is empty if the job does not need it.
+    std::filesystem::path slang{};
+    std::filesystem::path nvrtc{};
+    /// The caller's `compiler_revision` and working folder.
+    std::string revision{};
+    std::filesystem::path folder{};
+};
+
+/// The entries of a `Dependencies`.
+using DependencyList = std::vector<std::pair<std::string, std::string>>;
+
+struct CompileOutcome {
+    bool failed = false;
+    Error error{};
+    CompiledShader shader{};
+    /// Also if it failed.
+    DependencyList dependencies{};
+};
+
+}  // namespace ingot

@@ -1,0 +1,20 @@
+#pragma once
+
+/// Ties the variables of Slang's SPIR-V to the parameters that its reflection lists.
+
+#include "slang/front/interface.hpp"
+#include "slang/ir/arguments.hpp"
+#include "slang/ir/resources.hpp"
+
+namespace ingot {
+
+/// As `ir::Identify`. It throws if the code lays the data out otherwise than reflection says.
+std::vector<ir::Resource> identify_resource(const Interface& interface, const ir::Instruction& variable,
+                                            ir::Type block);
+/// As `ir::IdentifyImage`.
+std::uint32_t identify_image(const Interface& interface, const ir::Instruction& variable);
+
+/// The finished layout, with the copies from the user words. It marks the globals that the code does not use.
+ArgumentLayout finish_layout(Interface& interface, ir::Arguments& arguments);
+
+}  // namespace ingot

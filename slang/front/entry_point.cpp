@@ -1,0 +1,147 @@
+#include "slang/front/entry_point.hpp"
+
+#include "slang/front/interface.hpp"
+#include "support/failure.hpp"
+
+#include <algorithm>
+
+namespace ingot {
+namespace {
+
+bool is_typed(slang::FunctionReflection& function) {
+    for (unsigned i = 0; i < function.getUserAttributeCount(); ++i) {
+        const std::string_view name = function.getUserAttributeByIndex(i)->getName();
+        if (name == "ingot_compute" || name == "goldy_compute") {
+            return true;
+        }
+    }
+    return false;
+}
+
+std::vector<EntryPoint> compute_entry_points(slang::IModule& module) {
+    std::vector<EntryPoint> entries;
+    const auto add_typed = [&](const auto& self, slang::DeclReflection& scope) -> void {
+        for (slang::DeclReflection* child : scope.getChildren()) {
+            if (child->getKind() == slang::DeclReflection::Kind::Func && is_typed(*child->asFunction())) {
+                entries.push_back({child->getName(), child->asFunction()});
+            } else if (child->getKind() == slang::DeclReflection::Kind::Unsupported) {
+                self(self, *child);  // A file that the module includes.
+            }
+        }
+    };
+    add_typed(add_typed, *module.getModuleReflection());
+
+    for (SlangInt32 i = 0; i < module.getDefinedEntryPointCount(); ++i) {
+        SlangPtr<slang::IEntryPoint> entry;
+        module.getDefinedEntryPoint(i, entry.out());
+        slang::FunctionReflection& function = *entry->getFunctionReflection();
+        if (is_typed(function)) {
+            continue;
+        }
+        slang::ProgramLayout* layout = entry->getLayout();
+        if (layout == nullptr || layout->getEntryPointByIndex(0)->getStage() == SLANG_STAGE_COMPUTE) {
+            entries.push_back({function.getName(), nullptr});
+        }
+    }
+    return entries;
+}
+
+/// The system value behind one of the library's ID types, or null.
+const char* semantic_of_id_type(std::string_view type) {
+    if (type == "ThreadId") {
+        return "SV_DispatchThreadID";
+    }
+    if (type == "GroupId") {
+        return "SV_GroupID";
+    }
+    return type == "GroupThreadId" ? "SV_GroupThreadID" : nullptr;
+}
+
+bool is_broadcast(slang::TypeLayoutReflection& type) {
+    return type.getKind() == slang::TypeReflection::Kind::Struct && !is_handle(*type.getType()) && is_plain_data(type);
+}
+
+}  // namespace
+
+EntryPoint choose_entry_point(slang::IModule& module, const std::string& wanted, const std::string& path) {
+    std::vector<EntryPoint> entries = compute_entry_points(module);
+    // Where none is marked, a function can be asked for by its name.
+    for (slang::DeclReflection* child : module.getModuleReflection()->getChildren()) {
+        if (entries.empty() && child->getKind() == slang::DeclReflection::Kind::Func && child->getName() == wanted) {
+            entries.push_back({wanted, nullptr});
+        }
+    }
+    if (entries.empty()) {
+        fail(ErrorCode::compile_failed,
+             "{} has no compute entry point; mark one with [shader(\"compute\")] or [ingot_compute]. A typed one "
+             "cannot be generic or in a namespace",
+             path);
+    }
+    if (wanted.empty() && entries.size() == 1) {
+        return entries.front();
+    }
+    if (const auto entry = std::ranges::find(entries, wanted, &EntryPoint::name); entry != entries.end()) {
+        return *entry;
+    }
+    std::string names;
+    for (const EntryPoint& entry : entries) {
+        names += (names.empty() ? "" : ", ") + entry.name;
+    }
+    if (wanted.empty()) {
+        fail(ErrorCode::invalid_argument, "{} has several compute entry points; name one of: {}", path, names);
+    }
+    fail(ErrorCode::invalid_argument, "{} has no compute entry point \"{}\"; it has: {}", path, wanted, names);
+}
+
+std::array<std::uint32_t, 3> group_size_of(slang::EntryPointReflection& layout) {
+    std::array<SlangUInt, 3> size{};
+    layout.getComputeThreadGroupSize(size.size(), size.data());
+    std::array<std::uint32_t, 3> result{};
+    std::ranges::transform(size, result.begin(),
+                           [](SlangUInt each) { return static_cast<std::uint32_t>(std::max<SlangUInt>(each, 1)); });
+    return result;
+}
+
+WrappedEntryPoint wrap_entry_point(const std::string& source, slang::FunctionReflection& function,
+                                   slang::EntryPointReflection& layout) {
+    WrappedEntryPoint wrapped;
+    std::string parameters;
+    std::string arguments;
+    for (unsigned i = 0; i < function.getParameterCount(); ++i) {
+        slang::VariableReflection& variable = *function.getParameterByIndex(i);
+        const std::string type = full_name(*variable.getType());
+        const std::string name = fmt::format("ingot_{}_{}", i, variable.getName());
+        slang::VariableLayoutReflection& parameter = *layout.getParameterByIndex(i);
+        parameters += i == 0 ? "" : ", ";
+        arguments += i == 0 ? "" : ", ";
+        if (const char* id = semantic_of_id_type(type)) {
+            parameters += fmt::format("uint3 {} : {}", name, id);
+            arguments += fmt::format("{}({})", type, name);
+            continue;
+        }
+        arguments += name;
+        if (is_system_value(parameter)) {
+            parameters += fmt::format("{} {} : {}", type, name, parameter.getSemanticName());
+            continue;
+        }
+        check_entry_parameter(parameter);
+        parameters += is_broadcast(*parameter.getTypeLayout())
+                          ? fmt::format("uniform ConstantBuffer<{} > {}", type, name)
+                          : fmt::format("uniform {} {}", type, name);
+        wrapped.parameter_names.emplace_back(variable.getName());
+    }
+
+    std::string disarm;
+    std::string rearm;
+    for (const char* attribute : {"numthreads", "NumThreads", "shader", "Shader"}) {
+        disarm += fmt::format("#define {}(...) ingot_inert\n", attribute);
+        rearm += fmt::format("#undef {}\n", attribute);
+    }
+    const auto [x, y, z] = group_size_of(layout);
+    wrapped.source =
+        fmt::format("{}#line 1\n{}\n\n{}[shader(\"compute\")] [numthreads({}, {}, {})]\nvoid {}({}) {{ {}({}); }}\n",
+                    disarm, source, rearm, x, y, z, WrappedEntryPoint::name, parameters, function.getName(), arguments);
+    return wrapped;
+}
+
+}  // namespace ingot

@@ -1,0 +1,167 @@
+#include "slang/helper/steps.hpp"
+
+#include "slang/cuda/generator.hpp"
+#include "slang/cuda/wait.hpp"
+#include "slang/front/bindings.hpp"
+#include "slang/front/front_end.hpp"
+#include "slang/front/spirv_tools.hpp"
+#include "slang/ir/binary.hpp"
+#include "slang/ir/layout.hpp"
+#include "slang/ir/passes.hpp"
+#include "slang/nvrtc/nvrtc.hpp"
+#include "slang/vulkan/finish.hpp"
+#include "support/failure.hpp"
+
+#include <algorithm>
+
+namespace ingot {
+namespace {
+
+template <class Range>
+std::vector<std::byte> bytes_of(const Range& range) {
+    const auto bytes = std::as_bytes(std::span(range));
+    return {bytes.begin(), bytes.end()};
+}
+
+ir::Module parse_bytes(std::string_view bytes) {
+    std::vector<std::uint32_t> words(bytes.size() / 4);
+    bytes.copy(reinterpret_cast<char*>(words.data()), 4 * words.size());
+    return ir::parse(words);
+}
+
+/// The shader as Slang should get it: with no byte-order mark, since text may be put before the source.
+ShaderDesc checked_text(ShaderDesc shader) {
+    if (constexpr std::string_view mark = "\xEF\xBB\xBF"; shader.source.starts_with(mark)) {
+        shader.source.erase(0, mark.size());
+    }
+    if (const std::size_t zero = shader.source.find('\0'); zero != std::string::npos) {
+        fail(ErrorCode::compile_failed, "{} is not UTF-8 text, or UTF-16 with a byte-order mark: byte {} is zero",
+             shader.path.string(), zero);
+    }
+    return shader;
+}
+
+/// All the passes that both backends share, in their order. It sets the result's `arguments`.
+ir::Module run_passes(SlangOutput& output, const CompileJob& job, CompiledShader& result) {
+    Interface& interface = output.interface;
+    const FloatMode mode = job.options.float_mode;
+    const bool is_cuda = job.target.format != Target::spirv;
+    ir::Module module = parse_bytes(output.code);
+
+    // Meanings are fixed before the optimiser, which folds what SPIR-V leaves open and reassociates floats. Each of
+    // these passes may emit what a later one rewrites.
+    repair_control_flow(module);
+    repair(module);
+    const std::vector<ir::Resource> resources = number_resources(
+        module,
+        [&](const ir::Instruction& variable, ir::Type block) { return identify_resource(interface, variable, block); });
+    expand_waves(module);
+    expand_composites(module, mode);
+    fix_meanings(module);
+    split_vectors(module);
+    if (mode != FloatMode::fast || output.is_precise) {
+        forbid_contraction(module);
+    }
+    module = optimise(module);
+
+    // These need every function inlined. Fusing counts a product's uses, so it precedes the passes that repeat code.
+    // Indices are bounded while they are still indices, and textures come after memory because a handle's look-up is
+    // already by address.
+    if (mode == FloatMode::standard && !output.is_precise) {
+        fuse_multiply_adds(module);
+        forbid_contraction(module);
+    }
+    flatten_wave_branches(module);
+    branch_on_textures(module);
+    ir::Arguments arguments(module, is_cuda ? cuda_code::argument_rules : vulkan_code::argument_rules);
+    ir::Faults faults(module, arguments, job.target.checked);
+    const ir::Lowering lowering{arguments, faults, job.options.bounds_checks || job.target.checked, is_cuda};
+    bound_indices(module, lowering);
+    lower_memory(module, resources, lowering);
+    lower_textures(
+        module, [&](const ir::Instruction& variable) { return identify_image(interface, variable); }, lowering);
+    remove_dead_code(module);
+    declare_capabilities(module);
+    result.arguments = finish_layout(interface, arguments);
+    return module;
+}
+
+/// Validates the module, and notes what it needs of a device.
+std::vector<std::uint32_t> finish_module(const ir::Module& module, CompiledShader& result) {
+    result.capabilities.assign(module.capabilities.begin(), module.capabilities.end());
+    for (ir::Value global : module.globals()) {
+        if (global->op == spv::OpVariable && storage_of(global->type()) == spv::StorageClassWorkgroup) {
+            result.groupshared_bytes += natural_size(pointee_of(global->type()));
+        }
+    }
+    return validated_words(module);
+}
+
+void finish_for_vulkan(ir::Module& module, const CompileJob& job, CompiledShader& result) {
+    if (const ir::Instruction* call = cuda_code::mark_native_functions(module)) {
+        ir::refuse(call->location,
+                   fmt::format("on Vulkan, {} of a double is not available; convert it to float", call->at(0)->name));
+    }
+    if (job.options.float_mode != FloatMode::fast) {
+        vulkan_code::expand_remainders(module);
+        forbid_contraction(module);
+        vulkan_code::control_floats(module, job.target);
+    }
+    vulkan_code::hide_misread_forms(module);
+    if (job.target.loads_speculatively) {
+        vulkan_code::vary_addresses(module);
+    }
+    result.symbol = "main";
+    result.code = bytes_of(finish_module(module, result));
+}
+
+void finish_for_cuda(ir::Module& module, const CompileJob& job, CompiledShader& result) {
+    cuda_code::mark_native_functions(module);
+    finish_module(module, result);
+    cuda_code::place_wait(module);
+    result.symbol = "ingot_" + result.reflection.entry;
+    std::ranges::replace_if(result.symbol, [](char each) { return static_cast<unsigned char>(each) > 'z'; }, '_');
+    std::string source = cuda_code::generate(module, result.arguments, result.symbol, result.reflection.group_size);
+    if (job.target.format == Target::cuda) {
+        result.code = bytes_of(source);
+    } else {
+        result.code = run_nvrtc(source, job);
+        result.cuda_source = std::move(source);
+    }
+}
+
+CompiledShader compile_shader_here(const CompileJob& job, Dependencies& dependencies) {
+    SlangOutput output = run_slang(checked_text(job.shader), job.target.format, job.options, dependencies);
+    CompiledShader result{
+        .target = job.target, .print_formats = std::move(output.print_formats), .warnings = std::move(output.warnings)};
+    if (job.target.format == Target::wgsl) {
+        result.code = bytes_of(std::string_view(output.code.c_str()));
+        result.symbol = output.symbol;
+        result.reflection = std::move(output.interface.reflection);
+        return result;
+    }
+    ir::Module module = run_passes(output, job, result);
+    result.reflection = std::move(output.interface.reflection);
+    (job.target.format == Target::spirv ? finish_for_vulkan : finish_for_cuda)(module, job, result);
+    return result;
+}
+
+}  // namespace
+
+CompiledShader run_steps(const CompileJob& job, Dependencies& dependencies) {
+    choose_slang(job.slang);
+    if (job.kind == CompileJob::Kind::shader) {
+        return compile_shader_here(job, dependencies);
+    }
+    CompiledShader result{.target = job.target};
+    if (job.kind == CompileJob::Kind::cuda_source) {
+        result.code = run_nvrtc(job.shader.source, job);
+    } else {
+        ir::Module module = parse_bytes(job.shader.source);
+        vulkan_code::declare_formats(module, job.formats);
+        result.code = bytes_of(finish_module(module, result));
+    }
+    return result;
+}
+
+}  // namespace ingot

@@ -1,0 +1,11 @@
+#pragma once
+
+#include "slang/compile_job.hpp"
+#include "slang/source_files.hpp"
+
+namespace ingot {
+
+/// Does a job in this process. `dependencies` is filled in even if it throws.
+CompiledShader run_steps(const CompileJob& job, Dependencies& dependencies);
+
+}  // namespace ingot

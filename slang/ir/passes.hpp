@@ -1,0 +1,72 @@
+#pragma once
+
+/// The passes that both backends share. slang/helper/steps.cpp has their order.
+
+#include "slang/ir/arguments.hpp"
+#include "slang/ir/faults.hpp"
+#include "slang/ir/resources.hpp"
+
+#include <ingot/shader_desc.hpp>
+
+namespace ingot::ir {
+
+/// Mends what Slang writes that is not valid SPIR-V, and lets the optimiser inline every function.
+void repair(Module& module);
+
+/// Mends the structured control flow that Slang gets wrong, and refuses what it cannot mend. The optimiser would change
+/// the meaning of such code.
+void repair_control_flow(Module& module);
+
+/// Replaces each reference to a buffer with a number, which is its position in the result.
+std::vector<Resource> number_resources(Module& module, const Identify& identify);
+
+/// Spells out matrix products and the geometric functions, so that both backends round in the same places.
+void expand_composites(Module& module, FloatMode mode);
+
+/// Gives one result to the integer and float operations that SPIR-V leaves open.
+void fix_meanings(Module& module);
+
+/// Selects from vectors, and compares, divides and combines the bits of integer vectors, one element at a time.
+void split_vectors(Module& module);
+
+/// Spells out the wave operations that need an extension, with those that do not.
+void expand_waves(Module& module);
+
+/// Lets all lanes run each short branch that holds integer reductions or scans, which are faster that way.
+void flatten_wave_branches(Module& module);
+
+/// Forbids the optimiser and the drivers to reassociate or fuse float operations, or to skip a conversion's rounding.
+void forbid_contraction(Module& module);
+
+/// Fuses each multiplication whose result is only added or subtracted.
+void fuse_multiply_adds(Module& module);
+
+/// Turns each use of a texture or sampler that is chosen at run time into a branch over what it can be.
+void branch_on_textures(Module& module);
+
+/// What the passes after the optimiser add to a module.
+struct Lowering {
+    Arguments& arguments;
+    Faults& faults;
+    /// Whether accesses are kept in bounds.
+    bool bounds = true;
+    /// Whether the driver's word for a texture has 64 bits, as on CUDA. On Vulkan it is a position in the heap.
+    bool has_wide_images = false;
+};
+
+/// Keeps each index into an array, a matrix or a vector inside it.
+void bound_indices(Module& module, const Lowering& lowering);
+
+/// Binds textures and samplers, resolves texture handles, and bounds each access to a texel.
+void lower_textures(Module& module, const IdentifyImage& identify, const Lowering& lowering);
+
+/// Turns each access to a buffer, a value or a pointer into bounded, wide accesses by address.
+void lower_memory(Module& module, const std::vector<Resource>& resources, const Lowering& lowering);
+
+/// Removes the operations that have no effect and whose results nothing uses.
+void remove_dead_code(Module& module);
+
+/// Declares the capabilities that follow from the module's types and images, and no others of those kinds.
+void declare_capabilities(Module& module);
+
+}  // namespace ingot::ir

@@ -1,0 +1,53 @@
+#include "slang/vulkan/finish.hpp"
+
+#include "slang/ir/passes.hpp"
+
+#include <algorithm>
+
+namespace ingot::vulkan_code {
+
+void control_floats(ir::Module& module, const CompileTarget& target) {
+    std::uint32_t used = 0;
+    for (ir::Value global : module.globals()) {
+        used |= global->op == spv::OpTypeFloat && global->operands.size() == 1 ? width_of(global) : 0;
+    }
+    const auto ask = [&](spv::ExecutionMode mode, spv::Capability capability, std::uint32_t widths) {
+        for (const std::uint32_t width : {16U, 32U, 64U}) {
+            if ((widths & width) != 0 && (widths & used) != 0) {
+                module.modes.push_back(module.make(spv::OpExecutionMode, nullptr, {mode, width}));
+                module.capabilities.insert(capability);
+            }
+        }
+    };
+    ask(spv::ExecutionModeDenormPreserve, spv::CapabilityDenormPreserve, target.keeps_denormals);
+    ask(spv::ExecutionModeSignedZeroInfNanPreserve, spv::CapabilitySignedZeroInfNanPreserve, target.keeps_specials);
+    ask(spv::ExecutionModeRoundingModeRTE, spv::CapabilityRoundingModeRTE, target.rounds_to_nearest);
+}
+
+void declare_formats(ir::Module& module, std::span<const std::uint32_t> formats) {
+    for (ir::Value variable : module.globals()) {
+        const std::uint32_t binding = variable->decoration(spv::DecorationBinding).value_or(0);
+        if (variable->decoration(spv::DecorationDescriptorSet) != 0 || formats[binding] == spv::ImageFormatUnknown ||
+            is_integer(pointee_of(variable->type())->at(0))) {
+            continue;
+        }
+        ir::Operands image = pointee_of(variable->type())->operands;
+        image[6] = formats[binding];
+        variable->result_type =
+            module.pointer(spv::StorageClassUniformConstant, module.shared(spv::OpTypeImage, nullptr, image));
+        if (formats[binding] == spv::ImageFormatR8 || formats[binding] == spv::ImageFormatRg8 ||
+            formats[binding] == spv::ImageFormatR16f) {
+            module.capabilities.insert(spv::CapabilityStorageImageExtendedFormats);
+        }
+    }
+    module.for_each([](ir::Instruction& operation) {
+        if (operation.op == spv::OpLoad && operation.type()->op == spv::OpTypeImage) {
+            operation.result_type = pointee_of(operation.at(0)->type());
+        } else if (operation.op == spv::OpCopyObject) {
+            operation.result_type = operation.at(0)->type();
+        }
+    });
+    declare_capabilities(module);
+}
+
+}  // namespace ingot::vulkan_code

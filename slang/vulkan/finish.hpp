@@ -1,0 +1,29 @@
+#pragma once
+
+/// The last step for Vulkan: what depends on the device.
+
+#include "slang/ir/arguments.hpp"
+
+namespace ingot::vulkan_code {
+
+/// Every device has 128 bytes of push constants, and none lets each thread index them (VUID-04745).
+inline constexpr ir::ArgumentRules argument_rules{.most_bytes = 128, .can_be_indexed = false, .granularity = 4};
+
+/// Asks for IEEE's denormals, special values and rounding, at each width for which the device can give them.
+void control_floats(ir::Module& module, const CompileTarget& target);
+
+/// Spells out each remainder of floats, in a form that gives CUDA's result.
+void expand_remainders(ir::Module& module);
+
+/// Rewrites the conversions, negations and masks that NVIDIA's driver would get wrong. Every device gets these forms,
+/// so that a saved module is right anywhere, and so that tests on lavapipe run them.
+void hide_misread_forms(ir::Module& module);
+
+/// Makes each address seem to differ between lanes. Lavapipe then loads only for the lanes that passed the bounds
+/// check.
+void vary_addresses(ir::Module& module);
+
+/// Declares the format of the storage image at each binding of set 0 that has one here.
+void declare_formats(ir::Module& module, std::span<const std::uint32_t> formats);
+
+}  // namespace ingot::vulkan_code

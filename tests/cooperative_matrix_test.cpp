@@ -1,0 +1,60 @@
+#include "tests/support/harness.hpp"
+
+#include <ingot/number.hpp>
+
+#include <algorithm>
+#include <random>
+
+namespace ingot::test {
+namespace {
+
+ShaderDesc product_of(const char* in, const char* out) {
+    return ok(read_shader(shader_path("matrices/product.slang"), {.defines = {{"IN", in}, {"OUT", out}}}));
+}
+
+/// Small whole numbers, which every type holds exactly.
+template <class In, class Out>
+void check_product(const Gpu& gpu, const ShaderDesc& shader, In (*encode)(int)) {
+    const Result<ComputePipeline> pipeline = gpu.device.create_pipeline(shader);
+    if (gpu.backend->name() == "vulkan") {
+        refused(pipeline, ErrorCode::unsupported, {"CooperativeMatrixKHR"});
+        return;
+    }
+    std::mt19937 random(1);
+    std::vector<int> numbers(1024 + 512);
+    std::ranges::generate(numbers, [&] { return static_cast<int>(random() % 15) - 7; });
+    std::vector<In> encoded(numbers.size());
+    std::ranges::transform(numbers, encoded.begin(), encode);
+    std::vector<Out> sums(512, 3);
+    const Buffer a = gpu.buffer(std::vector(encoded.begin(), encoded.begin() + 1024));
+    const Buffer b = gpu.buffer(std::vector(encoded.begin() + 1024, encoded.end()));
+    const Buffer c = gpu.buffer(sums);
+    gpu.run(Dispatch(ok(pipeline)).bind("a", a).bind("b", b).bind("c", c).groups(1));
+    for (std::size_t i = 0; i < sums.size(); ++i) {
+        for (std::size_t k = 0; k < 32; ++k) {
+            sums[i] += static_cast<Out>(numbers[(i / 16 * 32) + k] * numbers[1024 + (i % 16 * 32) + k]);
+        }
+    }
+    CHECK(read<Out>(c) == sums);
+}
+
+SHADER_TEST("cooperative matrices multiply on CUDA, and Vulkan refuses them by name") {
+    check_product<std::uint16_t, float>(gpu, product_of("half", "float"), [](int number) {
+        return static_cast<std::uint16_t>(detail::encode_number(std::int64_t{number}, ScalarType::f16).value());
+    });
+    check_product<std::int8_t, int>(gpu, product_of("int8_t", "int"),
+                                    [](int number) { return static_cast<std::int8_t>(number); });
+    check_product<float, float>(gpu, product_of("float", "float"),
+                                [](int number) { return static_cast<float>(number); });
+}
+
+TEST_CASE("a product of cooperative matrices uses the tensor cores") {
+    for (const ShaderDesc& shader : {product_of("half", "float"), product_of("int8_t", "int")}) {
+        const std::vector<std::byte> code = ok(compile_shader(shader, {Target::ptx, 90})).code;
+        CHECK(contains({reinterpret_cast<const char*>(code.data()), code.size()}, "mma.sync.aligned.m16n8k16"));
+        ok(compile_shader(shader, {Target::cubin, 75}));
+    }
+}
+
+}  // namespace
+}  // namespace ingot::test
