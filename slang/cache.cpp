@@ -18,7 +18,7 @@ namespace {
 namespace fs = std::filesystem;
 
 std::optional<fs::path> entry_path(const CacheKey& key) {
-    const std::string name = key.hash() + ".shader";
+    const std::string name = key.hash + ".shader";
     if (const auto folder = os::environment("INGOT_CACHE_DIR")) {
         return fs::path(*folder) / name;
     }
@@ -73,15 +73,10 @@ bool is_sound(const Reflection& reflection) {
 
 /// An entry's first line. It ties the bytes after it to their key, and to the version that wrote them.
 std::string header(const CacheKey& key, std::string_view body) {
-    return fmt::format("ingot shader {} {} {}\n", compiler_revision(), key.hash(), hash_of(body));
+    return fmt::format("ingot shader {} {} {}\n", compiler_revision(), key.hash, hash_of(body));
 }
 
 }  // namespace
-
-CacheKey& CacheKey::add(std::string_view part) {
-    parts_ += fmt::format("{}:{}", part.size(), part);
-    return *this;
-}
 
 std::optional<CompiledShader> load_cached(const CacheKey& key, Dependencies& dependencies) {
     const auto path = entry_path(key);

@@ -10,19 +10,12 @@
 
 #include <optional>
 #include <string>
-#include <string_view>
 
 namespace ingot {
 
-/// All that decides a compile's result, but for the files that it reads.
-class CacheKey {
-public:
-    CacheKey& add(std::string_view part);
-    CacheKey& add(std::uint64_t part) { return add(std::to_string(part)); }
-    std::string hash() const { return hash_of(parts_); }
-
-private:
-    std::string parts_;
+/// Stands for all that decides a compile's result, but for the files that it reads.
+struct CacheKey {
+    std::string hash;
 };
 
 std::optional<CompiledShader> load_cached(const CacheKey& key, Dependencies& dependencies);

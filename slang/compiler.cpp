@@ -1,5 +1,6 @@
 #include "slang/compiler.hpp"
 
+#include "slang/archive.hpp"
 #include "slang/cache.hpp"
 #include "slang/compiler_process.hpp"
 #include "support/exit_gate.hpp"
@@ -45,35 +46,13 @@ const Compiler& nvrtc() {
 bool needs_nvrtc(Target target) { return target == Target::ptx || target == Target::cubin; }
 
 /// Paths go in as given: diagnostics quote them, and the entry's dependencies say what they led to.
-CacheKey key_for(const CompileJob& job) {
-    const auto number = [](auto value) { return static_cast<std::uint64_t>(value); };
-    const CompileTarget& target = job.target;
-    const ShaderOptions& options = job.shader.options;
-    CacheKey key;
-    key.add(number(job.kind)).add(job.shader.source).add(job.shader.path.string()).add(slang().identity);
-    key.add(number(target.format))
-        .add(number(target.checked))
-        .add(target.keeps_denormals)
-        .add(target.keeps_specials)
-        .add(target.rounds_to_nearest);
-    key.add(job.options.entry)
-        .add(number(job.options.float_mode))
-        .add(number(job.options.bounds_checks))
-        .add(number(options.optimization));
-    if (needs_nvrtc(target.format)) {
-        key.add(target.architecture).add(nvrtc().identity);
-    }
-    key.add(job.formats.size()).add(options.search_paths.size());
-    for (const std::uint32_t format : job.formats) {
-        key.add(format);
-    }
-    for (const fs::path& path : options.search_paths) {
-        key.add(path.string());
-    }
-    for (const Define& define : options.defines) {
-        key.add(define.name).add(define.value);
-    }
-    return key;
+CacheKey key_for(CompileJob job) {
+    const bool has_nvrtc = needs_nvrtc(job.target.format);
+    job.target.architecture = has_nvrtc ? job.target.architecture : 0;
+    std::string compilers = slang().identity + '\n' + (has_nvrtc ? nvrtc().identity : "");
+    Archive<Writer> archive;
+    archive(job, compilers);
+    return {hash_of(archive.bytes)};
 }
 
 /// From the cache, or else from the compiler process.

@@ -222,6 +222,13 @@ TEST_CASE("the cache misses on any change that could alter the code") {
     CHECK(misses_once());
     target.format = Target::spirv;
     CHECK(misses_once());
+    for (std::uint32_t* widths : {&target.keeps_denormals, &target.keeps_specials, &target.rounds_to_nearest}) {
+        *widths = 32;
+        CHECK(misses_once());
+    }
+    target.loads_speculatively = true;
+    CHECK(misses_once());
+    target.architecture = 90;
     options.name = "only a label";
     CHECK(ok(compile_shader(shader, target, options)).from_cache);
 }
