@@ -62,9 +62,7 @@ struct Sample {
     Value buffer(Type element, std::uint32_t stride) {
         Type array = module.make(spv::OpTypeRuntimeArray, nullptr, {element});
         array->decorate({spv::DecorationArrayStride, {stride}});
-        Type block = module.make(spv::OpTypeStruct, nullptr, {array});
-        block->decorations = {{spv::DecorationBlock}, {spv::DecorationOffset, {0}, 0}};
-        return variable(spv::StorageClassStorageBuffer, block);
+        return variable(spv::StorageClassStorageBuffer, module.block_of(array));
     }
     Value element(Value from, const Values& indices) {
         Operands operands{from, module.constant(0)};

@@ -14,10 +14,8 @@ Value pointer_at(Builder& builder, Type type, Value address, Sharing sharing) {
         return builder.emit(spv::OpConvertUToPtr, pointer, {address});
     }
     // Only a struct's member can carry these decorations.
-    Type block = module.make(spv::OpTypeStruct, nullptr, {type});
-    block->decorations = {{spv::DecorationBlock},
-                          {spv::DecorationOffset, {0}, 0},
-                          {sharing == Sharing::coherent ? spv::DecorationCoherent : spv::DecorationNonWritable, {}, 0}};
+    Type block = module.block_of(type);
+    block->decorate({sharing == Sharing::coherent ? spv::DecorationCoherent : spv::DecorationNonWritable, {}, 0});
     return builder.emit(spv::OpAccessChain, pointer, {pointer_at(builder, block, address), module.constant(0)});
 }
 
@@ -60,8 +58,7 @@ Value Arguments::word(Builder& builder, Place place, Value skip) {
     if (variable_ == nullptr) {
         words_ = module_.make(spv::OpTypeArray, nullptr, {module_.u32(), module_.constant(1)});
         words_->decorate({spv::DecorationArrayStride, {4}});
-        Type block = module_.make(spv::OpTypeStruct, nullptr, {words_});
-        block->decorations = {{spv::DecorationBlock}, {spv::DecorationOffset, {0}, 0}};
+        Type block = module_.block_of(words_);
         variable_ = module_.make(spv::OpVariable, module_.pointer(spv::StorageClassPushConstant, block),
                                  {spv::StorageClassPushConstant});
     }
@@ -75,8 +72,8 @@ Value Arguments::word(Builder& builder, Place place, Value skip) {
 }
 
 Value Arguments::two_words(Builder& builder, Place place, Value skip) {
-    const Values words{word(builder, place, skip), word(builder, {place.block, place.offset + 4}, skip)};
-    return builder.bitcast(module_.u64(), builder.join(module_.vector(module_.u32(), 2), words));
+    Value low = word(builder, place, skip);
+    return builder.from_words(module_.u64(), low, word(builder, {place.block, place.offset + 4}, skip));
 }
 
 Arguments::Entry Arguments::buffer(Builder& builder, std::uint32_t parameter, std::uint32_t unit) {

@@ -90,6 +90,10 @@ Value Builder::bitcast(Type type, Value value) {
     return value->type() == type ? value : emit(spv::OpBitcast, type, {value});
 }
 
+Value Builder::from_words(Type type, Value low, Value high) {
+    return bitcast(type, join(module.vector(module.u32(), 2), {low, high}));
+}
+
 Value Builder::resize(Type type, Value value, bool extends_sign) {
     const std::uint32_t from = width_of(value->type());
     if (const auto bits = bits_of(value)) {
@@ -114,6 +118,13 @@ Value Builder::offset(Value address, std::uint64_t bytes) {
 Value Builder::load_input(spv::BuiltIn builtin, Type type) {
     Value variable = module.input(builtin, type);
     return bitcast(type, emit(spv::OpLoad, pointee_of(variable->type()), {variable}));
+}
+
+Values Builder::access_through(Value target, const Instruction& access) {
+    Operands operands = access.operands;
+    operands[0] = target;
+    Value result = emit(access.op, access.type(), operands);
+    return access.type() != nullptr ? Values{result} : Values{};
 }
 
 Values Builder::choose(Value condition, const std::function<Values()>& yes, const std::function<Values()>& no) {

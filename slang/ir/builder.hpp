@@ -34,6 +34,8 @@ public:
     /// A vector of this type with the scalar in each element.
     Value splat(Type type, Value scalar);
     Value bitcast(Type type, Value value);
+    /// The 64-bit scalar whose bits are these two words.
+    Value from_words(Type type, Value low, Value high);
     /// An integer as another integer type, extended by its sign if `extends_sign`.
     Value resize(Type type, Value value, bool extends_sign = false);
     /// A float as another float type.
@@ -43,6 +45,8 @@ public:
     /// `address + bytes`, in 64 bits.
     Value offset(Value address, std::uint64_t bytes);
     Value load_input(spv::BuiltIn builtin, Type type);
+    /// Does an access again with another first operand, and gives its result, if it has one.
+    Values access_through(Value target, const Instruction& access);
 
     /// Branches on the condition, and gives the values of the side that ran. Both sides give the same types.
     Values choose(Value condition, const std::function<Values()>& yes, const std::function<Values()>& no);
@@ -64,6 +68,10 @@ private:
 /// uses, `dropped` removes it.
 using Rewrite = std::function<Value(Builder& builder, Instruction& operation)>;
 inline Value dropped(Builder& builder) { return builder.module.void_type(); }
+/// What replaces an access that gave these results.
+inline Value result_or_dropped(Builder& builder, const Values& results) {
+    return results.empty() ? dropped(builder) : results[0];
+}
 
 /// Offers each operation to `rewrite`, after the operations that dominate it. What that emits, branches included, goes
 /// before the operation. It must emit nothing for a phi, a variable or the branch that follows a merge instruction.

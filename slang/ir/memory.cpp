@@ -431,10 +431,7 @@ private:
         const Memory memory = memory_of(builder, base);
         Type type = stored_of(access).type;
         const auto perform = [&](Value address) {
-            Operands operands = access.operands;
-            operands[0] = pointer_at(builder, type, address);
-            Value result = builder.emit(access.op, access.type(), operands);
-            return access.type() != nullptr ? Values{result} : Values{};
+            return builder.access_through(pointer_at(builder, type, address), access);
         };
         Value extent =
             is_atomic(access) ? module_.constant(module_.u64(), width_of(type) / 8) : matrix_extent(builder, access);
@@ -455,7 +452,7 @@ private:
                 },
                 elements);
         }
-        return results.empty() ? dropped(builder) : results[0];
+        return result_or_dropped(builder, results);
     }
 
     Value rewrite(Builder& builder, Instruction& operation) {

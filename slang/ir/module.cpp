@@ -98,6 +98,12 @@ Type Module::vector(Type scalar, std::uint32_t count) {
 
 Type Module::shaped(Type scalar, Type shape) { return vector(scalar, std::max(count_of(shape), 1U)); }
 
+Type Module::block_of(Type member) {
+    Type block = make(spv::OpTypeStruct, nullptr, {member});
+    block->decorations = {{spv::DecorationBlock}, {spv::DecorationOffset, {0}, 0}};
+    return block;
+}
+
 Value Module::constant(Type type, std::uint64_t bits) {
     if (type->op == spv::OpTypeVector) {
         return shared(spv::OpConstantComposite, type, Operands(count_of(type), constant(part_of(type), bits)));

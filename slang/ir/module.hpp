@@ -5,8 +5,7 @@
 /// - Every type, constant, variable, function, block and operation is an `Instruction`, which the module owns. An
 ///   operand points at its instruction, so there are no IDs until the module is written.
 /// - A function's `children` are its parameters and then its blocks. A block's are its operations, ending with its
-/// merge
-///   instruction, if it has one, and its branch. A block comes after the blocks that dominate it.
+///   merge instruction, if it has one, and its branch. A block comes after the blocks that dominate it.
 /// - Only what the entry point leads to is written. So nothing outside a function is ever placed, ordered or removed.
 /// - Setting `replacement` redirects every use of an instruction at once, because operands are read through it.
 /// - Types and constants that `Module` makes are shared, so equal ones are the same instruction. A struct, or a type
@@ -121,6 +120,8 @@ public:
     Type pointer(spv::StorageClass storage, Type pointee) {
         return shared(spv::OpTypePointer, nullptr, {storage, pointee});
     }
+    /// A new block whose only member is of this type.
+    Type block_of(Type member);
 
     /// A scalar with these bits, or a vector of such.
     Value constant(Type type, std::uint64_t bits);

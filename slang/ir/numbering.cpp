@@ -136,8 +136,7 @@ private:
         if (block == nullptr) {
             Type array = module_.make(spv::OpTypeRuntimeArray, nullptr, {scalar});
             array->decorate({spv::DecorationArrayStride, {width_of(scalar) / 8}});
-            block = module_.make(spv::OpTypeStruct, nullptr, {array});
-            block->decorations = {{spv::DecorationBlock}, {spv::DecorationOffset, {0}, 0}};
+            block = module_.block_of(array);
         }
         return block;
     }

@@ -38,20 +38,6 @@ std::vector<Chunk> chunks_of(const Pieces& pieces, std::uint32_t alignment) {
     return chunks;
 }
 
-/// Visits the scalars of a type in the order of their parts, and gives what `leaf` and then `whole` make of them.
-template <class Leaf, class Whole>
-Value walk(const Stored& stored, std::int64_t offset, const Leaf& leaf, const Whole& whole) {
-    Type type = current(stored.type);
-    if (count_of(type) == 0 && type->op != spv::OpTypeStruct) {
-        return leaf(type, offset);
-    }
-    Values parts;
-    for (std::uint32_t i = 0; i < count_of(type); ++i) {
-        parts.push_back(walk(stored.part(i), offset + static_cast<std::int64_t>(stored.offset_of(i)), leaf, whole));
-    }
-    return whole(type, parts);
-}
-
 }  // namespace
 
 Pieces pieces_of(const Stored& stored, std::int64_t offset) {
@@ -86,17 +72,20 @@ void take_apart(Builder& builder, Value value, const Stored& stored, std::int64_
 }
 
 Value put_together(Builder& builder, const Stored& stored, std::int64_t offset, const Pieces& pieces) {
-    const auto leaf = [&](Type type, std::int64_t at) {
-        if (type->op == spv::OpTypeBool) {
-            return builder.compare_constant(spv::OpINotEqual, pieces.at({at, 1}), 0);
+    Type type = current(stored.type);
+    if (count_of(type) != 0 || type->op == spv::OpTypeStruct) {
+        Values parts;
+        for (std::uint32_t i = 0; i < count_of(type); ++i) {
+            parts.push_back(
+                put_together(builder, stored.part(i), offset + static_cast<std::int64_t>(stored.offset_of(i)), pieces));
         }
-        if (width_of(type) != 64) {
-            return builder.bitcast(type, pieces.at({at, width_of(type) / 8}));
-        }
-        return builder.bitcast(type, builder.join(builder.module.vector(builder.module.u32(), 2),
-                                                  {pieces.at({at, 4}), pieces.at({at + 4, 4})}));
-    };
-    return walk(stored, offset, leaf, [&](Type type, const Values& parts) { return builder.join(type, parts); });
+        return builder.join(type, parts);
+    }
+    if (type->op == spv::OpTypeBool) {
+        return builder.compare_constant(spv::OpINotEqual, pieces.at({offset, 1}), 0);
+    }
+    return width_of(type) == 64 ? builder.from_words(type, pieces.at({offset, 4}), pieces.at({offset + 4, 4}))
+                                : builder.bitcast(type, pieces.at({offset, width_of(type) / 8}));
 }
 
 Values move_pieces(Builder& builder, const Pieces& pieces, const Destination& destination) {

@@ -90,12 +90,10 @@ private:
     Values perform(Builder& builder, const Instruction& operation, const Values& parts) {
         const auto choice = std::ranges::find_if(parts, is_choice);
         if (choice == parts.end()) {
-            Operands operands = operation.operands;
-            operands[0] = parts.size() == 1
+            Value image = parts.size() == 1
                               ? parts[0]
                               : builder.emit(spv::OpSampledImage, operation.at(0)->type(), {parts[0], parts[1]});
-            Value result = builder.emit(operation.op, operation.type(), operands);
-            return operation.type() != nullptr ? Values{result} : Values{};
+            return builder.access_through(image, operation);
         }
         const std::set<std::uint32_t> all = candidates(*choice);
         const std::function<Values(std::set<std::uint32_t>::const_iterator)> from = [&](auto candidate) {
@@ -125,8 +123,7 @@ private:
         if (std::ranges::none_of(parts, is_choice)) {
             return nullptr;
         }
-        const Values results = perform(builder, operation, parts);
-        return results.empty() ? dropped(builder) : results[0];
+        return result_or_dropped(builder, perform(builder, operation, parts));
     }
 
     Module& module_;

@@ -132,8 +132,7 @@ private:
         words.resize(3, module_.constant(0));
         words.push_back(level != nullptr ? builder.resize(module_.u32(), level) : module_.constant(0));
         const auto pair = [&](std::size_t first) {
-            return builder.bitcast(module_.u64(),
-                                   builder.join(module_.vector(module_.u32(), 2), {words[first], words[first + 1]}));
+            return builder.from_words(module_.u64(), words[first], words[first + 1]);
         };
         return {
             lowering_.faults.kind(ShaderFault::Kind::texel), origin.handle, pair(0), pair(2),
@@ -141,12 +140,7 @@ private:
     }
 
     Values access(Builder& builder, const Instruction& operation, const Origin& origin, Value word) {
-        const auto perform = [&] {
-            Operands operands = operation.operands;
-            operands[0] = repeat(builder, operation.at(0), word);
-            Value result = builder.emit(operation.op, operation.type(), operands);
-            return operation.type() != nullptr ? Values{result} : Values{};
-        };
+        const auto perform = [&] { return builder.access_through(repeat(builder, operation.at(0), word), operation); };
         const bool names_texel = operation.op == spv::OpImageFetch || operation.op == spv::OpImageRead ||
                                  operation.op == spv::OpImageWrite || is_atomic(operation);
         if (!names_texel || !lowering_.bounds) {
@@ -197,7 +191,7 @@ private:
                 [&] { return access(builder, operation, origin, word); },
                 [&] { return Fault{slot.fault, origin.handle}; });
         }
-        return results.empty() ? dropped(builder) : results[0];
+        return result_or_dropped(builder, results);
     }
 
     Module& module_;
