@@ -17,10 +17,6 @@ namespace fs = std::filesystem;
 constexpr CompileTarget spirv{Target::spirv};
 constexpr CompileTarget cubin{Target::cubin, 90};
 
-std::string text_of(const CompiledShader& shader) {
-    return {reinterpret_cast<const char*>(shader.code.data()), shader.code.size()};
-}
-
 std::string plain(const std::string& before, const std::string& body = "data[0] = data[1];") {
     return before + "\n[shader(\"compute\")] [numthreads(1, 1, 1)] void run(uniform RWStructuredBuffer<T> data) { " +
            body + " }";

@@ -126,8 +126,7 @@ TEST_CASE("the compiler process follows the caller's working folder") {
         fs::current_path(folder.path());
         const Result<CompiledShader> shader = compile_shader(storing("value", "import value;"), {Target::wgsl});
         fs::current_path(before);
-        const std::vector<std::byte> code = ok(shader).code;
-        CHECK(contains({reinterpret_cast<const char*>(code.data()), code.size()}, number));
+        CHECK(contains(text_of(ok(shader)), number));
     }
 }
 

@@ -50,8 +50,7 @@ SHADER_TEST("cooperative matrices multiply on CUDA, and Vulkan refuses them by n
 
 TEST_CASE("a product of cooperative matrices uses the tensor cores") {
     for (const ShaderDesc& shader : {product_of("half", "float"), product_of("int8_t", "int")}) {
-        const std::vector<std::byte> code = ok(compile_shader(shader, {Target::ptx, 90})).code;
-        CHECK(contains({reinterpret_cast<const char*>(code.data()), code.size()}, "mma.sync.aligned.m16n8k16"));
+        CHECK(contains(text_of(ok(compile_shader(shader, {Target::ptx, 90}))), "mma.sync.aligned.m16n8k16"));
         ok(compile_shader(shader, {Target::cubin, 75}));
     }
 }

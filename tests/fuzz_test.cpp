@@ -17,7 +17,7 @@ void fuzz(const std::vector<std::string>& seeds, std::size_t rounds,
     const std::array<std::string, 14> tokens{
         "-1", "0", "4294967296", "18446744073709551615", "1e999", "...", "->", ",", "(", "[", "'",
         "\\", " ", "\xff\xff"};
-    rounds *= std::max<std::size_t>(std::stoul("0" + variable("INGOT_FUZZ_ROUNDS")), 1);
+    rounds *= std::max<std::size_t>(number_in("INGOT_FUZZ_ROUNDS", 1), 1);
     std::size_t accepted = 0;
     for (std::size_t round = 0; round < rounds; ++round) {
         std::mt19937_64 random(round);

@@ -102,7 +102,7 @@ GPU_TEST("threads that allocate at once stay within the budget") {
 }
 
 GPU_TEST("memory stays flat over many submissions, and the producer is held back") {
-    const std::uint32_t count = static_cast<std::uint32_t>(std::stoul("0" + variable("INGOT_SUBMISSIONS")));
+    const auto count = static_cast<std::uint32_t>(number_in("INGOT_SUBMISSIONS", 0));
     const std::uint32_t rounds = std::max(count, 4000U) / 2;
     const Gpu held{gpu.backend, gpu.another_device({.max_submissions_in_flight = 32})};
     const ComputePipeline grow = held.load("steps.slang", "grow_counts");

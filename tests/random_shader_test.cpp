@@ -1,6 +1,5 @@
 // Seeded random shaders, beside what the host computes for them. INGOT_RANDOM_SHADERS says how many, and
 // INGOT_RANDOM_SEED gives the first seed. A run of one shader shrinks it if it gives a wrong value.
-#include "support/text.hpp"
 #include "tests/support/harness.hpp"
 #include "tests/support/random_evaluator.hpp"
 #include "tests/support/random_generator.hpp"
@@ -114,13 +113,6 @@ std::string failure_of(const Gpu& gpu, const Program& program, std::uint64_t see
         }
     }
     return unexpected_message();
-}
-
-std::uint64_t number_in(const char* name, std::uint64_t otherwise) {
-    const std::string text = variable(name);
-    const std::optional<std::uint64_t> number = text.empty() ? otherwise : parse_exactly<std::uint64_t>(text);
-    REQUIRE_MESSAGE(number.has_value(), std::string(name), " must be a whole number");
-    return *number;
 }
 
 SHADER_TEST("random shaders compute what the host computes") {

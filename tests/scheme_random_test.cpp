@@ -4,7 +4,6 @@
 
 #include <algorithm>
 #include <array>
-#include <cstdlib>
 #include <deque>
 #include <random>
 
@@ -389,8 +388,7 @@ private:
 };
 
 GPU_TEST("random schemes equal a serial model bit for bit") {
-    const char* setting = std::getenv("INGOT_RANDOM_GRAPHS");
-    const unsigned long graphs = setting != nullptr ? std::stoul(setting) : 300;
+    const std::uint64_t graphs = number_in("INGOT_RANDOM_GRAPHS", 300);
     World world(gpu);
     SchemeCounters sum;
     int failures = 0;

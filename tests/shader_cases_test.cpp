@@ -8,6 +8,7 @@
 //     refused on vulkan: WORDS   The same, on that backend alone.
 //     may be refused on vulkan: WORDS   The same, but only a device that lacks what the words name may refuse it.
 //     needs: textures            The case is left out on the host backend.
+//     needs: fma                 The case is skipped on a device whose `fma` rounds twice.
 //     known fault: OUTPUT        Slang itself gives a wrong output, such as this one. The manual lists the fault.
 #include "cli/failure.hpp"
 #include "cli/subcommands.hpp"

@@ -158,8 +158,8 @@ private:
 
 SHADER_TEST("a wave operation has the lanes that the control flow brings to it") {
     const std::uint32_t wave_size = gpu.device.adapter().limits.wave_size;
-    const std::string count = variable("INGOT_RANDOM_FLOWS");
-    for (std::uint32_t seed = 0; seed < (count.empty() ? 25 : std::stoul(count)); ++seed) {
+    const std::uint64_t count = number_in("INGOT_RANDOM_FLOWS", 25);
+    for (std::uint32_t seed = 0; seed < count; ++seed) {
         std::mt19937 random(seed);
         Body body = random_body(random, 3, false);
         std::ranges::copy(random_body(random, 3, false), std::back_inserter(body));

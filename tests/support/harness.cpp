@@ -1,5 +1,7 @@
 #include "tests/support/harness.hpp"
 
+#include "support/text.hpp"
+
 #include <cstdlib>
 #include <fstream>
 
@@ -30,6 +32,13 @@ void check_error(const Error* error, ErrorCode code, std::initializer_list<std::
 std::string variable(const char* name) {
     const char* value = std::getenv(name);
     return value != nullptr ? value : "";
+}
+
+std::uint64_t number_in(const char* name, std::uint64_t otherwise) {
+    const std::string text = variable(name);
+    const std::optional<std::uint64_t> number = text.empty() ? otherwise : parse_exactly<std::uint64_t>(text);
+    REQUIRE_MESSAGE(number.has_value(), std::string(name), " must be a whole number");
+    return *number;
 }
 
 fs::path program_folder() { return fs::canonical("/proc/self/exe").parent_path(); }

@@ -43,6 +43,12 @@ inline bool contains(std::string_view text, std::string_view part) { return text
 
 /// Empty if it is not set.
 std::string variable(const char* name);
+/// The whole number in that variable, if it is set.
+std::uint64_t number_in(const char* name, std::uint64_t otherwise);
+
+inline std::string text_of(const CompiledShader& shader) {
+    return {reinterpret_cast<const char*>(shader.code.data()), shader.code.size()};
+}
 
 /// The folder of the test program, and so of the `ingot` command.
 std::filesystem::path program_folder();

@@ -152,7 +152,7 @@ public:
     }
     Result<std::unique_ptr<driver::Pipeline>> create_pipeline(const CompiledShader& shader,
                                                               const PipelineOptions& /*options*/) override {
-        const std::string source(reinterpret_cast<const char*>(shader.code.data()), shader.code.size());
+        const std::string source = text_of(shader);
         const Result<Entry> direct = compile_for_host(source);
         if (!direct) {
             return direct.error();

@@ -1,6 +1,6 @@
 #include "tests/support/random_types.hpp"
 
-#include <ingot/number.hpp>
+#include "support/basics.hpp"
 
 #include <fmt/core.h>
 
@@ -14,24 +14,6 @@ namespace {
 
 using enum ScalarType;
 
-const char* name_of(ScalarType type) {
-    switch (type) {
-        case boolean: return "bool";
-        case i8: return "int8_t";
-        case u8: return "uint8_t";
-        case i16: return "int16_t";
-        case u16: return "uint16_t";
-        case i32: return "int";
-        case u32: return "uint";
-        case i64: return "int64_t";
-        case u64: return "uint64_t";
-        case f16: return "half";
-        case f32: return "float";
-        case f64: return "double";
-    }
-    return "";
-}
-
 std::size_t alignment_of(const Type& type) {
     std::size_t alignment = type.is_scalar_or_vector() ? bits_of(type.scalar) / 8 : 1;
     for (const Type& part : type.parts) {
@@ -40,14 +22,9 @@ std::size_t alignment_of(const Type& type) {
     return alignment;
 }
 
-std::size_t aligned_for(const Type& type, std::size_t offset) {
-    const std::size_t alignment = alignment_of(type);
-    return (offset + alignment - 1) / alignment * alignment;
-}
-
 /// Places a value at the first offset from `offset` that suits it, and returns the offset of its end.
 std::size_t lay_out(const Type& type, std::size_t offset, const std::string& path, std::vector<Leaf>& leaves) {
-    offset = aligned_for(type, offset);
+    offset = align_up(offset, alignment_of(type));
     if (type.is_array()) {
         for (std::uint32_t i = 0; i < type.length; ++i) {
             offset = lay_out(type.parts[0], offset, fmt::format("{}[{}]", path, i), leaves);
@@ -62,7 +39,7 @@ std::size_t lay_out(const Type& type, std::size_t offset, const std::string& pat
             offset += bits_of(type.scalar) / 8;
         }
     }
-    return aligned_for(type, offset);
+    return align_up(offset, alignment_of(type));
 }
 
 double half_value(std::uint64_t bits) {
@@ -77,7 +54,6 @@ double half_value(std::uint64_t bits) {
 
 }  // namespace
 
-bool is_float(ScalarType type) { return type == f16 || type == f32 || type == f64; }
 bool is_signed(ScalarType type) { return type == i8 || type == i16 || type == i32 || type == i64; }
 bool is_integer(ScalarType type) { return type != boolean && !is_float(type); }
 
@@ -106,7 +82,7 @@ std::string name_of(const Type& type) {
     if (type.is_struct()) {
         return type.struct_name;
     }
-    return type.lanes == 1 ? name_of(type.scalar) : fmt::format("{}{}", name_of(type.scalar), type.lanes);
+    return fmt::format("{}{}", to_string(type.scalar), type.lanes == 1 ? "" : std::to_string(type.lanes));
 }
 
 std::size_t scalar_count(const Type& type) {

@@ -2,6 +2,7 @@
 
 /// The types and values of random shaders, and their layout in buffers.
 
+#include <ingot/number.hpp>
 #include <ingot/reflection.hpp>
 
 #include <bit>
@@ -21,7 +22,7 @@ using Scalars = std::vector<Scalar>;
 inline double to_real(Scalar scalar) { return std::bit_cast<double>(scalar); }
 inline Scalar from_real(double real) { return std::bit_cast<Scalar>(real); }
 
-bool is_float(ScalarType type);
+using detail::is_float;
 bool is_signed(ScalarType type);
 bool is_integer(ScalarType type);
 /// As it is stored, so a bool has eight.
