@@ -31,7 +31,7 @@ add_library(ingot_common OBJECT slang/reflection.cpp slang/source_files.cpp)
 ingot_library_sources(ingot_common support)
 ingot_embed_shaders(ingot_common)
 target_compile_definitions(ingot_common PRIVATE INGOT_LIBRARY_ARCHITECTURE="${CMAKE_LIBRARY_ARCHITECTURE}")
-target_link_libraries(ingot_common PRIVATE ingot_xxhash)
+target_link_libraries(ingot_common PRIVATE ingot_rapidjson ingot_xxhash)
 
 add_library(ingot SHARED slang/cache.cpp slang/compiler.cpp slang/compiler_process.cpp $<TARGET_OBJECTS:ingot_common>)
 add_library(ingot::ingot ALIAS ingot)

@@ -14,6 +14,7 @@ namespace ingot {
 struct GpuBackend::State {
     std::shared_ptr<driver::Driver> driver;
     std::uint32_t id = 0;
+    std::uint32_t fork_depth = os::fork_depth();
     std::string name;
     std::vector<AdapterInfo> adapters;
 
@@ -28,9 +29,11 @@ struct GpuBackend::State {
         return entry != devices.end() ? entry->second : nullptr;
     }
 
-    /// Runs `body` on the handle's device, and returns its result or its error.
+    bool is_inherited() const { return os::fork_depth() != fork_depth; }
+
+    /// Runs `body` on the handle's device, and returns its result or its error. It must not call the driver.
     template <class Tag, class Body>
-    auto on(ObjectHandle<Tag> handle, const char* noun, const Body& body) const {
+    auto on_books(ObjectHandle<Tag> handle, const char* noun, const Body& body) const {
         return guarded([&] {
             check_backend(handle, id, noun);
             const std::shared_ptr<DeviceCore> device = find(handle);
@@ -42,16 +45,25 @@ struct GpuBackend::State {
         });
     }
 
-    /// The same, under the device's lock.
+    /// The same for a body that may call the driver.
+    template <class Tag, class Body>
+    auto on(ObjectHandle<Tag> handle, const char* noun, const Body& body) const {
+        return on_books(handle, noun, [&](DeviceCore& device) {
+            device.check_process();
+            return body(device);
+        });
+    }
+
+    /// The same as `on_books`, under the device's lock.
     template <class Tag, class Body>
     auto read(ObjectHandle<Tag> handle, const char* noun, const Body& body) const {
-        return on(handle, noun, [&](DeviceCore& device) { return locked(device, [&] { return body(device); }); });
+        return on_books(handle, noun, [&](DeviceCore& device) { return locked(device, [&] { return body(device); }); });
     }
 
     /// The same as `on`, for a call that has no error to give.
     template <class Tag, class Body>
     void destroy(ObjectHandle<Tag> handle, const Body& body) const {
-        if (const std::shared_ptr<DeviceCore> device = find(handle)) {
+        if (const std::shared_ptr<DeviceCore> device = is_inherited() ? nullptr : find(handle)) {
             static_cast<void>(guarded([&] { body(*device); }));
         }
     }

@@ -1,6 +1,7 @@
 #include "backend/buffers.hpp"
 
 #include "backend/resources.hpp"
+#include "backend/shared_memory.hpp"
 #include "backend/submission.hpp"
 #include "support/basics.hpp"
 
@@ -79,11 +80,18 @@ BufferHandle create_stand_in(DeviceCore& device, const BufferDesc& desc) {
 }
 
 BufferHandle borrow_buffer(DeviceCore& device, const BufferDesc& desc, const std::shared_ptr<driver::Memory>& memory,
-                           std::uint64_t offset) {
+                           std::uint64_t offset, const SharedMemory* imported) {
     std::unique_ptr<BufferRecord> record = describe_buffer(device, desc);
     record->storage->allocation = device.device_memory.borrow(memory, offset);
     record->storage->is_fixed = true;
-    return add_record(device, std::move(record), [](BufferRecord&) {});
+    return add_record(device, std::move(record), [&](BufferRecord& buffer) {
+        if (imported == nullptr) {
+            note_native(device, *buffer.storage);
+        } else {
+            note_file(device, *buffer.storage, *imported);
+            add_shared_storage(device, buffer.storage);
+        }
+    });
 }
 
 BufferHandle create_buffer(DeviceCore& device, const BufferDesc& desc) {
@@ -93,9 +101,13 @@ BufferHandle create_buffer(DeviceCore& device, const BufferDesc& desc) {
     storage.allocation = storage.is_fixed ? allocate_shareable(device, *record)
                                           : allocate(device, pool_for(device, desc.kind, desc.flags), storage.capacity,
                                                      record->describe());
-    const BufferHandle handle = add_record(device, std::move(record), [&](BufferRecord&) {
+    const BufferHandle handle = add_record(device, std::move(record), [&](BufferRecord& buffer) {
+        if (storage.is_fixed) {
+            add_shared_storage(device, buffer.storage);
+        }
         if (!has_flag(desc.flags, BufferFlags::uninitialized)) {
             zero_new_memory(device, *storage.allocation, storage.capacity);
+            add_first_use(device, storage);
         }
     });
     flush_large_setup(device);
@@ -130,6 +142,16 @@ bool overlap(DeviceCore& device, std::pair<BufferHandle, std::uint64_t> first,
     const BufferSpan a = span_of(*device.buffers.get(first.first), first.second, size);
     const BufferSpan b = span_of(*device.buffers.get(second.first), second.second, size);
     return a.storage == b.storage && a.range().overlaps(b.range());
+}
+
+NativeBuffer give_out_buffer(DeviceCore& device, BufferHandle handle) {
+    const std::shared_ptr<Storage> storage = locked(device, [&] { return device.buffers.get(handle)->storage; });
+    const std::scoped_lock turn(storage->resize_mutex);
+    unwrap(storage->allocation->memory()->open_to_peers());
+    const DeviceLock lock(device);
+    const BufferSpan span = span_of(*device.buffers.get(handle), 0, to_end);
+    note_native(device, *storage);
+    return driver::Range{span.location(), span.size}.native();
 }
 
 void ensure_slot_table(DeviceCore& device) {

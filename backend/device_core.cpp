@@ -1,9 +1,19 @@
 #include "backend/device_core.hpp"
 
 #include "support/basics.hpp"
-#include "support/deadline.hpp"
+#include "support/log.hpp"
 
 namespace ingot {
+
+namespace {
+
+MemoryPool::Source source_of(driver::Device& device, driver::MemoryKind kind) {
+    return [&device, kind](std::uint64_t size, std::uint64_t reserve) {
+        return unwrap(device.allocate({kind, size, reserve}));
+    };
+}
+
+}  // namespace
 
 DeviceCore::DeviceCore(std::shared_ptr<driver::Driver> owner, DeviceHandle own_handle, AdapterInfo info,
                        const DeviceDesc& options)
@@ -13,10 +23,10 @@ DeviceCore::DeviceCore(std::shared_ptr<driver::Driver> owner, DeviceHandle own_h
       desc(options),
       native(unwrap(driver->create_device(desc))),
       needs_barriers(native->needs_barriers()),
-      device_memory(*native, {driver::MemoryKind::device, desc.memory_budget, desc.max_pooled_bytes}),
-      host_memory(*native, {driver::MemoryKind::host, 0, desc.max_pooled_bytes}),
-      staging_memory(*native, {driver::MemoryKind::host, 0, 64 * mib}),
-      scratch_memory(*native, {driver::MemoryKind::device, 0, 64 * mib}),
+      device_memory(source_of(*native, driver::MemoryKind::device), {desc.memory_budget, desc.max_pooled_bytes}),
+      host_memory(source_of(*native, driver::MemoryKind::host), {0, desc.max_pooled_bytes}),
+      staging_memory(source_of(*native, driver::MemoryKind::host), {0, 64 * mib}),
+      scratch_memory(source_of(*native, driver::MemoryKind::device), {0, 64 * mib}),
       transfers(*native, staging_memory),
       slots(desc.max_bindless_slots),
       contexts(handle, "context"),
@@ -37,6 +47,9 @@ DeviceCore::~DeviceCore() {
         static_cast<void>(guarded([&] { return track->queue->wait(track->issued, forever); }));
     }
     static_cast<void>(guarded([&] { locked(*this, [&] { poll(); }); }));  // For what shaders have printed.
+    if (const std::optional<Error> unheard = timeline.failures().take_unreported(0, timeline.last_value())) {
+        log(LogLevel::error, "the device closes with a failure that no call has returned: " + unheard->message);
+    }
 }
 
 std::shared_ptr<Lane> DeviceCore::make_lane(driver::QueueRole role) {
@@ -46,40 +59,72 @@ std::shared_ptr<Lane> DeviceCore::make_lane(driver::QueueRole role) {
     return lane;
 }
 
-bool DeviceCore::wait_issued(const Track& track, Ticket ticket, Timeout timeout) {
+bool DeviceCore::wait_issued(Track& track, Ticket ticket, Timeout timeout) {
     return track.issued >= ticket || Deadline(timeout).poll([&] {
-        locked(*this, [&] { check_alive(); });
+        const std::function<void()> send = locked(*this, [&] {
+            check_alive();
+            return std::exchange(track.unsent, nullptr);
+        });
+        if (send) {
+            send();
+        }
         return track.issued >= ticket;
     });
+}
+
+bool DeviceCore::reaches(Ticket ticket, const Deadline& deadline) {
+    const std::shared_ptr<Track> track = locked(*this, [&] {
+        check_alive();
+        return timeline.track_of(ticket);
+    });
+    if (!track) {
+        return true;
+    }
+    const Result<bool> reached =
+        wait_issued(*track, ticket, deadline.remaining()) ? track->queue->wait(ticket, deadline.remaining()) : false;
+    const DeviceLock lock(*this);
+    if (!reached) {
+        lose(reached.error());
+    }
+    if (reached.value()) {
+        timeline.complete(*track, ticket, released);
+        poll();
+    }
+    return reached.value();
 }
 
 void DeviceCore::wait(std::span<const Ticket> tickets, Timeout timeout) {
     const Deadline deadline(timeout);
     for (const Ticket ticket : tickets) {
-        const std::shared_ptr<Track> track = locked(*this, [&] {
-            check_alive();
-            return timeline.track_of(ticket);
-        });
-        if (!track) {
-            continue;
-        }
-        const Result<bool> reached = wait_issued(*track, ticket, deadline.remaining())
-                                         ? track->queue->wait(ticket, deadline.remaining())
-                                         : false;
-        const DeviceLock lock(*this);
-        if (!reached) {
-            lose(reached.error());
-        }
-        if (!reached.value()) {
+        if (!reaches(ticket, deadline)) {
             fail(ErrorCode::timeout, "the work did not finish in {} ms",
                  std::chrono::duration<double, std::milli>(timeout).count());
         }
-        timeline.complete(*track, ticket, released);
+    }
+}
+
+void DeviceCore::probe() {
+    const std::vector<Ticket> unfinished = locked(*this, [&] {
         poll();
+        return last_tickets();
+    });
+    for (const Ticket ticket : unfinished) {
+        // Work that waits for memory is only late.
+        if (const Result<bool> done = guarded([&] { return reaches(ticket, Deadline(Timeout::zero())); });
+            !done && done.error().code != ErrorCode::out_of_memory) {
+            throw Failure(done.error());
+        }
+    }
+}
+
+void DeviceCore::check_process() const {
+    if (is_inherited()) {
+        fail(ErrorCode::unavailable, "a forked child cannot use its parent's device");
     }
 }
 
 void DeviceCore::check_alive() const {
+    check_process();
     if (lost) {
         throw Failure(*lost);
     }

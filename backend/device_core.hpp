@@ -15,6 +15,8 @@
 #include "backend/transfer_engine.hpp"
 #include "backend/work.hpp"
 #include "commands/timeline.hpp"
+#include "support/deadline.hpp"
+#include "support/os.hpp"
 
 #include <deque>
 #include <memory>
@@ -29,6 +31,8 @@ struct Lane : Track {
     Work work;
     Job job;
     std::vector<Ticket> conflicts;
+    /// Its own last submission, whose work must stay until the queue has it.
+    Ticket last = 0;
     /// The last setup submission that this lane has waited for.
     Ticket seen_setup = 0;
 };
@@ -74,6 +78,7 @@ struct DeviceCore : std::enable_shared_from_this<DeviceCore> {
     ~DeviceCore();
 
     // These never change, or have locks of their own. Later members are destroyed first, and may use earlier ones.
+    const std::uint32_t fork_depth = os::fork_depth();
     const std::shared_ptr<driver::Driver> driver;
     const DeviceHandle handle;
     const AdapterInfo adapter;
@@ -99,6 +104,8 @@ struct DeviceCore : std::enable_shared_from_this<DeviceCore> {
     /// Submitting polls the queues once the timeline gets here.
     Ticket next_poll = 0;
     DeviceHazards hazards;
+    /// The storages that are shareable or imported.
+    std::vector<std::weak_ptr<Storage>> shared_storages;
     SlotTable slots;
     Setup setup;
     /// For host operations that must follow submitted work.
@@ -123,8 +130,15 @@ struct DeviceCore : std::enable_shared_from_this<DeviceCore> {
     std::shared_ptr<Lane> make_lane(driver::QueueRole role);
     /// Waits for the tickets. Throws `timeout`, or the device's loss.
     void wait(std::span<const Ticket> tickets, Timeout timeout = forever);
-    /// Waits until `ticket`, which was taken for this track, has reached its queue.
-    bool wait_issued(const Track& track, Ticket ticket, Timeout timeout);
+    /// Waits until `ticket`, which was taken for this track, has reached its queue. Throws `out_of_memory` for as long
+    /// as the queue has no memory for it.
+    bool wait_issued(Track& track, Ticket ticket, Timeout timeout);
+    /// Does what `poll` does, and also finds a loss that the driver tells only to a wait.
+    void probe();
+
+    /// Throws in a forked child, which has none of the driver's threads.
+    void check_process() const;
+    bool is_inherited() const { return os::fork_depth() != fork_depth; }
 
     // These need the lock.
     void check_alive() const;
@@ -139,13 +153,20 @@ struct DeviceCore : std::enable_shared_from_this<DeviceCore> {
     [[noreturn]] void signal(SignalKind kind, const Error& error) const;
 
 private:
+    /// Whether the ticket completed in time. It takes the lock itself.
+    bool reaches(Ticket ticket, const Deadline& deadline);
     void collect();
 };
 
 /// Holds a device's lock.
 class DeviceLock {
 public:
-    explicit DeviceLock(DeviceCore& device) : device_(device) { device_.mutex.lock(); }
+    explicit DeviceLock(DeviceCore& device) : device_(device) {
+        if (!device_.mutex.try_lock()) {
+            device_.check_process();  // There the thread that holds it is gone.
+            device_.mutex.lock();
+        }
+    }
     DeviceLock(const DeviceLock&) = delete;
     DeviceLock(DeviceLock&&) = delete;
     DeviceLock& operator=(const DeviceLock&) = delete;

@@ -187,6 +187,35 @@ void DispatchResolver::check_arguments(const PipelineRecord& pipeline, const com
             index ? explained([&] { return check_binding(rule, index).resource(); }, [&] { return name_of(rule); })
                   : nullptr);
     }
+    if (pipeline.has_broadcasts) {
+        check_broadcasts(pipeline);
+    }
+}
+
+void DispatchResolver::check_broadcasts(const PipelineRecord& pipeline) const {
+    for (std::size_t i = 0; i < bound_.size(); ++i) {
+        const BindingRule& broadcast = pipeline.bindings[i];
+        const BufferRecord* source = bound_[i].buffer;
+        if (source == nullptr || broadcast.parameter->kind != ParameterKind::broadcast || !broadcast.parameter->used) {
+            continue;
+        }
+        const ByteRange read{source->address(), source->address() + broadcast.least_size};
+        const auto check = [&](const ResourceRecord* other, const BindingRule& rule) {
+            if (other != nullptr && rule.writes && rule.parameter->used &&
+                read.overlaps({other->address(), other->address() + other->size()})) {
+                fail(ErrorCode::invalid_argument,
+                     "{} is a broadcast, which cannot change during a dispatch, but {} can write the same bytes of {}; "
+                     "bind views that are apart, or read the value through a buffer",
+                     name_of(broadcast), name_of(rule), source->describe());
+            }
+        };
+        for (std::size_t j = 0; j < bound_.size(); ++j) {
+            check(bound_[j].buffer, pipeline.bindings[j]);
+        }
+        for (std::size_t j = 0; j < handled_.size(); ++j) {
+            check(handled_[j], pipeline.handles[j]);
+        }
+    }
 }
 
 void DispatchResolver::touch(const PipelineRecord& pipeline, bool heed_stated) {
@@ -268,10 +297,10 @@ void DispatchResolver::encode(const PipelineRecord& pipeline, const command::Ker
 driver::Kernel DispatchResolver::finish(const PipelineRecord& pipeline, const command::Kernel& kernel,
                                         Work::Bytes arguments) {
     const bool declares = touch_uses(kernel);
-    if (pipeline.reflection->uses_handles && !declares) {
-        job_.footprint.touch_undeclared(!pipeline.handles_are_parameters);
+    if (pipeline.reflection->reaches_further && !declares) {
+        job_.footprint.touch_undeclared();
     }
-    if (pipeline.reflection->uses_handles || declares) {
+    if (pipeline.leaves_its_bindings() || declares) {
         work_.access({}, true);
     }
     return {pipeline.native.get(), arguments.offset, recording_.label(kernel)};
@@ -310,7 +339,7 @@ void DispatchResolver::add(const command::Indirect& dispatch) {
     const auto may_write = [&](const Bound& bound) {
         return bound.buffer != nullptr && bound.buffer->storage.get() == counts.storage;
     };
-    if (std::ranges::any_of(bound_, may_write) || (pipeline.reflection->uses_handles && counts.storage->reachable)) {
+    if (std::ranges::any_of(bound_, may_write) || (pipeline.leaves_its_bindings() && counts.storage->reachable)) {
         source = work_.add_device_scratch(sizeof(Groups));
         work_.copy(counts.location(), source, sizeof(Groups));
     }
@@ -326,7 +355,7 @@ void DispatchResolver::add(const command::Indirect& dispatch) {
 void DispatchResolver::add(const command::Native& native) {
     check_uses(native.kernel);
     if (!touch_uses(native.kernel)) {
-        job_.footprint.touch_undeclared(true);
+        job_.footprint.touch_undeclared();
     }
     std::vector<driver::Range> buffers;
     buffers.reserve(stated_.size());

@@ -49,6 +49,8 @@ private:
     Bound check_image(const BindingRule& rule, const command::Binding& binding) const;
     /// Refuses a linear filter beside a texture that the device cannot filter.
     void check_filters(const PipelineRecord& pipeline) const;
+    /// Refuses a broadcast whose bytes the dispatch can write.
+    void check_broadcasts(const PipelineRecord& pipeline) const;
     /// These two work on what `check_arguments` left.
     void touch(const PipelineRecord& pipeline, bool heed_stated);
     void encode(const PipelineRecord& pipeline, const command::Kernel& kernel, const command::Arguments& arguments,

@@ -8,12 +8,12 @@ void Footprint::reset(bool is_host) {
     buffers_.clear();
     sets_.clear();
     undeclared_ = false;
-    opaque_ = false;
-    for_host_ = false;
     is_host_ = is_host;
+    touched_twin_ = false;
 }
 
 void Footprint::touch(Storage& storage, ByteRange range, bool writes) {
+    touched_twin_ = touched_twin_ || storage.may_have_twin;
     std::size_t& position = storage.touch_positions[static_cast<std::size_t>(writes)];
     if (position < buffers_.size() && buffers_[position].storage == &storage && buffers_[position].writes == writes) {
         buffers_[position].range.include(range);
@@ -36,26 +36,36 @@ void Footprint::add(const Footprint& other) {
     for (const auto& [set, writes] : other.sets_) {
         touch(*set, writes);
     }
-    if (other.undeclared_) {
-        touch_undeclared(other.opaque_);
-    }
+    undeclared_ = undeclared_ || other.undeclared_;
 }
 
-void Footprint::find_conflicts(const DeviceHazards& device, std::vector<Ticket>& tickets) const {
+bool Footprint::may_reach(const Storage& storage) const {
+    const auto holds_it = [&](const auto& use) {
+        return std::ranges::any_of(storage.hazards.sets(),
+                                   [&](const auto& each) { return each.first == &use.first->hazards; });
+    };
+    return (undeclared_ && storage.reachable) || std::ranges::count(buffers_, &storage, &Touch::storage) != 0 ||
+           std::ranges::any_of(sets_, holds_it);
+}
+
+void Footprint::find_conflicts(const DeviceHazards& device, const Timeline& timeline,
+                               std::vector<Ticket>& tickets) const {
+    bool follows_undeclared = !is_host_;
     for (const Touch& touch : buffers_) {
         touch.storage->hazards.find_conflicts(touch.range, touch.writes, tickets);
-        if (is_host_ && touch.storage->reachable) {
-            device.undeclared.find_conflicts({}, true, tickets);
-        }
+        follows_undeclared = follows_undeclared || touch.storage->reachable;
     }
     for (const auto& [set, writes] : sets_) {
         set->hazards.find_conflicts(writes, tickets);
     }
-    if (for_host_) {
+    for_each_shared([&](ByteRange range, bool writes) { device.shared.find_conflicts(range, writes, tickets); });
+    if (follows_undeclared) {
         device.undeclared.find_conflicts({}, true, tickets);
     }
     if (undeclared_) {
-        device.host.find_conflicts({}, true, tickets);
+        for (const auto& track : timeline.busy_tracks()) {
+            tickets.push_back(track->in_flight.back());
+        }
     }
 }
 
@@ -67,13 +77,45 @@ void Footprint::record(DeviceHazards& device, Ticket ticket, const Track& track,
         set->hazards.uses.record({ticket, track.id, {}, writes}, timeline);
         set->hazards.write_count += writes ? 1 : 0;
     }
+    for_each_shared(
+        [&](ByteRange range, bool writes) { device.shared.record({ticket, track.id, range, writes}, timeline); });
     if (undeclared_) {
         device.undeclared.record({ticket, track.id, {}, true}, timeline);
         ++device.undeclared_count;
     }
-    if (is_host_ || for_host_) {
-        device.host.record({ticket, track.id, {}, true}, timeline);
+}
+
+Suspects Footprint::suspects(const DeviceHazards& device, const Timeline& timeline) const {
+    const TimelineValue cleared = timeline.cleared_value();
+    Suspects all = undeclared_ || !sets_.empty() ? device.behind_any.after(cleared) : Suspects{};
+    for (const Touch& touch : buffers_) {
+        all.include(touch.storage->suspects.after(cleared));
+        if (touch.storage->reachable || !touch.storage->shared_places.empty()) {
+            all.include(device.behind_unseen.after(cleared));
+        }
     }
+    return all;
+}
+
+void Footprint::pass_on_suspects(DeviceHazards& device, const Timeline& timeline, TimelineValue own) const {
+    const TimelineValue cleared = timeline.cleared_value();
+    if (own == 0 && device.behind_any.last <= cleared) {
+        return;
+    }
+    Suspects behind = suspects(device, timeline);
+    behind.include({own, own});
+    const auto add_to = [&](Suspects& suspects) { (suspects = suspects.after(cleared)).include(behind); };
+    bool writes_unseen = undeclared_ || std::ranges::any_of(sets_, [](const auto& use) { return use.second; });
+    for (const Touch& touch : buffers_) {
+        if (touch.writes) {
+            add_to(touch.storage->suspects);
+            writes_unseen = writes_unseen || !touch.storage->shared_places.empty();
+        }
+    }
+    if (writes_unseen) {
+        add_to(device.behind_unseen);
+    }
+    add_to(device.behind_any);
 }
 
 void Footprint::count_writes() const {

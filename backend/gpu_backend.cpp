@@ -10,6 +10,7 @@
 #include "backend/submission.hpp"
 #include "backend/texture_commands.hpp"
 #include "backend/textures.hpp"
+#include "slang/source_files.hpp"
 #include "support/os.hpp"
 
 namespace ingot {
@@ -28,7 +29,13 @@ GpuBackend::GpuBackend(std::unique_ptr<driver::Driver> driver) : state_(std::mak
     }
 }
 
-GpuBackend::~GpuBackend() = default;
+GpuBackend::~GpuBackend() {
+    if (state_->is_inherited()) {
+        // The drivers' threads are the parent's, so destroying their objects could wait for ever.
+        [[maybe_unused]] static State* volatile inherited = nullptr;
+        inherited = state_.release();
+    }
+}
 
 std::shared_ptr<DeviceCore> DeviceCore::of(const GpuBackend& backend, DeviceHandle device) {
     return unwrap(backend.state_->on(device, "device", [](DeviceCore& core) { return core.shared_from_this(); }));
@@ -41,6 +48,9 @@ const std::vector<AdapterInfo>& GpuBackend::adapters() const { return state_->ad
 
 Result<DeviceHandle> GpuBackend::create_device(const DeviceDesc& desc) {
     return guarded([&] {
+        if (state_->is_inherited()) {
+            fail(ErrorCode::unavailable, "a forked child cannot use its parent's backend");
+        }
         if (desc.adapter >= adapters().size()) {
             fail(ErrorCode::unavailable, "there is no {} adapter {}; there are {}", name(), desc.adapter,
                  adapters().size());
@@ -72,11 +82,11 @@ void GpuBackend::destroy_device(DeviceHandle device) {
 }
 
 bool GpuBackend::is_device_valid(DeviceHandle device) const {
-    return state_->read(device, "device", [](DeviceCore& core) { core.poll(); }).ok();
+    return state_->on(device, "device", [](DeviceCore& core) { core.probe(); }).ok();
 }
 
 Result<AdapterInfo> GpuBackend::device_adapter(DeviceHandle device) const {
-    return state_->on(device, "device", [](DeviceCore& core) { return core.adapter; });
+    return state_->on_books(device, "device", [](DeviceCore& core) { return core.adapter; });
 }
 
 Result<SlotCounts> GpuBackend::bindless_slots(DeviceHandle device, SlotCategory category) {
@@ -130,23 +140,23 @@ Result<TimelineValue> GpuBackend::submit(ContextHandle context, const CommandLis
 }
 
 Result<TimelineValue> GpuBackend::progress(ContextHandle context) {
-    return state_->read(context, "context", [&](DeviceCore& core) {
-        core.poll();
-        return core.contexts.get(context)->progress;
+    return state_->on(context, "context", [&](DeviceCore& core) {
+        core.probe();
+        return locked(core, [&] { return core.contexts.get(context)->progress; });
     });
 }
 
 Result<TimelineValue> GpuBackend::retired(DeviceHandle device) {
-    return state_->read(device, "device", [](DeviceCore& core) {
-        core.poll();
-        return core.timeline.retired_value();
+    return state_->on(device, "device", [](DeviceCore& core) {
+        core.probe();
+        return locked(core, [&] { return core.timeline.retired_value(); });
     });
 }
 
 Result<void> GpuBackend::wait(DeviceHandle device, TimelineValue value, Timeout timeout) {
     return state_->on(device, "device", [&](DeviceCore& core) {
         core.wait(std::array{locked(core, [&] { return core.timeline.ticket_of(value); })}, timeout);
-        if (auto failure = locked(core, [&] { return core.timeline.take_failure(value); })) {
+        if (auto failure = locked(core, [&] { return core.timeline.failures().take(value); })) {
             throw Failure(std::move(*failure));
         }
     });
@@ -158,16 +168,17 @@ Result<void> GpuBackend::wait_idle(DeviceHandle device, Timeout timeout) {
         core.wait(locked(core, [&] { return core.last_tickets(); }), timeout);
         const DeviceLock lock(core);
         core.check_alive();
-        if (auto failure = core.timeline.take_unreported_failure()) {
+        Failures& failures = core.timeline.failures();
+        if (auto failure = failures.take(failures.first_unreported().value_or(0))) {
             throw Failure(std::move(*failure));
         }
     });
 }
 
 Result<std::vector<Signal>> GpuBackend::poll_signals(ContextHandle context) {
-    return state_->read(context, "context", [&](DeviceCore& core) {
-        core.poll();
-        return core.contexts.get(context)->signals.drain();
+    return state_->on(context, "context", [&](DeviceCore& core) {
+        core.probe();
+        return locked(core, [&] { return core.contexts.get(context)->signals.drain(); });
     });
 }
 
@@ -319,8 +330,10 @@ Result<std::size_t> GpuBackend::resource_set_size(ResourceSetHandle set) const {
 // Shaders and pipelines
 
 Result<ShaderHandle> GpuBackend::create_shader(DeviceHandle device, const ShaderDesc& desc) {
-    return state_->read(device, "device", [&](DeviceCore& core) {
-        return core.shaders.insert(std::make_shared<const ShaderDesc>(desc));
+    return state_->on(device, "device", [&](DeviceCore& core) {
+        const auto shader = std::make_shared<ShaderDesc>(desc);
+        shader->folder = folder_of(desc);
+        return locked(core, [&] { return core.shaders.insert(shader); });
     });
 }
 

@@ -32,10 +32,10 @@ void UseTracker::record(Use use, const Timeline& timeline) {
     uses_.push_back(use);
 }
 
-void UseTracker::inherit(const UseTracker& other, const Timeline& timeline) {
+void UseTracker::inherit(const UseTracker& other, const Timeline& timeline, ByteRange range) {
     for (const Use& use : other.uses_) {
         if (!timeline.is_complete(use.ticket)) {
-            record({use.ticket, use.track, {}, use.writes}, timeline);
+            record({use.ticket, use.track, range, use.writes}, timeline);
         }
     }
 }
@@ -56,6 +56,14 @@ void BufferHazards::record(const UseTracker::Use& use, const Timeline& timeline)
     writes_ += use.writes ? 1 : 0;
     for (const auto& [set, count] : sets_) {
         set->member_uses.record({use.ticket, use.track, {}, use.writes}, timeline);
+    }
+}
+
+void BufferHazards::share(UseTracker& shared, ByteRange range, const Timeline& timeline) const {
+    shared.inherit(uses_, timeline, range);
+    for (const auto& [set, count] : sets_) {
+        shared.inherit(set->uses, timeline, range);
+        set->has_had_shared_member = true;
     }
 }
 

@@ -5,6 +5,7 @@
 
 #include "commands/timeline.hpp"
 
+#include <algorithm>
 #include <cstdint>
 #include <limits>
 #include <unordered_map>
@@ -21,6 +22,21 @@ struct ByteRange {
     void include(ByteRange other) { *this = {std::min(begin, other.begin), std::max(end, other.end)}; }
 };
 
+/// A range of timeline values that holds each submission whose failure would spoil some data. Zeros stand for none.
+struct Suspects {
+    TimelineValue first = 0;
+    TimelineValue last = 0;
+
+    Suspects after(TimelineValue cleared) const {
+        return last > cleared ? Suspects{std::max(first, cleared + 1), last} : Suspects{};
+    }
+    void include(Suspects other) {
+        if (other.last != 0) {
+            *this = {last != 0 ? std::min(first, other.first) : other.first, std::max(last, other.last)};
+        }
+    }
+};
+
 /// The unfinished accesses to one thing.
 class UseTracker {
 public:
@@ -33,8 +49,8 @@ public:
 
     void find_conflicts(ByteRange range, bool writes, std::vector<Ticket>& tickets) const;
     void record(Use use, const Timeline& timeline);
-    /// Records all of `other`'s uses, as uses of everything.
-    void inherit(const UseTracker& other, const Timeline& timeline);
+    /// Records all of `other`'s uses, as uses of `range`.
+    void inherit(const UseTracker& other, const Timeline& timeline, ByteRange range = {});
     bool is_idle(const Timeline& timeline) const;
 
 private:
@@ -52,6 +68,9 @@ public:
     const std::vector<std::pair<SetHazards*, std::size_t>>& sets() const { return sets_; }
     /// Ignores its sets.
     bool is_idle(const Timeline& timeline) const { return uses_.is_idle(timeline); }
+
+    /// Copies its unfinished accesses, its sets' included, to where its bytes are `range`.
+    void share(UseTracker& shared, ByteRange range, const Timeline& timeline) const;
 
     /// For a write that no submission records.
     void count_write() { ++writes_; }
@@ -78,6 +97,8 @@ struct SetHazards {
     UseTracker member_uses;
     /// How many of `uses` have written.
     std::uint64_t write_count = 0;
+    /// Whether a member has had `Storage::shared_places`. A use of the set then counts as one of all such memory.
+    bool has_had_shared_member = false;
     /// How many allocations it shares with each other set.
     std::unordered_map<SetHazards*, std::size_t> overlaps;
 };

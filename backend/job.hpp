@@ -31,6 +31,18 @@ struct Job {
     std::vector<Held> held;
     /// Set if the work is for a graph.
     Witnesses* retained = nullptr;
+    driver::SharedObjects shared_objects;
+
+    /// Runs `add`, which adds one command. Barriers come from addresses, so a command that touches memory with several
+    /// of those gets a barrier on either side.
+    template <class Add>
+    void add_command(const Add& add) {
+        const std::size_t first = work->operations().size();
+        add();
+        if (footprint.take_twin_touch()) {
+            work->isolate(first);
+        }
+    }
 
     Reports& own_reports() { return *(reports ? reports : reports = std::make_shared<Reports>()); }
 

@@ -4,6 +4,7 @@
 #include "support/failure.hpp"
 
 #include <algorithm>
+#include <bit>
 #include <utility>
 
 namespace ingot {
@@ -13,6 +14,10 @@ namespace {
 constexpr std::uint64_t dedicated_size = Limits{}.in_place_resize_bytes;
 constexpr std::uint64_t smallest_block = 2 * mib;
 constexpr std::uint64_t largest_shared_block = 64 * mib;
+
+std::uint64_t whole_units(std::uint64_t size) {
+    return align_up(std::max<std::uint64_t>(size, 1), MemoryPool::alignment);
+}
 
 }  // namespace
 
@@ -25,19 +30,22 @@ void Allocation::commit(std::uint64_t size) {
     pool_.resize_block(block_, size_);
 }
 
+// Shared blocks grow with their total, so there are few. One small buffer can keep a block, so under a budget they stay
+// a small part of it.
+std::uint64_t MemoryPool::next_block_size(std::uint64_t size) const {
+    const std::scoped_lock lock(mutex_);
+    const std::uint64_t most = std::min(largest_shared_block, options_.budget != 0 ? options_.budget / 64 : UINT64_MAX);
+    const std::uint64_t granule = std::clamp<std::uint64_t>(std::bit_floor(most), alignment, smallest_block);
+    return align_up(std::max(size, std::min(shared_, most)), granule);
+}
+
 std::shared_ptr<Allocation> MemoryPool::allocate(std::uint64_t size) {
-    size = align_up(std::max<std::uint64_t>(size, 1), alignment);
-    const bool dedicated = size >= dedicated_size;
-    std::uint64_t block_size = size;
-    {
-        const std::scoped_lock lock(mutex_);
-        if (auto allocation = take_gap(size, dedicated)) {
-            return allocation;
-        }
-        if (!dedicated) {
-            block_size = align_up(std::max(size, std::min(held_, largest_shared_block)), smallest_block);
-        }
+    if (auto allocation = reuse(size)) {
+        return allocation;
     }
+    size = whole_units(size);
+    const bool dedicated = size >= dedicated_size;
+    const std::uint64_t block_size = dedicated ? size : next_block_size(size);
     trim(options_.max_pooled);
     try {
         return add_block(size, block_size, dedicated);
@@ -50,7 +58,10 @@ std::shared_ptr<Allocation> MemoryPool::allocate(std::uint64_t size) {
     return add_block(size, size, dedicated);
 }
 
-std::shared_ptr<Allocation> MemoryPool::take_gap(std::uint64_t size, bool dedicated) {
+std::shared_ptr<Allocation> MemoryPool::reuse(std::uint64_t size) {
+    size = whole_units(size);
+    const bool dedicated = size >= dedicated_size;
+    const std::scoped_lock lock(mutex_);
     std::set<Gap>& gaps = dedicated ? idle_dedicated_ : gaps_;
     const auto best = gaps.lower_bound({size, 0, 0});
     if (best == gaps.end() || (dedicated && std::get<0>(*best) > size + (size / 8))) {
@@ -73,7 +84,7 @@ std::shared_ptr<Allocation> MemoryPool::take_gap(std::uint64_t size, bool dedica
 std::shared_ptr<Allocation> MemoryPool::add_block(std::uint64_t size, std::uint64_t block_size, bool dedicated) {
     const auto room = claim_budget(block_size);
     const std::uint64_t reserve = dedicated ? std::max(8 * size, 4 * gib) : 0;
-    std::shared_ptr<driver::Memory> memory = unwrap(device_.allocate({options_.kind, block_size, reserve}));
+    std::shared_ptr<driver::Memory> memory = source_(block_size, reserve);
     const std::uint64_t got = memory->size();
 
     const std::scoped_lock lock(mutex_);
@@ -85,6 +96,7 @@ std::shared_ptr<Allocation> MemoryPool::add_block(std::uint64_t size, std::uint6
         add_gap(id, size, got - size);
     }
     held_ += got;
+    shared_ += dedicated ? 0 : got;
     live_ += size;
     peak_ = std::max(peak_, live_);
     return std::make_shared<Allocation>(*this, id, std::move(memory), 0, size);
@@ -166,6 +178,7 @@ void MemoryPool::trim(std::uint64_t keep) {
         }
         gaps_of(block).erase({block.size, id, 0});
         held_ -= block.size;
+        shared_ -= block.dedicated ? 0 : block.size;
         unused.push_back(std::move(block.memory));
         entry = blocks_.erase(entry);
     }

@@ -6,6 +6,7 @@
 #include <ingot/driver.hpp>
 
 #include <cstdint>
+#include <functional>
 #include <map>
 #include <memory>
 #include <mutex>
@@ -59,7 +60,6 @@ private:
 class MemoryPool {
 public:
     struct Options {
-        driver::MemoryKind kind = driver::MemoryKind::device;
         /// The most to hold from the driver, or zero.
         std::uint64_t budget = 0;
         std::uint64_t max_pooled = 0;
@@ -67,8 +67,13 @@ public:
 
     static constexpr std::uint64_t alignment = 256;
 
-    MemoryPool(driver::Device& device, const Options& options) : device_(device), options_(options) {}
+    /// Gives a new block or throws. It takes the members of a `driver::MemoryDesc`.
+    using Source = std::function<std::unique_ptr<driver::Memory>(std::uint64_t size, std::uint64_t reserve)>;
 
+    MemoryPool(Source source, const Options& options) : source_(std::move(source)), options_(options) {}
+
+    /// Null unless some of what is pooled will do.
+    std::shared_ptr<Allocation> reuse(std::uint64_t size);
     /// Throws `out_of_memory` only after giving back all that is pooled.
     std::shared_ptr<Allocation> allocate(std::uint64_t size);
     /// Some memory that is not the pool's, which neither counts nor keeps it.
@@ -97,7 +102,7 @@ private:
     using Gap = std::tuple<std::uint64_t, std::uint64_t, std::uint64_t>;
 
     std::set<Gap>& gaps_of(const Block& block) { return block.dedicated ? idle_dedicated_ : gaps_; }
-    std::shared_ptr<Allocation> take_gap(std::uint64_t size, bool dedicated);
+    std::uint64_t next_block_size(std::uint64_t size) const;
     std::shared_ptr<Allocation> add_block(std::uint64_t size, std::uint64_t block_size, bool dedicated);
     void add_gap(std::uint64_t id, std::uint64_t offset, std::uint64_t size);
     void release(std::uint64_t id, std::uint64_t offset, std::uint64_t size);
@@ -105,7 +110,7 @@ private:
     /// Throws unless the budget has room for `more`. No other thread takes that room while the result is held.
     [[nodiscard]] std::unique_lock<std::mutex> claim_budget(std::uint64_t more);
 
-    driver::Device& device_;
+    Source source_;
     Options options_;
     /// Comes before `mutex_`.
     std::mutex budget_mutex_;
@@ -115,6 +120,8 @@ private:
     std::set<Gap> gaps_;
     std::set<Gap> idle_dedicated_;
     std::uint64_t held_ = 0;
+    /// The part of it that is in shared blocks.
+    std::uint64_t shared_ = 0;
     std::uint64_t live_ = 0;
     std::uint64_t peak_ = 0;
 };

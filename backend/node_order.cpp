@@ -91,9 +91,12 @@ NodeOrder::NodeOrder(std::span<const Footprint> nodes) : conflicts_(nodes.size()
     const auto parts = stand_ins(nodes);
     std::unordered_map<const void*, History> histories;
     History everything;
+    History shared;
     for (std::uint32_t node = 0; node < nodes.size(); ++node) {
         Nodes& conflicts = conflicts_[node];
-        everything.add({}, nodes[node].is_opaque(), node, conflicts);
+        has_undeclared_ = has_undeclared_ || nodes[node].is_undeclared();
+        everything.add({}, nodes[node].is_undeclared(), node, conflicts);
+        nodes[node].for_each_shared([&](ByteRange range, bool writes) { shared.add(range, writes, node, conflicts); });
         for (const Footprint::Touch& touch : nodes[node].buffers()) {
             histories[touch.storage].add(touch.range, touch.writes, node, conflicts);
         }

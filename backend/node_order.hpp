@@ -20,6 +20,8 @@ public:
     explicit NodeOrder(std::span<const Footprint> nodes);
 
     std::size_t size() const { return conflicts_.size(); }
+    /// Whether some node may reach any memory.
+    bool has_undeclared() const { return has_undeclared_; }
     /// The latest nodes that conflict with this one, the last first.
     const Nodes& conflicts(std::uint32_t node) const { return conflicts_[node]; }
     /// The same, without those that the others imply.
@@ -33,6 +35,7 @@ private:
                 const Found& found) const;
 
     std::vector<Nodes> conflicts_;
+    bool has_undeclared_ = false;
     mutable std::vector<std::uint64_t> visited_;
     mutable std::uint64_t searches_ = 0;
 };

@@ -100,11 +100,7 @@ PipelineRecord::PipelineRecord(CompiledShader shader, std::shared_ptr<PipelineSo
     for (const ArgumentLayout::Image& image : arguments.images) {
         bindings[reflection->parameters[image.parameter].index].loads = image.loads;
     }
-    const auto holds_handle = [&](const BindingRule& rule) {
-        return rule.parameter->used && has_handle(*reflection, *rule.type);
-    };
-    handles_are_parameters =
-        !handles.empty() && std::ranges::none_of(bindings, holds_handle) && std::ranges::none_of(handles, holds_handle);
+    has_broadcasts = std::ranges::count(reflection->parameters, ParameterKind::broadcast, &Parameter::kind) != 0;
 }
 
 bool has_handle(const Reflection& reflection, const DataType& type) {

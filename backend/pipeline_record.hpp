@@ -54,6 +54,9 @@ struct PipelineRecord {
     PipelineRecord(CompiledShader shader, std::shared_ptr<PipelineSource> own_source,
                    std::unique_ptr<driver::Pipeline> pipeline);
 
+    /// Whether it can reach memory through handles or pointers.
+    bool leaves_its_bindings() const { return reflection->uses_handles || reflection->reaches_further; }
+
     std::shared_ptr<PipelineSource> source;
     std::string name;
     std::shared_ptr<const Reflection> reflection;
@@ -64,8 +67,7 @@ struct PipelineRecord {
     std::vector<BindingRule> handles;
     /// The parameters that are a single bool, whose byte says whether their word is other than zero.
     std::vector<ArgumentLayout::Value> bools;
-    /// Whether it takes handles as values, and none of its types in memory holds one.
-    bool handles_are_parameters = false;
+    bool has_broadcasts = false;
     bool takes_context = false;
     /// By hash.
     std::map<std::uint32_t, std::string> print_formats;

@@ -72,8 +72,9 @@ void reload(DeviceCore& device, PipelineHandle handle, const PipelineRecord& old
     source.files.clear();
     if (source.shader->is_file) {
         source.files[source.shader->path.string()] = "";
-        source.shader =
-            std::make_shared<const ShaderDesc>(unwrap(read_shader(source.shader->path, source.shader->options)));
+        ShaderDesc edited = *source.shader;
+        edited.source = read_source(edited.folder / edited.path);
+        source.shader = std::make_shared<const ShaderDesc>(std::move(edited));
     }
     // A list that was prepared for the old code may be about to be submitted.
     source.options.prepare_indirect = source.options.prepare_batch = true;
@@ -104,15 +105,18 @@ PipelineHandle create_pipeline(DeviceCore& device, ShaderHandle shader, const Pi
 std::uint32_t reload_pipelines(DeviceCore& device) {
     const std::scoped_lock turn(device.reload_mutex);
     Dependencies now;
-    const auto has_changed = [&](const auto& file) {
-        return (now.contains(file.first) ? now[file.first] : now[file.first] = hash_of_file(file.first)) != file.second;
+    const auto has_changed = [&](const PipelineSource& source) {
+        return std::ranges::any_of(source.files, [&](const auto& file) {
+            const std::string path = source.shader->folder / file.first;
+            return (now.contains(path) ? now[path] : now[path] = hash_of_file(path)) != file.second;
+        });
     };
     std::uint32_t reloaded = 0;
     std::optional<Error> error;
     for (const PipelineHandle handle : locked(device, [&] { return device.pipelines.handles(); })) {
         const auto old =
             locked(device, [&] { return device.pipelines.contains(handle) ? device.pipelines.get(handle) : nullptr; });
-        if (!old || std::ranges::none_of(old->source->files, has_changed)) {
+        if (!old || !has_changed(*old->source)) {
             continue;
         }
         if (const Result<void> done = guarded([&] { reload(device, handle, *old); })) {

@@ -13,6 +13,7 @@
 #include <memory>
 #include <mutex>
 #include <optional>
+#include <shared_mutex>
 #include <string>
 #include <unordered_set>
 #include <vector>
@@ -43,21 +44,33 @@ struct Storage {
     BufferFlags flags = BufferFlags::none;
     /// Whether others hold the memory too, so that it cannot be replaced.
     bool is_fixed = false;
+    /// Whether it is shareable or imported.
+    bool is_shared = false;
     BufferHazards hazards;
-    /// Counts the changes that alter work on it: of address, of its own or a view's size, and of `reachable`.
+    Suspects suspects;
+    /// Where its bytes start in a space that all the device's storages have in common, once for each way in which
+    /// another storage may stand for the same memory: by its address, by its native image or by its exported file.
+    std::vector<std::uint64_t> shared_places;
+    /// Whether such another storage would have another address.
+    bool may_have_twin = false;
+    /// Counts the changes that alter work on it: of address, of its own or a view's size, and of the ways to reach it.
     std::uint64_t version = 0;
 
     /// The buffer and views whose bindless index has been given out. Only those have an entry in the slot table.
     std::vector<ResourceRecord*> exposed;
-    /// Whether there ever was one: only then can a shader reach the storage through a handle.
+    /// Whether there ever was one, or its address is known outside: only then can a shader find the storage by itself.
     bool reachable = false;
 
-    /// Held, outside the device's lock, by whoever changes the allocation or `resizes`.
-    std::mutex resize_mutex;
+    /// Held, outside the device's lock, by whoever changes the allocation or `resizes`, and shared by the host's
+    /// copies.
+    std::shared_mutex resize_mutex;
     std::atomic<std::uint64_t> resizes{0};
 
     /// Where the footprint that is being collected has this storage's reads and writes.
     std::array<std::size_t, 2> touch_positions{};
+
+    /// The most bytes that an access can span.
+    std::uint64_t extent() const { return std::max({size, capacity, std::uint64_t{1}}); }
 };
 
 struct ResourceRecord {

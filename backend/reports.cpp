@@ -150,6 +150,12 @@ std::optional<Error> Reports::read(const DeviceCore& device, const std::byte* pa
     }
     for (const Watched& dispatch : watched) {
         if (const auto fault = read_at<ShaderFault>(payload, dispatch.fault); fault.kind != ShaderFault::Kind::none) {
+            if (fault.kind == ShaderFault::Kind::long_loop) {
+                return Error{ErrorCode::limit_exceeded,
+                             fmt::format("{}: {} ends a shader's loops after 65,535 rounds in all, so the results are "
+                                         "incomplete; spread the work over more threads or dispatches",
+                                         dispatch.name, device.adapter.name)};
+            }
             return Error{ErrorCode::shader_fault, describe(device, dispatch, fault)};
         }
     }

@@ -69,8 +69,19 @@ std::shared_ptr<Allocation> make_room(DeviceCore& device, Storage& storage, std:
         return storage.allocation;
     }
     const bool fits_well = capacity <= old.size() && 2 * std::max(capacity, MemoryPool::alignment) > old.size();
-    return fits_well ? storage.allocation
-                     : allocate(device, pool_for(device, storage.kind, storage.flags), capacity, name);
+    if (fits_well) {
+        return storage.allocation;
+    }
+    // A buffer that grows in small steps gets room to spare where there is some, so that it is seldom copied.
+    MemoryPool& pool = pool_for(device, storage.kind, storage.flags);
+    const std::uint64_t roomy = std::min(old.size() + (old.size() / 4), device.adapter.limits.max_buffer_bytes);
+    if (capacity > old.size() && roomy > capacity) {
+        locked(device, [&] { device.poll(); });
+        if (auto spacious = guarded([&] { return pool.allocate(roomy); })) {
+            return std::move(spacious).value();
+        }
+    }
+    return allocate(device, pool, capacity, name);
 }
 
 }  // namespace

@@ -77,13 +77,13 @@ void resolve(const DeviceCore& device, const Recording& recording, const Command
 
 void resolve_list(const DeviceCore& device, const Recording& recording, std::span<const HostWrite> writes, Job& job) {
     for (std::size_t i = 0; i < writes.size(); ++i) {
-        explained([&] { resolve(device, writes[i], job); }, [&] { return fmt::format("host write {}", i); });
-        job.footprint.touch_for_host(*device.buffers.get(writes[i].buffer)->storage);
+        explained([&] { job.add_command([&] { resolve(device, writes[i], job); }); },
+                  [&] { return fmt::format("host write {}", i); });
     }
     DispatchResolver dispatches(device, recording, job);
     for (std::size_t i = 0; i < recording.commands.size(); ++i) {
         const Command& command = recording.commands[i];
-        explained([&] { resolve(device, recording, command, dispatches, job); },
+        explained([&] { job.add_command([&] { resolve(device, recording, command, dispatches, job); }); },
                   [&] { return fmt::format("command {}, {}", i, describe(device, recording, command)); });
     }
 }

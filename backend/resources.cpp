@@ -9,6 +9,17 @@ void leave_set(DeviceCore& device, ResourceRecord& resource, SetRecord& set) {
     resource.storage->hazards.leave(set.hazards, device.timeline);
 }
 
+bool is_idle(const DeviceCore& device, Storage& storage) {
+    if (!storage.reachable && storage.shared_places.empty()) {
+        return storage.hazards.is_idle(device.timeline);
+    }
+    Footprint all;
+    all.touch(storage, {}, true);
+    std::vector<Ticket> users;
+    all.find_conflicts(device.hazards, device.timeline, users);
+    return std::ranges::all_of(users, [&](Ticket ticket) { return device.timeline.is_complete(ticket); });
+}
+
 template <class HandleType>
 void change_members(DeviceCore& device, ResourceSetHandle handle, std::span<const HandleType> members, bool add,
                     const char* noun) {
@@ -26,6 +37,7 @@ void change_members(DeviceCore& device, ResourceSetHandle handle, std::span<cons
             ++set.version;
             resource.sets.push_back(&set);
             resource.storage->hazards.join(set.hazards, device.timeline);
+            set.hazards.has_had_shared_member |= !resource.storage->shared_places.empty();
         } else if (!add && set.members.erase(&resource) != 0) {
             leave_set(device, resource, set);
         }
@@ -55,7 +67,7 @@ void retire_record(DeviceCore& device, ResourceRecord& record) {
     if (record.index) {
         device.slots.release(record.index);
     }
-    if (storage.hazards.is_idle(device.timeline)) {
+    if (is_idle(device, storage)) {
         device.released.push_back(std::move(record.storage));
     } else {
         device.defer(std::move(record.storage));

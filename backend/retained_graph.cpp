@@ -109,7 +109,14 @@ NodeOrder order_of(DeviceCore& device, const GraphSource& source) {
 
 RetainedGraph::RetainedGraph(std::shared_ptr<DeviceCore> device, bool timed)
     : device_(std::move(device)), timed_(timed) {}
-RetainedGraph::~RetainedGraph() = default;
+
+RetainedGraph::~RetainedGraph() {
+    if (device_->is_inherited()) {
+        // As for a backend, the driver's objects are the parent's to destroy.
+        static auto* const inherited = new std::vector<Held>;
+        inherited->insert(inherited->end(), {std::move(resolved_), recorded_});
+    }
+}
 
 bool RetainedGraph::check_witnesses() {
     const DeviceCore& device = *device_;

@@ -1,6 +1,7 @@
 // The calls of `GpuBackend` that work with an engine, or with another device on the same GPU.
 #include "backend/backend_state.hpp"
 #include "backend/buffers.hpp"
+#include "backend/shared_memory.hpp"
 #include "backend/submission.hpp"
 #include "backend/textures.hpp"
 
@@ -59,9 +60,11 @@ void check_exports(const ResourceRecord& record, bool shareable) {
     }
 }
 
-SharedMemory on_gpu(const DeviceCore& device, Result<SharedMemory> exported) {
+template <class HandleType>
+SharedMemory finish_export(DeviceCore& device, HandleType handle, Result<SharedMemory> exported) {
     SharedMemory memory = unwrap(std::move(exported));
     memory.uuid = device.adapter.uuid;
+    locked(device, [&] { note_file(device, *device.map_of(handle).get(handle)->storage, memory); });
     return memory;
 }
 
@@ -111,16 +114,17 @@ Result<NativeContext> GpuBackend::native_context(ContextHandle context) const {
 Result<NativeBuffer> GpuBackend::native_buffer(BufferHandle buffer) {
     return state_->on(buffer, "buffer", [&](DeviceCore& core) {
         finish_host_operations(core, buffer);
-        const DeviceLock lock(core);
-        const BufferSpan span = span_of(*core.buffers.get(buffer), 0, to_end);
-        return driver::Range{span.location(), span.size}.native();
+        return give_out_buffer(core, buffer);
     });
 }
 
 Result<NativeTexture> GpuBackend::native_texture(TextureHandle texture) {
     return state_->on(texture, "texture", [&](DeviceCore& core) {
         finish_host_operations(core, texture);
-        return locked(core, [&] { return core.textures.get(texture)->texels().image->native(); });
+        const DeviceLock lock(core);
+        Storage& storage = *core.textures.get(texture)->storage;
+        note_native(core, storage);
+        return storage.texels->image->native();
     });
 }
 
@@ -160,7 +164,7 @@ Result<SharedMemory> GpuBackend::export_buffer(BufferHandle buffer) {
             return record.storage->allocation->memory();
         });
         finish_host_operations(core, buffer);
-        return on_gpu(core, memory->export_memory());
+        return finish_export(core, buffer, memory->export_memory());
     });
 }
 
@@ -172,7 +176,7 @@ Result<SharedMemory> GpuBackend::export_texture(TextureHandle texture) {
             return record.storage->texels;
         });
         finish_host_operations(core, texture);
-        return on_gpu(core, texels->image->export_memory());
+        return finish_export(core, texture, texels->image->export_memory());
     });
 }
 
@@ -196,7 +200,8 @@ Result<BufferHandle> GpuBackend::import_buffer(DeviceHandle device, const Shared
         }
         return borrow_buffer(
             core, not_shareable(desc),
-            unwrap(core.native->allocate({.size = std::min(shared_size(capacity), memory.size), .imported = &memory})));
+            unwrap(core.native->allocate({.size = std::min(shared_size(capacity), memory.size), .imported = &memory})),
+            0, &memory);
     });
 }
 

@@ -1,6 +1,7 @@
 #include "backend/submission.hpp"
 
 #include "backend/resolver.hpp"
+#include "backend/shared_memory.hpp"
 #include "support/basics.hpp"
 
 #include <algorithm>
@@ -87,6 +88,8 @@ struct Committed {
     std::vector<driver::Wait> waits;
     std::vector<std::shared_ptr<Track>> waited_tracks;
     SharedValues shared;
+    /// False for an empty submission that only takes the ticket.
+    bool has_work = true;
 };
 
 /// Gives the lane's placed work a ticket, after `lane.conflicts`. Needs the device's lock.
@@ -124,6 +127,7 @@ Committed commit(DeviceCore& device, const std::shared_ptr<Lane>& lane, const Ow
     }
     committed.ticket = device.timeline.add(std::move(submission), numbered);
     committed.value = numbered ? device.timeline.last_value() : 0;
+    lane->last = committed.ticket;
     return committed;
 }
 
@@ -148,38 +152,59 @@ bool lacks_memory(const Result<void>& result) { return !result && result.error()
         {ErrorCode::out_of_memory, fmt::format("no memory for {}: {} are in use; {}", purpose, bytes, cause.message)});
 }
 
-/// If the queue finds no memory for a user's submission, an empty one takes its ticket, which other work may already
-/// wait for. Ingot's own work cannot be dropped like that: calls that have returned rely on it.
-void issue(DeviceCore& device, Lane& lane, const Committed& committed) {
-    Result<void> taken;
-    const Result<void> issued = guarded([&] {
+/// Gives a submission to its queue. It returns the error if memory is short, and any other loses the device.
+Result<void> send(DeviceCore& device, Lane& lane, const Committed& committed) {
+    const auto attempt = [&] {
         for (std::size_t i = 0; i < committed.waits.size(); ++i) {
             device.wait_issued(*committed.waited_tracks[i], committed.waits[i].value, forever);
         }
-        const driver::Submission submission{committed.waits,  lane.work.operations(), lane.work.arguments(),
-                                            committed.ticket, committed.shared.waits, committed.shared.signals};
-        taken = lane.queue->submit(submission);
-        if (lacks_memory(taken)) {
-            trim_pools(device);
-            taken = lane.queue->submit(submission);
-        }
-        if (lacks_memory(taken) && committed.value != 0) {
-            locked(device, [&] {
-                device.timeline.drop_verdict(committed.ticket);
-                return_shared(committed.shared);
-            });
-            unwrap(lane.queue->submit({.waits = committed.waits, .value = committed.ticket}));
-        } else {
-            unwrap(taken);
-        }
-    });
-    if (!issued) {
-        const DeviceLock lock(device);
-        device.lose(issued.error());
+        unwrap(lane.queue->submit(
+            committed.has_work
+                ? driver::Submission{committed.waits, lane.work.operations(), lane.work.arguments(), committed.ticket,
+                                     committed.shared.waits, committed.shared.signals, &lane.job.shared_objects}
+                : driver::Submission{.waits = committed.waits, .value = committed.ticket}));
+    };
+    Result<void> sent = guarded(attempt);
+    if (lacks_memory(sent)) {
+        trim_pools(device);
+        sent = guarded(attempt);
     }
-    lane.issued = committed.ticket;
-    if (!taken) {
-        fail_for_memory(device, 0, "a submission", taken.error());
+    if (sent) {
+        lane.issued = committed.ticket;
+    } else if (!lacks_memory(sent)) {
+        const DeviceLock lock(device);
+        device.lose(sent.error());
+    }
+    return sent;
+}
+
+/// The same, and a submission that finds no memory is kept for the next call that needs it.
+Result<void> send_or_keep(DeviceCore& device, Lane& lane, const Committed& committed) {
+    Result<void> sent = send(device, lane, committed);
+    if (!sent) {
+        const DeviceLock lock(device);
+        lane.unsent = [&device, &lane, committed] {
+            if (const Result<void> again = send_or_keep(device, lane, committed); !again) {
+                fail_for_memory(device, 0, "earlier fills and copies", again.error());
+            }
+        };
+    }
+    return sent;
+}
+
+/// If the queue finds no memory for a user's submission, an empty one takes its ticket, which other work may already
+/// wait for. Ingot's own work cannot be dropped like that: calls that have returned rely on it.
+void issue(DeviceCore& device, Lane& lane, Committed committed) {
+    if (committed.value == 0) {
+        static_cast<void>(send_or_keep(device, lane, committed));
+    } else if (const Result<void> sent = send(device, lane, committed); !sent) {
+        locked(device, [&] {
+            device.timeline.drop_verdict(committed.ticket);
+            return_shared(committed.shared);
+        });
+        committed.has_work = false;
+        static_cast<void>(send_or_keep(device, lane, committed));
+        fail_for_memory(device, 0, "a submission", sent.error());
     }
 }
 
@@ -202,6 +227,7 @@ void throttle(DeviceCore& device, const Lane& lane) {
 TimelineValue run(DeviceCore& device, const std::shared_ptr<Lane>& lane, const Plan& plan, const SubmitSync* sync) {
     throttle(device, *lane);
     const std::scoped_lock turn(lane->mutex);
+    device.wait_issued(*lane, lane->last, forever);
     Job& job = lane->job;
     const auto build = [&] {
         lane->work.reset(device.needs_barriers);
@@ -211,7 +237,9 @@ TimelineValue run(DeviceCore& device, const std::shared_ptr<Lane>& lane, const P
         job.reports_at = 0;
         job.labels.clear();
         job.held.clear();
+        job.shared_objects = {};
         plan.build(job);
+        add_shared_objects(device, job);
     };
 
     // Memory cannot be allocated under the lock. If the work needs some, it is built again only if it went stale.
@@ -232,14 +260,16 @@ TimelineValue run(DeviceCore& device, const std::shared_ptr<Lane>& lane, const P
             lane->conflicts.push_back(device.timeline.ticket_of(value));
         }
         SharedValues shared = sync != nullptr ? take_shared(device, *sync, job.held) : SharedValues{};
-        job.footprint.find_conflicts(device.hazards, lane->conflicts);
+        job.footprint.find_conflicts(device.hazards, device.timeline, lane->conflicts);
         if (std::exchange(lane->seen_setup, device.setup.ticket) != device.setup.ticket) {
             lane->conflicts.push_back(device.setup.ticket);
         }
         lane->work.place(memory.staging.get(), memory.scratch.get());
+        const bool can_fail = job.reports != nullptr;
         Committed committed = commit(device, lane, memory, sync != nullptr);
         committed.shared = std::move(shared);
         job.footprint.record(device.hazards, committed.ticket, *lane, device.timeline);
+        job.footprint.pass_on_suspects(device.hazards, device.timeline, can_fail ? committed.value : 0);
         if (plan.commit) {
             plan.commit();
         }
@@ -247,9 +277,10 @@ TimelineValue run(DeviceCore& device, const std::shared_ptr<Lane>& lane, const P
     };
     for (;;) {
         flush_setup(device);
-        if (const std::optional<Committed> committed = locked(device, try_commit)) {
-            issue(device, *lane, *committed);
-            return committed->value;
+        if (std::optional<Committed> committed = locked(device, try_commit)) {
+            const TimelineValue value = committed->value;
+            issue(device, *lane, std::move(*committed));
+            return value;
         }
         memory.allocate_for(device, lane->work);
     }
@@ -331,7 +362,7 @@ void run_host_operation(DeviceCore& device, const Plan& plan) {
         job.work = nullptr;
         job.footprint.reset(true);
         plan.build(job);
-        job.footprint.find_conflicts(device.hazards, conflicts);
+        job.footprint.find_conflicts(device.hazards, device.timeline, conflicts);
         const auto is_complete = [&](Ticket ticket) { return device.timeline.is_complete(ticket); };
         if (!std::ranges::all_of(conflicts, is_complete)) {
             device.poll();
@@ -339,9 +370,11 @@ void run_host_operation(DeviceCore& device, const Plan& plan) {
         std::erase_if(conflicts, is_complete);
         if (conflicts.empty()) {
             job.work = &device.setup.work;
-            plan.build(job);
+            job.add_command([&] { plan.build(job); });
+            add_shared_objects(device, job);
             job.footprint.hold_memory(job.held);
             job.footprint.count_writes();
+            job.footprint.pass_on_suspects(device.hazards, device.timeline, 0);
             ++device.setup.added;
             if (plan.commit) {
                 device.setup.resized = device.setup.added;
@@ -358,25 +391,28 @@ void run_host_operation(DeviceCore& device, const Plan& plan) {
 
 void flush_setup(DeviceCore& device) {
     Setup& setup = device.setup;
-    const std::uint64_t goal = locked(device, [&] { return setup.submitted != setup.added ? setup.added : 0; });
+    Lane& lane = *setup.lane;
+    const auto [goal, last] =
+        locked(device, [&] { return std::pair(setup.submitted != setup.added ? setup.added : 0, setup.ticket); });
+    device.wait_issued(lane, last, forever);
     if (goal == 0) {
         return;
     }
-    Lane& lane = *setup.lane;
     throttle(device, lane);
     const std::scoped_lock turn(lane.mutex);
-    const auto take = [&] {
+    const auto take = [&, goal = goal] {
         device.check_alive();
         if (setup.submitted < goal && setup.taken == setup.submitted) {
             device.slots.write_staged(setup.work);
             std::swap(lane.work, setup.work);
             std::swap(lane.job.held, setup.job.held);
+            lane.job.shared_objects = std::exchange(setup.job.shared_objects, {});
             setup.work.reset(device.needs_barriers);
             setup.taken = setup.added;
         }
         return setup.submitted < goal;
     };
-    while (locked(device, take)) {
+    while (device.wait_issued(lane, lane.last, forever) && locked(device, take)) {
         OwnMemory memory;
         memory.allocate_for(device, lane.work);
         lane.work.place(memory.staging.get(), memory.scratch.get());
@@ -417,7 +453,12 @@ void with_memory(DeviceCore& device, std::uint64_t size, std::string_view purpos
 
 std::shared_ptr<Allocation> allocate(DeviceCore& device, MemoryPool& pool, std::uint64_t size,
                                      std::string_view purpose) {
-    std::shared_ptr<Allocation> allocation;
+    std::shared_ptr<Allocation> allocation = pool.reuse(size);
+    if (allocation) {
+        return allocation;
+    }
+    // The memory of what was destroyed returns only when someone looks.
+    locked(device, [&] { device.garbage.empty() ? void() : device.poll(); });
     const auto attempt = [&] { allocation = pool.allocate(size); };
     with_memory(device, size, purpose, std::ref(attempt));
     return allocation;

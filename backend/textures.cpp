@@ -3,6 +3,7 @@
 #include "backend/buffers.hpp"
 #include "backend/host_access.hpp"
 #include "backend/resources.hpp"
+#include "backend/shared_memory.hpp"
 #include "backend/submission.hpp"
 #include "backend/texture_commands.hpp"
 #include "support/basics.hpp"
@@ -69,6 +70,7 @@ void start_image(DeviceCore& device, const TextureRecord& texture, bool zero) {
         fill_texels(box_of(texture, {{mip}}), {}, work);
     }
     device.setup.job.held.insert(device.setup.job.held.end(), {storage.allocation->memory(), storage.texels});
+    add_first_use(device, storage);
     ++device.setup.added;
 }
 
@@ -102,8 +104,17 @@ TextureHandle create_texture(DeviceCore& device, driver::ImageDesc desc, const H
         storage.texels->backing = backing;
     });
     ask_for_argument(device, *record);
-    const TextureHandle handle = add_record(
-        device, std::move(record), [&](const TextureRecord& texture) { start_image(device, texture, is_new); });
+    const TextureHandle handle = add_record(device, std::move(record), [&](const TextureRecord& texture) {
+        if (desc.wrapped != nullptr) {
+            note_native(device, storage);
+        } else if (desc.imported != nullptr) {
+            note_file(device, storage, *desc.imported);
+        }
+        if (desc.texture.shareable || desc.imported != nullptr) {
+            add_shared_storage(device, texture.storage);
+        }
+        start_image(device, texture, is_new);
+    });
     flush_large_setup(device);
     return handle;
 }

@@ -49,21 +49,21 @@ public:
         }
     }
 
-    void upload(std::span<const std::byte> source, driver::Location destination, Pieces& pieces) {
+    void upload(std::span<const std::byte> source, const Target& destination, Pieces& pieces) {
         for (auto piece = pieces.next(); piece.size != 0; piece = pieces.next()) {
             const std::uint64_t value = submitted_ + 1;
             wait(value - std::min<std::uint64_t>(value, 2));
             std::memcpy(staging_->host() + half(value), source.data() + piece.offset, piece.size);
-            submit({staging_->location() + half(value), destination + piece.offset, piece.size});
+            submit({staging_->location() + half(value), destination.start + piece.offset, piece.size}, destination);
         }
         wait(submitted_);
     }
 
-    void download(driver::Location source, std::span<std::byte> destination, Pieces& pieces) {
+    void download(const Target& source, std::span<std::byte> destination, Pieces& pieces) {
         const auto request = [&] {
             const auto piece = pieces.next();
             if (piece.size != 0) {
-                submit({source + piece.offset, staging_->location() + half(submitted_ + 1), piece.size});
+                submit({source.start + piece.offset, staging_->location() + half(submitted_ + 1), piece.size}, source);
             }
             return piece;
         };
@@ -87,9 +87,19 @@ private:
         }
     }
 
-    void submit(const driver::Copy& copy) {
+    void submit(const driver::Copy& copy, const Target& target) {
         const driver::Operation operation = copy;
-        check(queue_->submit({.operations = {&operation, 1}, .value = submitted_ + 1}));
+        driver::SharedObjects shared;
+        shared.memories.assign(target.is_shared ? 1 : 0, target.start.memory);
+        const Result<void> sent =
+            queue_->submit({.operations = {&operation, 1}, .value = submitted_ + 1, .shared_objects = &shared});
+        if (!sent && sent.error().code == ErrorCode::out_of_memory) {
+            // This queue would take only the same copy again, so the next transfer gets another.
+            wait(std::exchange(submitted_, 0));
+            queue_.reset();
+            throw Failure(sent.error());
+        }
+        check(sent);
         ++submitted_;
     }
 
@@ -157,12 +167,12 @@ private:
 TransferEngine::TransferEngine(driver::Device& device, MemoryPool& staging) : device_(device), staging_(staging) {}
 TransferEngine::~TransferEngine() = default;
 
-void TransferEngine::upload(std::span<const std::byte> source, driver::Location destination) {
+void TransferEngine::upload(std::span<const std::byte> source, const Target& destination) {
     Pieces pieces(source.size());
     Crew(*this, source.size()).run([&](Worker& worker) { worker.upload(source, destination, pieces); });
 }
 
-void TransferEngine::download(driver::Location source, std::span<std::byte> destination) {
+void TransferEngine::download(const Target& source, std::span<std::byte> destination) {
     Pieces pieces(destination.size());
     Crew(*this, destination.size()).run([&](Worker& worker) { worker.download(source, destination, pieces); });
 }

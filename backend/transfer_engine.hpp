@@ -23,9 +23,17 @@ public:
     TransferEngine& operator=(TransferEngine&&) = delete;
     ~TransferEngine();
 
-    /// Both return once the bytes have arrived. Nothing else may be using the device's side.
-    void upload(std::span<const std::byte> source, driver::Location destination);
-    void download(driver::Location source, std::span<std::byte> destination);
+    /// The device's side of a transfer.
+    struct Target {
+        driver::Location start;
+        /// Whether the memory is shareable or imported.
+        bool is_shared = false;
+    };
+
+    /// Both return once the bytes have arrived. Nothing else may be using the device's side. After `out_of_memory`,
+    /// some of them may have.
+    void upload(std::span<const std::byte> source, const Target& destination);
+    void download(const Target& source, std::span<std::byte> destination);
 
     /// Frees the workers that are idle.
     void trim();

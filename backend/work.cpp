@@ -79,6 +79,13 @@ void Work::barrier() {
     }
 }
 
+void Work::isolate(std::size_t first) {
+    if (derive_barriers_) {
+        operations_.emplace(operations_.begin() + static_cast<std::ptrdiff_t>(first), driver::Barrier{});
+        barrier();
+    }
+}
+
 void Work::fill(Location destination, std::uint64_t size, std::uint32_t pattern) {
     // Drivers fill whole words, so the bytes at either end are written instead.
     const std::uint64_t head = std::min(size, align_up(destination.offset, 4) - destination.offset);

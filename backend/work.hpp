@@ -43,6 +43,8 @@ public:
     /// The ranges may overlap.
     void copy(driver::Location source, driver::Location destination, std::uint64_t size);
     void barrier();
+    /// Puts barriers around the operations from this one on.
+    void isolate(std::size_t first);
 
     /// Says what the next `add` reads or writes. The default range is everything.
     void access(ByteRange addresses, bool writes) {

@@ -9,7 +9,8 @@ add_custom_target(ingot_bench_commit
 # The library exports neither of the two support files, and the baselines must find the same compilers as it does.
 file(GLOB sources CONFIGURE_DEPENDS *.cpp)
 ingot_add_program(ingot-bench ${sources} ${commit_source}
-    ${PROJECT_SOURCE_DIR}/support/failure.cpp ${PROJECT_SOURCE_DIR}/support/os_linux.cpp)
+    ${PROJECT_SOURCE_DIR}/support/failure.cpp ${PROJECT_SOURCE_DIR}/support/os_linux.cpp
+    ${PROJECT_SOURCE_DIR}/support/pending_file_linux.cpp)
 add_dependencies(ingot-bench ingot_bench_commit)
 target_compile_definitions(ingot-bench PRIVATE
     INGOT_LIBRARY_ARCHITECTURE="${CMAKE_LIBRARY_ARCHITECTURE}"

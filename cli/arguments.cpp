@@ -1,6 +1,7 @@
 #include "cli/arguments.hpp"
 
 #include "cli/failure.hpp"
+#include "support/pending_file.hpp"
 #include "support/text.hpp"
 #include "support/texture_format.hpp"
 
@@ -48,12 +49,13 @@ struct Typed {
 constexpr const char* run_footer = R"(VALUE is one of:
   1,2,3        a list, typed by the parameter; vectors, matrices and structs are flattened
   zeros:COUNT  COUNT zeroed elements of the parameter's type
-  FILE.npy     a NumPy array of the parameter's scalar type
+  FILE.npy     a NumPy array of the parameter's scalar type, or of float64 or int64
+  FILE.npz     a NumPy archive that holds one such array
   FILE.bin     raw bytes, laid out as in C++
 
 For a texture, VALUE is one of:
-  FILE.png[:srgb]           a picture, as rgba8_unorm or rgba8_srgb
-  FILE.npy                  an array of shape ([DEPTH,] HEIGHT, WIDTH[, CHANNELS])
+  FILE.png[:srgb]           a picture; also .jpg, .jpeg and .hdr
+  FILE.npy, FILE.npz        an array of shape ([DEPTH,] HEIGHT, WIDTH[, CHANNELS])
   zeros:WxH[xD][:FORMAT]    a blank texture
 For a sampler it is a list of nearest or linear, and repeat, mirror, clamp or border.
 
@@ -223,10 +225,13 @@ std::pair<std::string, std::string> split_assignment(std::string_view usage, con
 
 std::optional<ValueForm> file_form(std::string_view path) {
     const std::string lower = lower_case(path);
-    if (lower.ends_with(".png")) {
-        return ValueForm::png;
+    const auto has_ending = [&](std::initializer_list<std::string_view> endings) {
+        return std::ranges::any_of(endings, [&](std::string_view ending) { return lower.ends_with(ending); });
+    };
+    if (has_ending({".png", ".jpg", ".jpeg", ".hdr"})) {
+        return ValueForm::picture;
     }
-    if (lower.ends_with(".npy")) {
+    if (has_ending({".npy", ".npz"})) {
         return ValueForm::npy;
     }
     return lower.ends_with(".bin") ? std::optional(ValueForm::bin) : std::nullopt;
@@ -263,9 +268,11 @@ BindArgument parse_bind(const std::string& text) {
     if (const auto form = file_form(value)) {
         return {name, *form, value};
     }
-    if (constexpr std::string_view srgb = ":srgb"; lower_case(value).ends_with(".png:srgb")) {
+    if (constexpr std::string_view srgb = ":srgb";
+        lower_case(value).ends_with(srgb) &&
+        file_form(value.substr(0, value.size() - srgb.size())) == ValueForm::picture) {
         return {.name = name,
-                .form = ValueForm::png,
+                .form = ValueForm::picture,
                 .text = value.substr(0, value.size() - srgb.size()),
                 .format = TextureFormat::rgba8_srgb};
     }
@@ -286,7 +293,8 @@ BindArgument parse_bind(const std::string& text) {
 SaveArgument parse_save(const std::string& text) {
     const auto [name, path] = split_assignment("--save NAME=FILE", text);
     const auto form = file_form(path);
-    if (!form) {
+    const std::string lower = lower_case(path);
+    if (!form || !(form == ValueForm::bin || lower.ends_with(".npy") || lower.ends_with(".png"))) {
         fail<UsageError>("--save {}: the file's name must end in .npy, .bin or .png", text);
     }
     return {name, *form, std::filesystem::path(path)};
@@ -312,7 +320,7 @@ void check_names(const RunArguments& run) {
     std::map<std::filesystem::path, std::string> saved;
     for (const SaveArgument& save : run.saves) {
         require_bound("--save", save.name);
-        if (const auto [first, is_new] = saved.emplace(save.path.lexically_normal(), save.name); !is_new) {
+        if (const auto [first, is_new] = saved.emplace(os::PendingFile::target_of(save.path), save.name); !is_new) {
             fail<UsageError>(R"("{}" and "{}" are both saved to {})", first->second, save.name, save.path.string());
         }
     }

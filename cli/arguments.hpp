@@ -41,7 +41,7 @@ struct CompileArguments {
     bool reflect = false;
 };
 
-enum class ValueForm { npy, bin, png, zeros, blank, list };
+enum class ValueForm { npy, bin, picture, zeros, blank, list };
 
 struct BindArgument {
     std::string name{};
@@ -52,13 +52,13 @@ struct BindArgument {
     std::uint64_t count = 0;
     /// Of `blank`, which is `zeros` with a texture's size.
     std::vector<std::uint32_t> extents{};
-    /// Of `blank` or `png`, if one was named.
+    /// Of `blank` or `picture`, if one was named.
     std::optional<TextureFormat> format{};
 };
 
 struct SaveArgument {
     std::string name{};
-    /// `npy`, `bin` or `png`.
+    /// `npy`, `bin`, or `picture` for a PNG file.
     ValueForm form = ValueForm::npy;
     std::filesystem::path path{};
 };

@@ -17,8 +17,10 @@ void take_bytes(Contents& contents, Bytes bytes);
 /// Fills the contents from the array in the file `path`.
 void take_array(Contents& contents, NpyArray array, std::string_view path);
 
-/// Has the shape of the array that the contents came from, if any. The fields of a structured dtype are packed, so
-/// that every backend gives the same file.
+/// The same for an array that is known to have the scalars of whole elements.
+void convert_array(Contents& contents, const NpyArray& array, std::string_view path);
+
+/// Has the dtype and the shape of the array that the contents came from, if any.
 NpyArray to_array(const Contents& contents);
 
 }  // namespace ingot::cli

@@ -2,6 +2,7 @@
 #include "cli/files.hpp"
 #include "cli/json.hpp"
 #include "cli/subcommands.hpp"
+#include "support/pending_file.hpp"
 
 #include <ingot/compiler.hpp>
 
@@ -87,7 +88,7 @@ void check_destination(const CompileArguments& arguments) {
         if (std::error_code ignored; std::filesystem::equivalent(arguments.output, arguments.shader.path, ignored)) {
             fail<UsageError>("-o {} would overwrite the shader", arguments.output.string());
         }
-        check_writable(arguments.output);
+        os::PendingFile::check_writable(arguments.output);
         return;
     }
     const bool binary = arguments.target.format == Target::cubin || arguments.target.format == Target::spirv;
@@ -103,7 +104,7 @@ void execute(const CompileArguments& arguments) {
     const ShaderDesc source = unwrap(read_shader(arguments.shader.path, arguments.shader.options));
     const CompiledShader shader = unwrap(compile_shader(source, arguments.target, arguments.shader.pipeline));
     if (!arguments.output.empty()) {
-        PendingFile(arguments.output, shader.code).commit();
+        save_file(arguments.output, shader.code);
     }
     if (arguments.reflect) {
         write_json(describe(shader));

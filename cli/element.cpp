@@ -1,50 +1,107 @@
 #include "cli/element.hpp"
 
-#include <algorithm>
+#include <ingot/tensor_types.hpp>
+
+#include <set>
 
 namespace ingot::cli {
 namespace {
 
+bool is_leaf(const DataType& type) { return type.kind == TypeKind::scalar || type.kind == TypeKind::handle; }
+
+ScalarType scalar_of(const DataType& leaf) { return leaf.kind == TypeKind::handle ? ScalarType::u32 : leaf.scalar; }
+
 /// A matrix goes by rows, however it is stored.
-void add_leaves(const Reflection& reflection, TypeId id, std::size_t offset, const std::string& field,
-                std::vector<Leaf>& leaves) {
+void visit_leaves(const Reflection& reflection, TypeId id, std::size_t offset, const std::string& path,
+                  const Element::Visit& visit) {
     const DataType& type = reflection.types[id];
-    if (type.kind == TypeKind::scalar || type.kind == TypeKind::handle) {
-        const bool is_handle = type.kind == TypeKind::handle;
-        leaves.push_back({is_handle ? ScalarType::u32 : type.scalar, offset, type.size, is_handle, field});
+    if (is_leaf(type)) {
+        visit({scalar_of(type), offset, type.size, type.kind == TypeKind::handle, path});
     }
     for (const Field& member : type.fields) {
-        add_leaves(reflection, member.type, offset + member.offset, field, leaves);
+        visit_leaves(reflection, member.type, offset + member.offset, path + "." + member.name, visit);
     }
+    constexpr std::string_view components = "xyzw";
     const DataType& line = reflection.types[type.element];
+    const bool is_vector = is_leaf(line) && type.count <= components.size();
     for (std::size_t row = 0; row < (type.is_column_major ? line.count : 1); ++row) {
         for (std::size_t i = 0; i < type.count; ++i) {
-            add_leaves(reflection, type.is_column_major ? line.element : type.element,
-                       offset + (i * type.element_stride) + (row * line.element_stride), field, leaves);
+            visit_leaves(reflection, type.is_column_major ? line.element : type.element,
+                         offset + (i * type.element_stride) + (row * line.element_stride),
+                         is_vector ? path + "." + components[i] : path, visit);
         }
+    }
+}
+
+/// Counts `times` of the type, in time that does not grow with its arrays.
+void count_leaves(const Reflection& reflection, TypeId id, std::uint64_t times, Element& element,
+                  std::set<ScalarType>& scalars) {
+    const DataType& type = reflection.types[id];
+    if (is_leaf(type)) {
+        element.leaves += times;
+        element.has_handles = element.has_handles || type.kind == TypeKind::handle;
+        scalars.insert(scalar_of(type));
+    } else if (type.count != 0) {
+        count_leaves(reflection, type.element, times * type.count, element, scalars);
+    }
+    for (const Field& member : type.fields) {
+        count_leaves(reflection, member.type, times, element, scalars);
     }
 }
 
 }  // namespace
 
-std::optional<ScalarType> Element::common_scalar() const {
-    const auto is_like_first = [&](const Leaf& leaf) { return leaf.scalar == leaves.front().scalar; };
-    return !leaves.empty() && std::ranges::all_of(leaves, is_like_first) ? std::optional(leaves.front().scalar)
-                                                                         : std::nullopt;
-}
-
-Element flatten(const Reflection& reflection, TypeId type) {
+Element element_of(const Reflection& reflection, TypeId type) {
     const DataType& data = reflection.types[type];
     Element element{.name = data.name, .size = data.size, .stride = data.stride};
-    const auto add = [&](const Field& field) {
-        add_leaves(reflection, field.type, field.offset, field.name, element.leaves);
+    std::set<ScalarType> scalars;
+    count_leaves(reflection, type, 1, element, scalars);
+    element.common_scalar = scalars.size() == 1 ? std::optional(*scalars.begin()) : std::nullopt;
+    element.for_each_leaf = [&reflection, type](const Element::Visit& visit) {
+        visit_leaves(reflection, type, 0, "", visit);
     };
-    if (data.kind == TypeKind::structure) {
-        std::ranges::for_each(data.fields, add);
-    } else {
-        add({.type = type});
-    }
     return element;
+}
+
+Element element_of(ScalarType scalar, std::size_t count, std::size_t stride) {
+    const std::size_t size = size_of(scalar);
+    const auto for_each_leaf = [=](const Element::Visit& visit) {
+        for (std::size_t i = 0; i < count; ++i) {
+            visit({scalar, i * size, size});
+        }
+    };
+    return {std::string(to_string(scalar)), count * size, stride, count, scalar, false, for_each_leaf};
+}
+
+std::size_t size_of(ScalarType type) {
+    switch (type) {
+        case ScalarType::boolean:
+        case ScalarType::i8:
+        case ScalarType::u8: return 1;
+        case ScalarType::i16:
+        case ScalarType::u16:
+        case ScalarType::f16: return 2;
+        case ScalarType::i32:
+        case ScalarType::u32:
+        case ScalarType::f32: return 4;
+        default: return 8;
+    }
+}
+
+detail::Number number_of(std::uint64_t bits, ScalarType type) {
+    switch (type) {
+        case ScalarType::f16: return double{static_cast<float>(Half{static_cast<std::uint16_t>(bits)})};
+        case ScalarType::f32: return double{std::bit_cast<float>(static_cast<std::uint32_t>(bits))};
+        case ScalarType::f64: return std::bit_cast<double>(bits);
+        case ScalarType::i8:
+        case ScalarType::i16:
+        case ScalarType::i32:
+        case ScalarType::i64: {
+            const std::size_t unused = 64 - (8 * size_of(type));
+            return static_cast<std::int64_t>(bits << unused) >> unused;
+        }
+        default: return bits;
+    }
 }
 
 }  // namespace ingot::cli

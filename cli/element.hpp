@@ -2,16 +2,18 @@
 
 /// A shader's type as a flat run of scalars, which is how lists, arrays and printing see it.
 
+#include <ingot/number.hpp>
 #include <ingot/reflection.hpp>
 
 #include <bit>
 #include <cstddef>
 #include <cstdint>
 #include <cstring>
+#include <functional>
 #include <optional>
 #include <span>
 #include <string>
-#include <vector>
+#include <string_view>
 
 namespace ingot::cli {
 
@@ -21,22 +23,33 @@ struct Leaf {
     std::size_t offset = 0;
     std::size_t size = 0;
     bool is_handle = false;
-    /// The outermost struct's field that holds it, if the element is a struct.
-    std::string field{};
+    /// The fields that lead to it, each after a dot, with "x" to "w" for a short vector. It lasts for the visit.
+    std::string_view path{};
 };
 
+/// Its leaves are visited and not listed, because one element can have millions.
 struct Element {
+    using Visit = std::function<void(const Leaf&)>;
+
     std::string name{};
     /// Without the padding at the end.
     std::size_t size = 0;
     std::size_t stride = 0;
-    std::vector<Leaf> leaves{};
-
+    std::uint64_t leaves = 0;
     /// The type of every leaf, if they all have the same.
-    std::optional<ScalarType> common_scalar() const;
+    std::optional<ScalarType> common_scalar{};
+    bool has_handles = false;
+    std::function<void(const Visit&)> for_each_leaf{};
 };
 
-Element flatten(const Reflection& reflection, TypeId type);
+/// It points into the reflection.
+Element element_of(const Reflection& reflection, TypeId type);
+/// `count` scalars, one after the other, at the start of `stride` bytes.
+Element element_of(ScalarType scalar, std::size_t count, std::size_t stride);
+
+std::size_t size_of(ScalarType type);
+/// The number that a scalar's bits stand for.
+detail::Number number_of(std::uint64_t bits, ScalarType type);
 
 static_assert(std::endian::native == std::endian::little, "a scalar is taken to be the first bytes of its bits");
 

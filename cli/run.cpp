@@ -4,6 +4,7 @@
 #include "cli/subcommands.hpp"
 #include "cli/textures.hpp"
 #include "cli/values.hpp"
+#include "support/pending_file.hpp"
 #include "support/text.hpp"
 
 #include <ingot/device.hpp>
@@ -85,7 +86,7 @@ std::vector<Bound> load_binds(const Device& device, const Reflection& reflection
         }
         about(fmt::format("parameter \"{}\"", bind.name), [&] {
             if (dimensions_of(reflection, bound.part) != 0) {
-                bound.texture = load_texture(device, bind, reflection, bound.part);
+                bound.texture = load_texture(device, bind, reflection, bound.part, bound.contents);
                 return;
             }
             if (bound.part.parameter->kind == ParameterKind::sampler) {
@@ -140,7 +141,7 @@ const Contents& result_of(std::vector<Bound>& all, const std::string& name) {
         fail("parameter \"{}\" is a sampler, which has no result", name);
     }
     if (bound.texture && bound.contents.bytes.empty()) {
-        bound.contents = contents_of(unwrap(bound.texture->read()));
+        bound.contents.bytes = unwrap(bound.texture->read()).bytes;
     }
     if (bound.buffer && bound.contents.bytes.size() != bound.contents.size()) {
         bound.contents.bytes = unwrap(bound.buffer->read<std::byte>());
@@ -150,24 +151,25 @@ const Contents& result_of(std::vector<Bound>& all, const std::string& name) {
 
 /// No file is replaced until all are written.
 void save_results(std::vector<Bound>& all, const std::vector<SaveArgument>& saves) {
-    std::list<PendingFile> files;
+    std::list<os::PendingFile> files;
     for (const SaveArgument& save : saves) {
-        if (save.form == ValueForm::png) {
+        if (save.form == ValueForm::picture) {
             const std::optional<Texture>& texture = std::ranges::find(all, save.name, &Bound::name)->texture;
             if (!texture) {
                 fail("parameter \"{}\" is no texture, so it cannot be saved as {}", save.name, save.path.string());
             }
-            files.emplace_back(save.path, png_of(unwrap(texture->read())));
+            files.emplace_back(save.path).write(png_of(unwrap(texture->read())));
             continue;
         }
         const Contents& contents = result_of(all, save.name);
         if (save.form == ValueForm::npy) {
-            files.emplace_back(save.path, unwrap(encode_npy(to_array(contents))));
+            files.emplace_back(save.path).write(
+                about(save.path.string(), [&] { return unwrap(encode_npy(to_array(contents))); }));
         } else {
-            files.emplace_back(save.path, contents.bytes);
+            files.emplace_back(save.path).write(contents.bytes);
         }
     }
-    for (PendingFile& file : files) {
+    for (os::PendingFile& file : files) {
         file.commit();
     }
 }
@@ -188,7 +190,7 @@ void run_shader(const Device& device, const ShaderDesc& shader, const RunArgumen
 
 void execute(const RunArguments& arguments) {
     for (const SaveArgument& save : arguments.saves) {
-        check_writable(save.path);
+        os::PendingFile::check_writable(save.path);
     }
     const ShaderDesc shader = unwrap(read_shader(arguments.shader.path, arguments.shader.options));
     const Device device =

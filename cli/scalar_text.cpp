@@ -1,5 +1,6 @@
 #include "cli/scalar_text.hpp"
 
+#include "cli/element.hpp"
 #include "cli/failure.hpp"
 #include "support/text.hpp"
 
@@ -7,7 +8,6 @@
 
 #include <bit>
 #include <cmath>
-#include <limits>
 
 namespace ingot::cli {
 namespace {
@@ -57,16 +57,6 @@ std::optional<detail::Number> parse_number(std::string_view digits, bool negativ
     return negative ? -*real : *real;
 }
 
-float half_to_float(std::uint64_t bits) {
-    const auto exponent = static_cast<int>((bits >> 10U) & 0x1fU);
-    const auto fraction = static_cast<float>(bits & 0x3ffU);
-    float magnitude = exponent == 0 ? std::ldexp(fraction, -24) : std::ldexp(fraction + 1024, exponent - 25);
-    if (exponent == 0x1f) {
-        magnitude = fraction == 0 ? std::numeric_limits<float>::infinity() : std::numeric_limits<float>::quiet_NaN();
-    }
-    return (bits & 0x8000U) != 0 ? -magnitude : magnitude;
-}
-
 /// Backends disagree about the sign of a NaN.
 template <class T>
 std::string format_real(T value) {
@@ -83,7 +73,7 @@ std::uint64_t parse_scalar(std::string_view text, ScalarType type) {
     const bool negative = lower.starts_with('-');
     const std::string_view digits = std::string_view(lower).substr(negative || lower.starts_with('+') ? 1 : 0);
     if (!is_numeral(digits)) {
-        fail("\"{}\" is not {}; a value is a list such as 1,2,3, zeros:COUNT, a .npy file or a .bin file", text,
+        fail("\"{}\" is not {}; a value is a list such as 1,2,3, zeros:COUNT, or a .npy, .npz or .bin file", text,
              type == ScalarType::boolean ? "true or false" : "a number");
     }
     const std::optional<detail::Number> number = parse_number(digits, negative, type);
@@ -97,14 +87,10 @@ std::uint64_t parse_scalar(std::string_view text, ScalarType type) {
 std::string format_scalar(std::uint64_t bits, ScalarType type) {
     switch (type) {
         case ScalarType::boolean: return bits != 0 ? "true" : "false";
-        case ScalarType::i8: return std::to_string(static_cast<std::int8_t>(bits));
-        case ScalarType::i16: return std::to_string(static_cast<std::int16_t>(bits));
-        case ScalarType::i32: return std::to_string(static_cast<std::int32_t>(bits));
-        case ScalarType::i64: return std::to_string(static_cast<std::int64_t>(bits));
-        case ScalarType::f16: return format_real(half_to_float(bits));
-        case ScalarType::f32: return format_real(std::bit_cast<float>(static_cast<std::uint32_t>(bits)));
+        case ScalarType::f16:
+        case ScalarType::f32: return format_real(static_cast<float>(std::get<double>(number_of(bits, type))));
         case ScalarType::f64: return format_real(std::bit_cast<double>(bits));
-        default: return std::to_string(bits);
+        default: return std::visit([](auto value) { return fmt::format("{}", value); }, number_of(bits, type));
     }
 }
 

@@ -1,7 +1,10 @@
 #include "cli/textures.hpp"
 
+#include "cli/array_files.hpp"
+#include "cli/arrays.hpp"
+#include "cli/dtypes.hpp"
 #include "cli/failure.hpp"
-#include "cli/png.hpp"
+#include "cli/pictures.hpp"
 #include "cli/scalar_text.hpp"
 #include "support/text.hpp"
 #include "support/texture_format.hpp"
@@ -9,7 +12,6 @@
 #include <ingot/number.hpp>
 
 #include <algorithm>
-#include <bit>
 #include <cmath>
 
 namespace ingot::cli {
@@ -24,36 +26,67 @@ ScalarType scalar_of(TextureFormat format) {
     return channel_bytes(format) == 1 ? ScalarType::u8 : channel_bytes(format) == 2 ? ScalarType::f16 : ScalarType::f32;
 }
 
-NpyType dtype_of(TextureFormat format) {
-    const bool is_float = detail::is_float(scalar_of(format));
-    return unwrap(parse_npy_type(
-        fmt::format("'{}{}{}'", channel_bytes(format) == 1 ? '|' : '<', is_float ? 'f' : 'u', channel_bytes(format))));
+/// The first `channels` of a texel.
+Element texel_element(TextureFormat format, std::size_t channels) {
+    return element_of(scalar_of(format), channels, texel_bytes(format));
 }
 
-TextureData take_array(NpyArray array, std::uint32_t dimensions) {
+/// For a texture that came from no array: all its channels, in an array's shape.
+Contents all_channels(const TextureDesc& desc) {
+    const auto [width, height, depth] = desc.size;
+    const std::uint32_t channels = channel_count(desc.format);
+    Shape shape = desc.dimensions == 3 ? Shape{depth, height, width} : Shape{height, width};
+    shape.resize(shape.size() + (channels != 1 ? 1 : 0), channels);
+    return {.element = texel_element(desc.format, channels),
+            .count = std::uint64_t{width} * height * depth,
+            .origin = Origin{unwrap(parse_npy_type(descr_of(scalar_of(desc.format)))), shape}};
+}
+
+/// The format with the fewest channels that holds the array's. Of the two that `float64` converts to, it takes the
+/// wider.
+TextureFormat format_for(const NpyType& dtype, std::uint64_t channels) {
+    std::optional<TextureFormat> best;
+    for (const TextureFormat format : all_texture_formats) {
+        const NpyScalar given = dtype.is_record ? NpyScalar{'V'} : dtype.scalars.front();
+        const bool has_type =
+            converts(given, scalar_of(format)) && std::min<std::size_t>(given.size, 4) == channel_bytes(format);
+        if (has_type && channels != 0 && channel_count(format) >= channels &&
+            (!best || channel_count(format) < channel_count(*best))) {
+            best = format;
+        }
+    }
+    if (!best) {
+        fail("no format has {} channels of {}; formats have up to 4 of uint8 or of floats, or 1 of uint32 or int64",
+             channels, dtype.descr);
+    }
+    return *best;
+}
+
+/// Sets the description's size and format, and gives the texels.
+Contents take_array(const NpyArray& array, std::string_view path, TextureDesc& desc) {
     Shape shape = array.shape;
-    if (shape.size() == dimensions) {
+    if (shape.size() == desc.dimensions) {
         shape.push_back(1);
     }
-    const auto fits = [&](TextureFormat format) {
-        return !array.dtype.is_record && array.dtype.scalars.size() == 1 &&
-               array.dtype.scalars[0].name() == dtype_of(format).scalars[0].name() &&
-               channel_count(format) == shape.back();
-    };
-    if (shape.size() != dimensions + 1 || std::ranges::max(shape) > UINT32_MAX) {
-        fail("a {}D texture cannot have the shape {}", dimensions, format_shape(array.shape));
-    }
-    const auto* format = std::ranges::find_if(all_texture_formats, fits);
-    if (format == all_texture_formats.end()) {
-        fail(
-            "no format has {} channels of {}; formats have 1, 2 or 4 of uint8, 1 or 4 of float16 or float32, or 1 of "
-            "uint32",
-            shape.back(), array.dtype.descr);
+    if (shape.size() != desc.dimensions + 1 || std::ranges::max(shape) > UINT32_MAX) {
+        fail("a {}D texture cannot have the shape {}", desc.dimensions, format_shape(array.shape));
     }
     const auto length = [&](std::size_t axis) {
-        return axis < dimensions ? static_cast<std::uint32_t>(shape[dimensions - 1 - axis]) : 1U;
+        return axis < desc.dimensions ? static_cast<std::uint32_t>(shape[desc.dimensions - 1 - axis]) : 1U;
     };
-    return {.format = *format, .size = {length(0), length(1), length(2)}, .bytes = std::move(array.data)};
+    desc.size = {length(0), length(1), length(2)};
+    desc.format = format_for(array.dtype, shape.back());
+    Contents contents{.element = texel_element(desc.format, shape.back())};
+    convert_array(contents, array, path);
+    if (shape.back() < 4 && channel_count(desc.format) == 4) {
+        const ScalarType scalar = scalar_of(desc.format);
+        const std::uint64_t opaque =
+            scalar == ScalarType::u8 ? UINT8_MAX : detail::encode_number(1.0, scalar).value_or(0);
+        for (std::size_t alpha = 3 * size_of(scalar); alpha < contents.bytes.size(); alpha += contents.element.stride) {
+            store_bits(contents.bytes, alpha, size_of(scalar), opaque);
+        }
+    }
+    return contents;
 }
 
 TextureFormat format_for(const DataType& texel, const Reflection& reflection) {
@@ -70,27 +103,34 @@ std::uint32_t dimensions_of(const Reflection& reflection, const ParameterPart& p
 }
 
 Texture load_texture(const Device& device, const BindArgument& bind, const Reflection& reflection,
-                     const ParameterPart& part) {
-    const std::uint32_t dimensions = dimensions_of(reflection, part);
+                     const ParameterPart& part, Contents& contents) {
+    TextureDesc desc{.dimensions = dimensions_of(reflection, part), .name = bind.name};
     const DataType& type = reflection.types[part.type];
-    TextureData texels;
-    if (bind.form == ValueForm::png) {
-        texels = read_png(bind.text);
-    } else if (bind.form == ValueForm::npy) {
-        texels = take_array(read_npy(bind.text), dimensions);
-    } else if (bind.form == ValueForm::blank && bind.extents.size() == dimensions) {
-        texels.format = format_for(type.kind == TypeKind::handle ? reflection.types[type.element] : type, reflection);
-        texels.size = {bind.extents[0], bind.extents[1], dimensions == 3 ? bind.extents[2] : 1};
+    Picture picture;
+    if (bind.form == ValueForm::npy) {
+        contents = take_array(read_array(bind.text), bind.text, desc);
+    } else if (bind.form == ValueForm::picture) {
+        const Limits limits = device.adapter().limits;
+        picture =
+            read_picture(bind.text, desc.dimensions == 2 ? limits.max_texture_size_2d : limits.max_texture_size_3d,
+                         bind.format.has_value());
+        desc.size = picture.size;
+        desc.format = picture.format;
+        contents = all_channels(desc);
+    } else if (bind.form == ValueForm::blank && bind.extents.size() == desc.dimensions) {
+        desc.size = {bind.extents[0], bind.extents[1], desc.dimensions == 3 ? bind.extents[2] : 1};
+        desc.format = bind.format.value_or(
+            format_for(type.kind == TypeKind::handle ? reflection.types[type.element] : type, reflection));
+        contents = all_channels(desc);
     } else {
-        fail("it is a {}D texture, which takes a .png file, a .npy file or zeros:WxH{}, not {}", dimensions,
-             dimensions == 3 ? "xD" : "", bind.text);
+        fail("it is a {}D texture, which takes a picture, a .npy or .npz file or zeros:WxH{}, not {}", desc.dimensions,
+             desc.dimensions == 3 ? "xD" : "", bind.text);
     }
-    Texture texture = unwrap(device.create_texture({.size = texels.size,
-                                                    .format = bind.format.value_or(texels.format),
-                                                    .dimensions = dimensions,
-                                                    .name = bind.name}));
-    if (!texels.bytes.empty()) {
-        unwrap(texture.write(std::span(texels.bytes)));
+    Texture texture = unwrap(device.create_texture(desc));
+    if (picture.texels) {
+        unwrap(texture.write(picture.bytes()));
+    } else if (!contents.bytes.empty()) {
+        unwrap(texture.write(std::exchange(contents.bytes, {})));
     }
     return texture;
 }
@@ -113,21 +153,6 @@ Sampler parse_sampler(const BindArgument& bind) {
     return sampler;
 }
 
-Contents contents_of(const TextureData& texels) {
-    const auto [width, height, depth] = texels.size;
-    const std::uint32_t size = channel_bytes(texels.format);
-    Contents contents{.destination = {.quantity = Quantity::bytes},
-                      .element = {.size = size, .stride = size, .leaves = {{scalar_of(texels.format), 0, size}}},
-                      .count = texels.bytes.size() / size,
-                      .bytes = texels.bytes};
-    Shape shape = depth != 1 ? Shape{depth, height, width} : Shape{height, width};
-    if (channel_count(texels.format) != 1) {
-        shape.push_back(channel_count(texels.format));
-    }
-    contents.origin = {dtype_of(texels.format), shape};
-    return contents;
-}
-
 Bytes png_of(const TextureData& texels) {
     if (texels.size.depth != 1 || texels.format == TextureFormat::r32_uint) {
         fail("a PNG file cannot hold a 3D or an integer texture; save a .npy file");
@@ -139,9 +164,7 @@ Bytes png_of(const TextureData& texels) {
         if (size == 1) {
             return static_cast<std::uint8_t>(bits);
         }
-        // A half's bits, put in a float's places, lack only the difference of the two exponents' biases.
-        const float value = size == 4 ? std::bit_cast<float>(bits)
-                                      : std::bit_cast<float>((bits & 0x8000) << 16 | (bits & 0x7fff) << 13) * 0x1p112F;
+        const auto value = static_cast<float>(std::get<double>(number_of(bits, scalar_of(texels.format))));
         return static_cast<std::uint8_t>(value > 0 ? std::lround(std::min(value, 1.0F) * 255) : 0);
     };
     std::vector<std::uint8_t> pixels(std::size_t{4} * texels.size.width * texels.size.height, 255);

@@ -12,12 +12,11 @@ namespace ingot::cli {
 /// Zero unless it is a texture or a handle to one.
 std::uint32_t dimensions_of(const Reflection& reflection, const ParameterPart& part);
 
+/// `contents` gets all but the bytes of its texels, which have the channels of the array that was bound, if any.
 Texture load_texture(const Device& device, const BindArgument& bind, const Reflection& reflection,
-                     const ParameterPart& part);
+                     const ParameterPart& part, Contents& contents);
 Sampler parse_sampler(const BindArgument& bind);
 
-/// Its channels as they are stored, in an array's shape.
-Contents contents_of(const TextureData& texels);
 /// Floats are clamped to 0 to 1.
 Bytes png_of(const TextureData& texels);
 

@@ -1,5 +1,6 @@
 #include "cli/values.hpp"
 
+#include "cli/array_files.hpp"
 #include "cli/arrays.hpp"
 #include "cli/failure.hpp"
 #include "cli/scalar_text.hpp"
@@ -11,13 +12,17 @@ namespace {
 void load_list(Contents& contents, std::string_view list) {
     const Element& element = contents.element;
     const std::vector<std::string_view> items = split_list(list);
-    Bytes bytes((items.size() + element.leaves.size() - 1) / element.leaves.size() * element.stride);
     // Items come before the count, so that a word that is no list at all is reported as that.
-    for (std::size_t i = 0; i < items.size(); ++i) {
-        const Leaf& leaf = element.leaves[i % element.leaves.size()];
-        const auto parse = [&] { return parse_scalar(items[i], leaf.scalar); };
-        const std::uint64_t bits = items.size() == 1 ? parse() : about(fmt::format("item {}", i + 1), parse);
-        store_bits(bytes, (i / element.leaves.size() * element.stride) + leaf.offset, leaf.size, bits);
+    Bytes bytes;
+    for (std::size_t i = 0; i < items.size();) {
+        bytes.resize(bytes.size() + element.stride);
+        element.for_each_leaf([&](const Leaf& leaf) {
+            if (++i <= items.size()) {
+                const auto parse = [&] { return parse_scalar(items[i - 1], leaf.scalar); };
+                store_bits(bytes, bytes.size() - element.stride + leaf.offset, leaf.size,
+                           items.size() == 1 ? parse() : about(fmt::format("item {}", i), parse));
+            }
+        });
     }
     contents.count = whole_elements(element, items.size(), "the list");
     contents.bytes = std::move(bytes);
@@ -53,7 +58,7 @@ void load_raw(Contents& contents, const std::string& path) {
 
 /// A handle from outside this process leads nowhere, and a shader that followed it would fault.
 void refuse_live_handles(const Contents& contents) {
-    for (const Leaf& leaf : contents.element.leaves) {
+    contents.element.for_each_leaf([&](const Leaf& leaf) {
         for (std::size_t at = leaf.offset; leaf.is_handle && at < contents.bytes.size();
              at += contents.element.stride) {
             if (const std::uint64_t index = load_bits(contents.bytes, at, leaf.size); index != 0) {
@@ -61,28 +66,30 @@ void refuse_live_handles(const Contents& contents) {
                      index, contents.destination.quantity == Quantity::one ? "; bind each part by its own name" : "");
             }
         }
-    }
+    });
 }
 
 }  // namespace
 
 Contents load_value(const BindArgument& bind, const Destination& destination) {
-    Contents contents{destination, flatten(*destination.reflection, destination.type)};
-    if (contents.element.leaves.empty()) {
+    Contents contents{destination, element_of(*destination.reflection, destination.type)};
+    if (contents.element.leaves == 0) {
         fail("{} is empty, so it takes no value", contents.element.name);
     }
     switch (bind.form) {
-        case ValueForm::npy: take_array(contents, read_npy(bind.text), bind.text); break;
+        case ValueForm::npy: take_array(contents, read_array(bind.text), bind.text); break;
         case ValueForm::bin: load_raw(contents, bind.text); break;
         case ValueForm::zeros: load_zeros(contents, bind.count); break;
         case ValueForm::list: load_list(contents, bind.text); break;
-        case ValueForm::png:
+        case ValueForm::picture:
         case ValueForm::blank: fail("it is no texture, so it cannot take {}", bind.text);
     }
     if (destination.quantity == Quantity::one && contents.count != 1) {
         fail("it takes one {}, but got {}", contents.element.name, contents.count);
     }
-    refuse_live_handles(contents);
+    if (contents.element.has_handles) {
+        refuse_live_handles(contents);
+    }
     return contents;
 }
 
@@ -90,14 +97,14 @@ void print_value(std::string_view name, const Contents& contents, const Printer&
     constexpr std::size_t chunk_size = std::size_t{1} << 16U;
     std::string text = fmt::format("{}:", name);
     for (std::size_t at = 0; at < contents.bytes.size(); at += contents.element.stride) {
-        for (const Leaf& leaf : contents.element.leaves) {
+        contents.element.for_each_leaf([&](const Leaf& leaf) {
             text += ' ';
             text += format_scalar(load_bits(contents.bytes, at + leaf.offset, leaf.size), leaf.scalar);
-        }
-        if (text.size() >= chunk_size) {
-            print(text);
-            text.clear();
-        }
+            if (text.size() >= chunk_size) {
+                print(text);
+                text.clear();
+            }
+        });
     }
     print(text + "\n");
 }

@@ -27,6 +27,14 @@ struct Destination {
     Quantity quantity = Quantity::one;
 };
 
+/// The array that some contents came from.
+struct Origin {
+    NpyType dtype{};
+    Shape shape{};
+    /// Whether its bytes were taken as they were.
+    bool is_raw = false;
+};
+
 struct Contents {
     Destination destination{};
     /// A byte-addressed buffer's is its array's scalar type, or else words, or bytes if words do not fill it.
@@ -34,8 +42,7 @@ struct Contents {
     std::uint64_t count = 0;
     /// `count` times the element's stride; empty for a buffer of zeros, which needs no host memory.
     Bytes bytes{};
-    /// The dtype and shape of the array that it came from.
-    std::optional<NpyArray> origin{};
+    std::optional<Origin> origin{};
 
     std::uint64_t size() const { return count * element.stride; }
 };

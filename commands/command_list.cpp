@@ -64,7 +64,9 @@ std::string describe_dispatch(std::string_view label, std::string_view pipeline)
 }
 
 CommandList::CommandList() = default;
-CommandList::CommandList(const CommandList& other) : recording_(std::make_unique<Recording>(Recording::of(other))) {}
+CommandList::CommandList(const CommandList& other) {
+    record([&](Recording& into) { into = Recording::of(other); });
+}
 CommandList::CommandList(CommandList&& other) noexcept = default;
 CommandList& CommandList::operator=(CommandList&& other) noexcept = default;
 CommandList::~CommandList() = default;
@@ -87,32 +89,31 @@ CommandList& CommandList::set_pipeline(PipelineHandle pipeline) {
 }
 
 CommandList& CommandList::bind(std::span<const Binding> bindings, std::span<const std::uint32_t> words) {
-    recording().arguments = store(recording(), bindings, words);
-    return *this;
+    return record([&](Recording& into) { into.arguments = store(into, bindings, words); });
 }
 
 CommandList& CommandList::dispatch(Groups groups, const DispatchOptions& options) {
-    Recording& into = recording();
-    into.commands.emplace_back(command::Direct{store(into, options), {into.arguments, groups}});
-    return *this;
+    return record([&](Recording& into) {
+        into.commands.emplace_back(command::Direct{store(into, options), {into.arguments, groups}});
+    });
 }
 
 CommandList& CommandList::dispatch_indirect(BufferHandle counts, std::uint64_t offset, const DispatchOptions& options) {
-    Recording& into = recording();
-    into.commands.emplace_back(command::Indirect{store(into, options), into.arguments, counts, offset});
-    note(into.indirect_pipelines, into.pipeline);
-    return *this;
+    return record([&](Recording& into) {
+        into.commands.emplace_back(command::Indirect{store(into, options), into.arguments, counts, offset});
+        note(into.indirect_pipelines, into.pipeline);
+    });
 }
 
 CommandList& CommandList::dispatch_batch(std::span<const BatchItem> items, const DispatchOptions& options) {
-    Recording& into = recording();
-    const Slice slice{into.items.size(), items.size()};
-    for (const BatchItem& item : items) {
-        into.items.push_back({store(into, item.bindings, item.words), item.groups});
-    }
-    into.commands.emplace_back(command::Batch{store(into, options), slice});
-    note(into.batch_pipelines, into.pipeline);
-    return *this;
+    return record([&](Recording& into) {
+        const Slice slice{into.items.size(), items.size()};
+        for (const BatchItem& item : items) {
+            into.items.push_back({store(into, item.bindings, item.words), item.groups});
+        }
+        into.commands.emplace_back(command::Batch{store(into, options), slice});
+        note(into.batch_pipelines, into.pipeline);
+    });
 }
 
 CommandList& CommandList::clear(BufferHandle buffer, std::uint64_t offset, std::uint64_t size) {
@@ -120,63 +121,62 @@ CommandList& CommandList::clear(BufferHandle buffer, std::uint64_t offset, std::
 }
 
 CommandList& CommandList::fill(BufferHandle buffer, std::uint32_t pattern, std::uint64_t offset, std::uint64_t size) {
-    recording().commands.emplace_back(command::Fill{buffer, offset, size, pattern});
-    return *this;
+    return record([&](Recording& into) { into.commands.emplace_back(command::Fill{buffer, offset, size, pattern}); });
 }
 
 CommandList& CommandList::write(BufferHandle buffer, std::uint64_t offset, std::span<const std::byte> data) {
-    Recording& into = recording();
-    into.commands.emplace_back(command::Write{buffer, offset, append(into.bytes, data)});
-    return *this;
+    return record(
+        [&](Recording& into) { into.commands.emplace_back(command::Write{buffer, offset, append(into.bytes, data)}); });
 }
 
 CommandList& CommandList::copy(BufferHandle source, std::uint64_t source_offset, BufferHandle destination,
                                std::uint64_t destination_offset, std::uint64_t size) {
-    recording().commands.emplace_back(command::Copy{source, source_offset, destination, destination_offset, size});
-    return *this;
+    return record([&](Recording& into) {
+        into.commands.emplace_back(command::Copy{source, source_offset, destination, destination_offset, size});
+    });
 }
 
 CommandList& CommandList::clear_texture(TextureHandle texture, const Color& color,
                                         const std::optional<TextureRegion>& region) {
-    recording().commands.emplace_back(command::TextureClear{texture, color, region});
-    return *this;
+    return record([&](Recording& into) { into.commands.emplace_back(command::TextureClear{texture, color, region}); });
 }
 
 CommandList& CommandList::write_texture(TextureHandle texture, std::span<const std::byte> data,
                                         const TextureRegion& region, const TexelLayout& layout) {
-    Recording& into = recording();
-    into.commands.emplace_back(command::TextureWrite{texture, append(into.bytes, data), region, layout});
-    return *this;
+    return record([&](Recording& into) {
+        into.commands.emplace_back(command::TextureWrite{texture, append(into.bytes, data), region, layout});
+    });
 }
 
 CommandList& CommandList::copy_texture(TextureHandle source, TextureHandle destination,
                                        const std::optional<TextureRegion>& region, const TexelPosition& to) {
-    recording().commands.emplace_back(command::TextureCopy{source, destination, region, to});
-    return *this;
+    return record(
+        [&](Recording& into) { into.commands.emplace_back(command::TextureCopy{source, destination, region, to}); });
 }
 
 CommandList& CommandList::copy_to_texture(BufferHandle source, TextureHandle destination, const TextureRegion& region,
                                           const TexelLayout& layout) {
-    recording().commands.emplace_back(command::TexelCopy{destination, source, region, layout, true});
-    return *this;
+    return record([&](Recording& into) {
+        into.commands.emplace_back(command::TexelCopy{destination, source, region, layout, true});
+    });
 }
 
 CommandList& CommandList::copy_from_texture(TextureHandle source, BufferHandle destination, const TextureRegion& region,
                                             const TexelLayout& layout) {
-    recording().commands.emplace_back(command::TexelCopy{source, destination, region, layout, false});
-    return *this;
+    return record([&](Recording& into) {
+        into.commands.emplace_back(command::TexelCopy{source, destination, region, layout, false});
+    });
 }
 
 CommandList& CommandList::barrier() {
-    recording().commands.emplace_back(command::Barrier{});
-    return *this;
+    return record([&](Recording& into) { into.commands.emplace_back(command::Barrier{}); });
 }
 
 void CommandList::reset() {
     Recording& all = recording();
     const auto clear_all = [](auto&... arrays) { (arrays.clear(), ...); };
     clear_all(all.commands, all.items, all.bindings, all.words, all.sets, all.buffers, all.textures, all.bytes,
-              all.labels, all.indirect_pipelines, all.batch_pipelines);
+              all.labels, all.indirect_pipelines, all.batch_pipelines, all.held);
     all.error.reset();
     all.pipeline = {};
     all.arguments = {};

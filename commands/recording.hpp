@@ -2,6 +2,8 @@
 
 /// What a `CommandList` holds. Each dispatch carries its own pipeline and arguments, so commands can be read alone.
 
+#include "support/failure.hpp"
+
 #include <ingot/command_list.hpp>
 #include <ingot/native.hpp>
 #include <ingot/result.hpp>
@@ -142,6 +144,8 @@ struct Recording {
     /// The pipelines of indirect dispatches and of batches, each once.
     std::vector<PipelineHandle> indirect_pipelines;
     std::vector<PipelineHandle> batch_pipelines;
+    /// The memory of the tensors that are bound.
+    std::vector<std::shared_ptr<const void>> held;
     /// The first mistake found while recording.
     std::optional<Error> error;
 
@@ -161,6 +165,16 @@ struct Recording {
         return {text.data(), text.size()};
     }
 };
+
+/// Keeps an exception from `step`, such as that of a copy which finds no memory, as the list's mistake.
+template <class Step>
+CommandList& CommandList::record(const Step& step) {
+    Recording& into = recording();
+    if (const Result<void> done = guarded([&] { step(into); }); !done) {
+        into.refuse(done.error());
+    }
+    return *this;
+}
 
 inline bool is_empty(Groups groups) { return groups.x == 0 || groups.y == 0 || groups.z == 0; }
 

@@ -33,16 +33,12 @@ const std::shared_ptr<Track>& Timeline::track_of(Ticket ticket) const {
 }
 
 void Timeline::finish(Submission& submission, std::vector<Held>& released) {
-    constexpr std::size_t failures_kept = 1024;
     Track& track = *submission.track;
     track.staged -= submission.staged;
     if (submission.value != 0) {
         if (auto error = submission.verdict ? submission.verdict() : std::nullopt) {
             track.signals.push({SignalKind::failed, submission.value, *error});
-            failures_[submission.value] = {std::move(*error)};
-            if (failures_.size() > failures_kept) {
-                failures_.erase(failures_.begin());
-            }
+            failures_.add(submission.value, std::move(*error));
         }
         track.progress = submission.value;
         track.signals.push({SignalKind::boundary_crossed, submission.value});
@@ -78,24 +74,6 @@ std::string Timeline::describe_in_flight() const {
         }
     }
     return text;
-}
-
-std::optional<Error> Timeline::take_failure(TimelineValue value) {
-    const auto failed = failures_.find(value);
-    if (failed == failures_.end()) {
-        return std::nullopt;
-    }
-    failed->second.reported = true;
-    return failed->second.error;
-}
-
-std::optional<Error> Timeline::take_unreported_failure() {
-    for (const auto& [value, failed] : failures_) {
-        if (!failed.reported) {
-            return take_failure(value);
-        }
-    }
-    return std::nullopt;
 }
 
 }  // namespace ingot

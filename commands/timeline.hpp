@@ -5,6 +5,7 @@
 /// Every submission, Ingot's own transfers included, takes a ticket; those that the user made also take a timeline
 /// value. Tickets are what queues signal.
 
+#include "commands/failures.hpp"
 #include "commands/signal_queue.hpp"
 
 #include <ingot/driver.hpp>
@@ -12,7 +13,6 @@
 #include <atomic>
 #include <deque>
 #include <functional>
-#include <map>
 #include <memory>
 #include <optional>
 #include <vector>
@@ -31,6 +31,8 @@ struct Track {
     std::uint64_t id = 0;
     /// The last ticket that the queue has been given. A ticket is taken under the lock, and given to the queue after.
     std::atomic<Ticket> issued{0};
+    /// Set while the queue has found no memory for its next ticket. It tries again, and throws if that fails too.
+    std::function<void()> unsent;
     std::deque<Ticket> in_flight;
     /// The staging bytes of those.
     std::uint64_t staged = 0;
@@ -75,16 +77,14 @@ public:
     /// The first few unfinished submissions that have values, with their labels.
     std::string describe_in_flight() const;
 
-    /// The GPU's error in a completed submission, which then counts as reported.
-    std::optional<Error> take_failure(TimelineValue value);
-    std::optional<Error> take_unreported_failure();
+    /// Those of the completed submissions.
+    Failures& failures() { return failures_; }
+    /// The value up to which every submission has either succeeded or had its failure reported.
+    TimelineValue cleared_value() const {
+        return std::min(retired_value_, failures_.first_unreported().value_or(retired_value_ + 1) - 1);
+    }
 
 private:
-    struct Failed {
-        Error error;
-        bool reported = false;
-    };
-
     void finish(Submission& submission, std::vector<Held>& released);
 
     /// From `first_ticket_` on; a completed one has no track.
@@ -94,7 +94,7 @@ private:
     std::deque<Ticket> value_tickets_;
     TimelineValue retired_value_ = 0;
     std::vector<std::shared_ptr<Track>> busy_;
-    std::map<TimelineValue, Failed> failures_;
+    Failures failures_;
 };
 
 }  // namespace ingot

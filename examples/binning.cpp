@@ -68,15 +68,19 @@ int main() {
     const auto boxes = device.create_buffer<Box>(std::ranges::max(boxes_by_frame)).value();
 
     ingot::Scheme frame{device, {.name = "binning"}};
-    const auto sizes = frame.transient<std::uint32_t>(tile_count, {.zeroed = true});
-    const auto cursors = frame.transient<std::uint32_t>(tile_count, {.zeroed = true});
-    const auto counters = frame.transient<Counters>(1, {.zeroed = true});
+    const auto sizes = frame.transient<std::uint32_t>(tile_count);
+    const auto cursors = frame.transient<std::uint32_t>(tile_count);
+    const auto counters = frame.transient<Counters>(1);
     const auto bins = frame.transient<Bin>(tile_count);
-    const auto arena = frame.transient<std::uint32_t>(1024);
+    const auto arena = frame.transient<std::uint32_t>(1024, {.zeroed = false});  // Only the bins' entries are read.
 
     const auto boxes_in = frame.deposit(boxes);
     auto count = frame.node("count", pipeline("count")).bind(boxes).bind(sizes);
-    frame.node("allocate", pipeline("allocate")).bind(sizes).bind(counters).bind(bins).threads(tile_count);
+    frame.node("allocate", pipeline("allocate"))
+        .bind(sizes)
+        .bind(counters)
+        .bind(bins, ingot::Access::overwrite)
+        .threads(tile_count);
     auto scatter = frame.node("scatter", pipeline("scatter"));
     scatter.bind(boxes).bind(bins).bind(cursors).bind(counters).bind(arena);
     const auto counters_out = frame.withdraw(counters);

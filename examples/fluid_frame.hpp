@@ -50,23 +50,25 @@ inline Frame build_frame(const ingot::Device& device) {
     const auto divergence = frame.transient<float>(size * size);
     const auto residue = frame.transient<float>(size * size);
     const auto pixels = frame.transient<std::uint32_t>(dye_size * dye_size);
+    // A transient that its first pass writes all of needs no zeros.
+    constexpr ingot::Access overwrite = ingot::Access::overwrite;
 
-    pass("find_curl").bind(velocity.current()).bind(curl);
+    pass("find_curl").bind(velocity.current()).bind(curl, overwrite);
     pass("stir").bind(curl).bind(velocity.current()).set("time", time);
     pass("advect").bind(velocity.current()).bind(velocity.next());
     frame.swap(velocity);
 
-    pass("find_divergence").bind(velocity.current()).bind(divergence);
+    pass("find_divergence").bind(velocity.current()).bind(divergence, overwrite);
     frame.repeat(pressure_iterations, [&](const ingot::Repeat&) {
         pass("relax").bind(divergence).bind(pressure.current()).bind(pressure.next());
         frame.swap(pressure);
     });
     pass("project").bind(pressure.current()).bind(velocity.current());
-    pass("find_divergence").bind(velocity.current()).bind(residue);
+    pass("find_divergence").bind(velocity.current()).bind(residue, overwrite);
 
     pass("carry", dye_size).bind(velocity.current()).bind(dye.current()).bind(dye.next()).set("time", time);
     frame.swap(dye);
-    pass("shade", dye_size).bind(dye.current()).bind(pixels);
+    pass("shade", dye_size).bind(dye.current()).bind(pixels, overwrite);
 
     return {frame,
             time,

@@ -53,6 +53,13 @@ void check_numbers(const Reflection& reflection, std::string_view name, const Pa
     }
 }
 
+template <class Tensors>
+void hold(Recording& recording, const Tensors& tensors) {
+    for (const auto& [name, memory] : tensors) {
+        recording.held.push_back(memory);
+    }
+}
+
 }  // namespace
 
 ParameterPart find_parameter(const Reflection& reflection, std::string_view name) {
@@ -121,6 +128,9 @@ Dispatch& Dispatch::bind_resource(std::string_view name, HandleType resource, co
     return attempt([&] {
         const ParameterPart part = find_parameter(pipeline_.reflection(), name);
         const DataType& type = pipeline_.reflection().types[part.type];
+        if (const auto tensor = held_.find(name); tensor != held_.end()) {
+            held_.erase(tensor);
+        }
         if (part.parameter->kind != ParameterKind::value && name == part.parameter->name) {
             bindings_[part.parameter->index] = resource;
             return;
@@ -282,7 +292,10 @@ CommandList& CommandList::add(const Dispatch& dispatch) {
         recording().refuse(checked.error());
         return *this;
     }
-    set_pipeline(dispatch.pipeline_).bind(dispatch.bindings(), dispatch.words());
+    record([&](Recording& into) {
+        hold(into, dispatch.held_);
+        set_pipeline(dispatch.pipeline_).bind(dispatch.bindings(), dispatch.words());
+    });
     const DispatchOptions options{dispatch.label_, dispatch.sets_, dispatch.buffers_, dispatch.textures_};
     if (const auto* indirect = std::get_if<Dispatch::Indirect>(&dispatch.size_)) {
         return dispatch_indirect(indirect->counts, indirect->offset, options);
@@ -295,7 +308,6 @@ CommandList& CommandList::add_batch(std::span<const Dispatch> dispatches) {
         return *this;
     }
     std::vector<std::pair<std::vector<Binding>, std::vector<std::uint32_t>>> arguments;
-    arguments.reserve(dispatches.size());
     std::vector<BatchItem> items;
     std::vector<SetUse> sets;
     std::vector<BufferUse> buffers;
@@ -306,6 +318,7 @@ CommandList& CommandList::add_batch(std::span<const Dispatch> dispatches) {
     const Dispatch& first = dispatches.front();
     const auto collect = [&](const Dispatch& dispatch) {
         unwrap(dispatch.check());
+        arguments.reserve(dispatches.size());  // The items point into it.
         if (dispatch.pipeline_.handle() != first.pipeline_.handle() ||
             !std::holds_alternative<Groups>(dispatch.size_)) {
             fail(ErrorCode::invalid_argument, "a batch takes only direct dispatches of one pipeline");
@@ -313,6 +326,7 @@ CommandList& CommandList::add_batch(std::span<const Dispatch> dispatches) {
         if (declares(dispatch) != declares(first)) {
             fail(ErrorCode::invalid_argument, "either every dispatch of a batch declares what it uses, or none does");
         }
+        hold(recording(), dispatch.held_);
         const auto& [bindings, words] = arguments.emplace_back(dispatch.bindings(), dispatch.words());
         items.push_back({bindings, words, std::get<Groups>(dispatch.size_)});
         sets.insert(sets.end(), dispatch.sets_.begin(), dispatch.sets_.end());

@@ -75,7 +75,8 @@ Aliasing share_memory(const std::vector<Lifetime>& lifetimes, const NodeOrder& o
         sizes.resize(std::max(sizes.size(), slot + 1));
         sizes[slot] = std::max(sizes[slot], lifetime.size);
         aliasing.slots.push_back(slot);
-        if (!lifetime.lasts_to_end) {
+        // A node that may reach anything may be using any transient that an earlier node has shown it.
+        if (!lifetime.lasts_to_end && !order.has_undeclared()) {
             open.push_back({slot, std::move(ends.last)});
         }
     }

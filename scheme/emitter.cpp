@@ -16,7 +16,7 @@ namespace {
 Value value_of(std::string_view name, const Setting& setting, const Position& position) {
     return std::visit(
         Overloaded{[](const Value& value) { return value; },
-                   [](const std::shared_ptr<ParameterState>& parameter) { return parameter->value; },
+                   [](const std::shared_ptr<ParameterUse>& parameter) { return parameter->value(); },
                    [&](const std::weak_ptr<RepeatState>& group) -> Value {
                        const auto round = std::ranges::find(position.rounds, group.lock().get(),
                                                             [](const auto& each) { return each.first; });
@@ -39,6 +39,10 @@ const Resource& resource_of(const NodeState& node, const char* parameter) {
              node.move_texels ? " or a texture" : "");
     }
     return bound->resource;
+}
+
+const std::shared_ptr<TransientState>* transient_of(const Resource& resource) {
+    return std::get_if<std::shared_ptr<TransientState>>(&source_of(resource));
 }
 
 bool may_write(const Reflection& reflection, std::string_view name) {
@@ -68,8 +72,7 @@ std::string Position::name_for(std::string_view name) const {
     return text;
 }
 
-Emitter::Emitter(SchemeState& scheme, Expansion& expansion,
-                 std::function<void(const std::shared_ptr<TransientState>&)> prepare)
+Emitter::Emitter(SchemeState& scheme, Expansion& expansion, Prepare prepare)
     : scheme_(scheme),
       expansion_(expansion),
       commands_(expansion.source.commands),
@@ -78,9 +81,30 @@ Emitter::Emitter(SchemeState& scheme, Expansion& expansion,
     expansion.source.names = names_;
 }
 
-AnyHandle Emitter::use_any(const Resource& resource) {
-    if (const auto* transient = std::get_if<std::shared_ptr<TransientState>>(&source_of(resource))) {
-        prepare_(*transient);
+void Emitter::prepare_kept(const NodeState& node, const Position& position) {
+    const auto prepare = [&](const Resource& resource, std::optional<Access> access) {
+        if (const auto* transient = transient_of(resource);
+            transient != nullptr && (position.condition || access != Access::overwrite)) {
+            prepare_(*transient, false);
+        }
+    };
+    for (const auto& [resource, access] : node.uses) {
+        prepare(resource, access);
+    }
+    for (const auto& [parameter, setting] : node.settings) {
+        // A declaration states the access of a binding that has none of its own.
+        const auto* bound = std::get_if<Bound>(&setting);
+        if (bound != nullptr && (bound->access || std::ranges::none_of(node.uses, [&](const auto& use) {
+                                     return same_resource(use.first, bound->resource);
+                                 }))) {
+            prepare(bound->resource, bound->access);
+        }
+    }
+}
+
+AnyHandle Emitter::use_any(const Resource& resource, bool overwrites) {
+    if (const auto* transient = transient_of(resource)) {
+        prepare_(*transient, overwrites);
         in_use_.push_back(transient->get());
     }
     return expansion_.handle_of(resource);
@@ -124,6 +148,7 @@ void Emitter::add(const NodeState& node, const Position& position) {
 
 void Emitter::add_dispatch(const NodeState& node, const std::string& name, const Position& position) {
     Dispatch dispatch(node.pipeline.value());  // NOLINT(bugprone-unchecked-optional-access): a dispatch has one.
+    prepare_kept(node, position);
     const auto* counts = std::get_if<IndirectCounts>(&node.size);
     if (const auto* groups = std::get_if<Groups>(&node.size)) {
         dispatch.groups(groups->x, groups->y, groups->z);
@@ -147,7 +172,10 @@ void Emitter::add_dispatch(const NodeState& node, const std::string& name, const
             dispatch.set(parameter, value_of(parameter, setting, position));
             continue;
         }
-        const AnyHandle resource = use_any(bound->resource);
+        if (bound->check) {
+            bound->check(node.pipeline->reflection(), parameter);
+        }
+        const AnyHandle resource = use_any(bound->resource, true);
         std::visit([&, &to = parameter](auto handle) { dispatch.bind(to, handle); }, resource);
         if (bound->access) {
             stated.emplace_back(resource, *bound->access);
@@ -156,7 +184,7 @@ void Emitter::add_dispatch(const NodeState& node, const std::string& name, const
         }
     }
     for (const auto& [resource, access] : node.uses) {
-        stated.emplace_back(use_any(resource), access);
+        stated.emplace_back(use_any(resource, true), access);
     }
     state_uses(dispatch, stated, written);
     for (const SetUse& each : node.sets) {
@@ -183,7 +211,6 @@ void Emitter::add_batch(const NodeState& node, const std::string& name, const Po
 }
 
 void Emitter::add_transfer(const NodeState& node, const std::string& name, const Position& position) {
-    const auto buffer = [&](const char* parameter) { return use(resource_of(node, parameter)); };
     const auto number = [&](const char* parameter, ScalarType type = ScalarType::u64) {
         const Value value = value_of(parameter, *node.find(parameter), position);
         const auto* given = std::get_if<Number>(&contents_of(value));
@@ -194,16 +221,20 @@ void Emitter::add_transfer(const NodeState& node, const std::string& name, const
         }
         return *bits;
     };
-    Transfer transfer{.destination = buffer("destination"),
-                      .destination_offset = number("destination_offset"),
-                      .size = number("size")};
+    Transfer transfer{.destination_offset = number("destination_offset"), .size = number("size")};
+    std::uint64_t size = transfer.size;
     if (node.kind == NodeKind::copy) {
-        transfer.source = buffer("source");
+        transfer.source = use(resource_of(node, "source"));
         transfer.source_offset = number("source_offset");
-        unwrap(scheme_.device.backend().buffer_desc(transfer.source));
+        const std::uint64_t all = unwrap(scheme_.device.backend().buffer_desc(transfer.source)).size;
+        size = std::min(size, all - std::min(all, transfer.source_offset));
     } else {
         transfer.pattern = static_cast<std::uint32_t>(number("pattern", ScalarType::u32));
     }
+    const Resource& destination = resource_of(node, "destination");
+    const auto* transient = transient_of(destination);
+    transfer.destination = use(destination, transient != nullptr && !position.condition &&
+                                                transfer.destination_offset == 0 && size >= (*transient)->desc.size);
     if (position.condition) {
         add_gated_transfer(name, transfer, *position.condition);
         return;
@@ -233,10 +264,11 @@ void Emitter::add_native(const NodeState& node, const std::string& name, const P
     if (!*node.callback) {
         fail(ErrorCode::invalid_argument, "its callback is empty");
     }
+    prepare_kept(node, position);
     std::vector<BufferUse> buffers;
     std::vector<TextureUse> textures;
     for (const auto& [resource, access] : node.uses) {
-        if (const AnyHandle handle = use_any(resource); std::holds_alternative<BufferHandle>(handle)) {
+        if (const AnyHandle handle = use_any(resource, true); std::holds_alternative<BufferHandle>(handle)) {
             buffers.push_back({as_buffer(handle), access});
         } else {
             textures.push_back({as_texture(handle), access});

@@ -26,9 +26,11 @@ struct Position {
 
 class Emitter {
 public:
-    /// `prepare` is told of each transient that a node is about to use, and must have it in the expansion afterwards.
-    Emitter(SchemeState& scheme, Expansion& expansion,
-            std::function<void(const std::shared_ptr<TransientState>&)> prepare);
+    /// Is told of each transient that a node is about to use, and whether that overwrites all of it. It must have the
+    /// transient in the expansion afterwards.
+    using Prepare = std::function<void(const std::shared_ptr<TransientState>&, bool is_overwritten)>;
+
+    Emitter(SchemeState& scheme, Expansion& expansion, Prepare prepare);
 
     void add(const NodeState& node, const Position& position);
     void add_copy(const std::string& name, BufferHandle source, BufferHandle destination, const Condition& condition);
@@ -52,8 +54,12 @@ private:
         std::uint32_t pattern = 0;
     };
 
-    AnyHandle use_any(const Resource& resource);
-    BufferHandle use(const Resource& resource) { return as_buffer(use_any(resource)); }
+    AnyHandle use_any(const Resource& resource, bool overwrites = false);
+    BufferHandle use(const Resource& resource, bool overwrites = false) {
+        return as_buffer(use_any(resource, overwrites));
+    }
+    /// Prepares the node's transients that it does more with than overwrite, so that no other use hides that.
+    void prepare_kept(const NodeState& node, const Position& position);
     /// Ends the command that was just recorded.
     void finish(const std::string& name);
     void add_checked(const std::string& name, Dispatch& dispatch);
@@ -74,7 +80,7 @@ private:
     SchemeState& scheme_;
     Expansion& expansion_;
     CommandList& commands_;
-    std::function<void(const std::shared_ptr<TransientState>&)> prepare_;
+    Prepare prepare_;
     std::shared_ptr<std::vector<std::string>> names_;
     std::map<const TransientState*, NodeOrder::Nodes> users_;
     /// The transients of the node that is being added.

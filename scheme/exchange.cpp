@@ -45,7 +45,7 @@ void Withdrawal::bind(const Resource& resource) const {
 
 ClaimResult Withdrawal::claim(const Submission& submission) const {
     auto& copies = submission.state_->copies;
-    const auto entry = std::ranges::find(copies, state_, [](const auto& each) { return each.first; });
+    const auto entry = std::ranges::find_if(copies, [&](const auto& each) { return each.first.lock() == state_; });
     if (entry == copies.end()) {
         return Error{ErrorCode::invalid_argument,
                      fmt::format("submission {} does not have this withdrawal", submission.value())};
@@ -64,7 +64,12 @@ Result<void> Claim::wait(Timeout timeout) const {
 }
 
 bool Claim::ready() const {
-    const Result<void> done = wait(Timeout::zero());
+    // Unlike `wait`, this must not count as having reported a failure.
+    const Result<void> done = guarded([&] {
+        const BufferHandle buffer = bytes_;
+        const auto core = DeviceCore::of(bytes_.backend(), {buffer.backend, buffer.device});
+        core->wait(std::array{locked(*core, [&] { return core->timeline.ticket_of(value_); })}, Timeout::zero());
+    });
     return done || done.error().code != ErrorCode::timeout;
 }
 

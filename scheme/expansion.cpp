@@ -17,17 +17,17 @@ public:
     Unroller(SchemeState& scheme, const std::map<const TransientState*, std::size_t>* slots)
         : scheme_(scheme),
           slots_(slots),
-          emitter_(scheme, expansion_, [this](const TransientPointer& transient) { prepare(transient); }) {
+          emitter_(scheme, expansion_, [this](const TransientPointer& transient, bool is_overwritten) {
+              prepare(transient, is_overwritten);
+          }) {
         unroll(scheme.steps);
-        scheme.for_each_part([&](const SchemeState& part) {
-            for (const auto& withdrawal : part.withdrawals) {
-                const Resource resource = explained(withdrawal->source, [] { return "a withdrawal"; });
-                if (const auto* transient = std::get_if<TransientPointer>(&source_of(resource))) {
-                    prepare(*transient);
-                    withdrawn_.push_back(transient->get());
-                }
-                expansion_.handle_of(resource);
+        scheme.for_each_withdrawal([&](const auto& withdrawal) {
+            const Resource resource = explained(withdrawal->source, [] { return "a withdrawal"; });
+            if (const auto* transient = std::get_if<TransientPointer>(&source_of(resource))) {
+                prepare(*transient, false);
+                withdrawn_.push_back(transient->get());
             }
+            expansion_.handle_of(resource);
         });
     }
 
@@ -47,7 +47,7 @@ public:
     const std::vector<const TransientState*>& transients() const { return transients_; }
 
 private:
-    void prepare(const TransientPointer& transient) {
+    void prepare(const TransientPointer& transient, bool is_overwritten) {
         if (expansion_.transients.contains(transient)) {
             return;
         }
@@ -61,7 +61,7 @@ private:
         expansion_.held.push_back(own(backend, buffer, &GpuBackend::destroy_buffer, nullptr));
         expansion_.transients.emplace(transient, std::pair(buffer, desc.size));
         transients_.push_back(transient.get());
-        if (desc.zeroed && slots_ != nullptr) {
+        if (desc.zeroed && !is_overwritten && slots_ != nullptr) {
             emitter_.add_clear("zero " + name, buffer);
         }
     }
@@ -115,8 +115,15 @@ private:
                          "a group whose count the GPU reads cannot leave a pair of textures swapped; swap it twice a "
                          "round");
                 }
-                emitter_.add_copy(position_.name_for("settle pair"), as_buffer(pair->at(1 - sides.now)),
-                                  as_buffer(pair->at(sides.now)), {latch, 1, 0});
+                const auto& from = std::get<Buffer>(pair->objects.at(1 - sides.now));
+                const auto& to = std::get<Buffer>(pair->objects.at(sides.now));
+                if (from.size() != to.size()) {
+                    fail(ErrorCode::unsupported,
+                         "a group whose count the GPU reads cannot leave buffers of {} and {} bytes swapped; give "
+                         "the pair one size, or swap it twice a round",
+                         from.size(), to.size());
+                }
+                emitter_.add_copy(position_.name_for("settle pair"), from, to, {latch, 1, 0});
             }
         }
     }
@@ -131,15 +138,29 @@ private:
     std::vector<const TransientState*> withdrawn_;
 };
 
-/// Keeps each buffer that is not far from its slot's size.
+/// Keeps each buffer that is not far from some slot's size, and lets go of the others before it takes any more.
 void provide_memory(SchemeState& scheme, const std::vector<std::uint64_t>& sizes) {
-    std::vector<std::optional<Buffer>> kept(scheme.transient_memory.begin(), scheme.transient_memory.end());
-    scheme.transient_memory.clear();
-    kept.resize(sizes.size());
+    std::vector<std::optional<Buffer>> chosen(sizes.size());
+    std::multimap<std::uint64_t, Buffer> spare;
+    for (const Buffer& buffer : std::exchange(scheme.transient_memory, {})) {
+        spare.emplace(buffer.size(), buffer);
+    }
+    // Under a budget, the room that a buffer has to spare may be needed for another.
+    const bool is_tight = scheme.core->desc.memory_budget != 0;
     for (std::size_t i = 0; i < sizes.size(); ++i) {
-        std::optional<Buffer>& buffer = kept[i];
-        if (!buffer || buffer->size() < sizes[i] || buffer->size() / 2 > sizes[i]) {
-            buffer.reset();
+        if (const auto best = spare.lower_bound(sizes[i]);
+            best != spare.end() && best->first / (is_tight ? 1 : 2) <= sizes[i]) {
+            chosen[i] = spare.extract(best).mapped();
+        }
+    }
+    for (const auto& plan : spare.empty() ? std::span(scheme.plans).first(0) : scheme.plans) {
+        plan->is_stale = true;
+        plan->expansion.held.clear();
+    }
+    spare.clear();
+    for (std::size_t i = 0; i < sizes.size(); ++i) {
+        std::optional<Buffer>& buffer = chosen[i];
+        if (!buffer) {
             buffer = unwrap(scheme.device.create_buffer(
                 {.size = sizes[i], .flags = BufferFlags::uninitialized, .name = "a scheme's transients"}));
             ++scheme.counters.allocations;
@@ -154,7 +175,7 @@ Expansion expand(SchemeState& scheme) {
     // Which transients can share memory depends on the order that the nodes have while each transient is by itself.
     Unroller apart(scheme, nullptr);
     if (apart.transients().empty()) {
-        scheme.transient_memory.clear();
+        provide_memory(scheme, {});
         return std::move(apart.expansion());
     }
     const Aliasing aliasing = share_memory(apart.lifetimes(), order_of(*scheme.core, apart.expansion().source));

@@ -30,6 +30,18 @@ std::string dot_string(std::string_view text) {
     return quoted + "\"";
 }
 
+/// A clock of fewer than 64 bits may wrap during a submission, whose later ticks then lie far below its highest.
+void unwrap_ticks(std::vector<std::uint64_t>& ticks, std::uint32_t bits) {
+    if (bits >= 64 || ticks.empty()) {
+        return;
+    }
+    const std::uint64_t half = std::uint64_t{1} << (bits - 1);
+    const std::uint64_t latest = std::ranges::max(ticks);
+    for (std::uint64_t& tick : ticks) {
+        tick += latest - tick > half ? 2 * half : 0;
+    }
+}
+
 }  // namespace
 
 Result<std::vector<NodeTime>> Submission::timings() const {
@@ -37,7 +49,8 @@ Result<std::vector<NodeTime>> Submission::timings() const {
         if (!state_->timestamps) {
             fail(ErrorCode::invalid_argument, "the scheme is not timed; create it with SchemeOptions::timing");
         }
-        const std::vector<std::uint64_t> ticks = unwrap(state_->timestamps->read<std::uint64_t>());
+        std::vector<std::uint64_t> ticks = unwrap(state_->timestamps->read<std::uint64_t>());
+        unwrap_ticks(ticks, state_->timestamp_bits);
         const auto nanoseconds = [&](std::uint64_t count) {
             return static_cast<std::uint64_t>(std::roundl(static_cast<long double>(count) * state_->timestamp_period));
         };

@@ -62,7 +62,6 @@ void assign(NodeState& node, std::string_view name, Setting setting, const Value
         const bool patches = value != nullptr && is_plain_value(node, name);
         std::erase_if(node.settings, [&](const auto& each) { return each.first == name; });
         node.settings.emplace_back(name, std::move(setting));
-        node.kept.erase(std::string(name));
         if (!patches) {
             scheme.invalidate();
             return;
@@ -72,6 +71,12 @@ void assign(NodeState& node, std::string_view name, Setting setting, const Value
             return true;
         });
     });
+}
+
+/// What two declarations for one resource come to.
+Access combined(Access a, Access b) {
+    const bool reads = a == Access::read || a == Access::read_write || b == Access::read || b == Access::read_write;
+    return a == b ? a : reads ? Access::read_write : Access::write;
 }
 
 /// `resize` gives an instance the new size.
@@ -87,18 +92,6 @@ void set_direct_size(NodeState& node, Size size, const Resize& resize) {
             return !instance.is_gated;
         });
     });
-}
-
-bool same_resource(const Resource& a, const Resource& b) {
-    const auto same = [&]<class T>(const T& first) {
-        const T* second = std::get_if<T>(&detail::source_of(b));
-        if constexpr (std::is_same_v<T, detail::PairSide>) {
-            return second != nullptr && first.pair == second->pair && first.next == second->next;
-        } else {
-            return second != nullptr && first == *second;
-        }
-    };
-    return std::visit(same, detail::source_of(a));
 }
 
 /// The first parameter that takes a sampler, or else a buffer or texture, and that has been given nothing.
@@ -130,8 +123,12 @@ void check_declares(const NodeState& node) {
 
 }  // namespace
 
+void NodeState::bind(std::string_view parameter, detail::Bound bound) {
+    assign(*this, parameter, std::move(bound), nullptr);
+}
+
 Node& Node::bind(std::string_view name, const Resource& resource, std::optional<Access> access) {
-    assign(*state_, name, detail::Bound{resource, access}, nullptr);
+    state_->bind(name, {resource, access});
     return *this;
 }
 
@@ -156,11 +153,8 @@ Node& Node::set(std::string_view name, const Value& value) {
 }
 
 Node& Node::set(std::string_view name, const SchemeParameter& parameter) {
-    const auto* before = std::get_if<std::shared_ptr<detail::ParameterState>>(state_->find(name));
-    if (before == nullptr || *before != parameter.state_) {
-        parameter.state_->users.emplace_back(state_, name);
-    }
-    assign(*state_, name, parameter.state_, &parameter.state_->value);
+    assign(*state_, name, std::make_shared<detail::ParameterUse>(parameter.state_, *state_, name),
+           &parameter.state_->value);
     return *this;
 }
 
@@ -174,8 +168,9 @@ Node& Node::uses(const Resource& resource, Access access) {
         check_declares(*state_);
         auto& uses = state_->uses;
         const auto known =
-            std::ranges::find_if(uses, [&](const auto& each) { return same_resource(each.first, resource); });
-        (known != uses.end() ? *known : uses.emplace_back(resource, access)).second = access;
+            std::ranges::find_if(uses, [&](const auto& each) { return detail::same_resource(each.first, resource); });
+        Access& declared = (known != uses.end() ? *known : uses.emplace_back(resource, access)).second;
+        declared = combined(declared, access);
         scheme.invalidate();
     });
     return *this;
@@ -184,8 +179,10 @@ Node& Node::uses(const Resource& resource, Access access) {
 Node& Node::uses(ResourceSetHandle set, Access access) {
     edit(*state_, [&](detail::SchemeState& scheme) {
         check_declares(*state_);
-        std::erase_if(state_->sets, [&](const SetUse& use) { return use.set == set; });
-        state_->sets.push_back({set, access});
+        std::vector<SetUse>& sets = state_->sets;
+        const auto known = std::ranges::find(sets, set, &SetUse::set);
+        Access& declared = (known != sets.end() ? *known : sets.emplace_back(SetUse{set, access})).access;
+        declared = combined(declared, access);
         scheme.invalidate();
     });
     return *this;
@@ -246,16 +243,9 @@ SchemeParameter::SchemeParameter(const Value& value)
 
 void SchemeParameter::set(const Value& value) const {
     state_->value = value;
-    std::erase_if(state_->users, [&](const auto& user) {
-        const auto node = user.first.lock();
-        const auto* current =
-            node ? std::get_if<std::shared_ptr<detail::ParameterState>>(node->find(user.second)) : nullptr;
-        const bool still_uses = current != nullptr && *current == state_;
-        if (still_uses) {
-            assign(*node, user.second, state_, &state_->value);
-        }
-        return !still_uses;
-    });
+    for (const auto& [node, name] : state_->users) {
+        assign(*node, name, *node->find(name), &state_->value);
+    }
 }
 
 }  // namespace ingot

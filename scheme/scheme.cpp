@@ -222,8 +222,9 @@ Deposit Scheme::deposit(const Resource& buffer) {
 }
 
 Withdrawal Scheme::withdraw(const Resource& resource, std::uint64_t offset, std::uint64_t size) {
-    const Withdrawal withdrawal(state_->withdrawals.emplace_back(
-        std::make_shared<detail::WithdrawalState>(detail::WithdrawalState{state_, {}, offset, size})));
+    const Withdrawal withdrawal(
+        std::make_shared<detail::WithdrawalState>(detail::WithdrawalState{state_, {}, offset, size}));
+    state_->withdrawals.push_back(withdrawal.state_);
     withdrawal.bind(resource);
     return withdrawal;
 }

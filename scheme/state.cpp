@@ -24,6 +24,18 @@ const Setting* NodeState::find(std::string_view parameter) const {
     return setting != settings.end() ? &setting->second : nullptr;
 }
 
+bool same_resource(const Resource& a, const Resource& b) {
+    const auto same = [&]<class T>(const T& first) {
+        const T* second = std::get_if<T>(&source_of(b));
+        if constexpr (std::is_same_v<T, PairSide>) {
+            return second != nullptr && first.pair == second->pair && first.next == second->next;
+        } else {
+            return second != nullptr && first == *second;
+        }
+    };
+    return std::visit(same, source_of(a));
+}
+
 BufferHandle as_buffer(const AnyHandle& handle) {
     if (!std::holds_alternative<BufferHandle>(handle)) {
         fail(ErrorCode::type_mismatch, "it needs a buffer, but got a texture");
@@ -119,6 +131,15 @@ void SchemeState::for_each_part(const std::function<void(SchemeState&)>& visit) 
     }
 }
 
+void SchemeState::for_each_withdrawal(const std::function<void(const std::shared_ptr<WithdrawalState>&)>& visit) {
+    for_each_part([&](SchemeState& part) {
+        std::erase_if(part.withdrawals, [](const auto& each) { return each.expired(); });
+        for (const auto& each : part.withdrawals) {
+            visit(each.lock());
+        }
+    });
+}
+
 void SchemeState::begin_run(bool submitting) {
     std::optional<Error> first;
     for_each_part([&](SchemeState& part) {
@@ -131,10 +152,11 @@ void SchemeState::begin_run(bool submitting) {
     if (!core) {
         core = DeviceCore::of(device.backend(), device);
     }
+    core->check_process();
 }
 
 void SchemeState::add(Step step) {
-    (open_groups.empty() ? steps : open_groups.back()->steps).push_back(std::move(step));
+    open_steps().push_back(std::move(step));
     invalidate();
 }
 

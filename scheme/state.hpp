@@ -7,6 +7,7 @@
 #include <ingot/scheme.hpp>
 
 #include <array>
+#include <list>
 #include <map>
 #include <memory>
 #include <optional>
@@ -18,6 +19,8 @@ namespace ingot::detail {
 
 /// What a `Resource` comes to.
 using AnyHandle = std::variant<BufferHandle, TextureHandle>;
+
+bool same_resource(const Resource& a, const Resource& b);
 
 /// These throw if it is of the other kind.
 BufferHandle as_buffer(const AnyHandle& handle);
@@ -39,8 +42,26 @@ struct PairState {
 
 struct ParameterState {
     Value value;
-    /// The nodes that have been set to it, each with the name. Some may have been set to something else since.
-    std::vector<std::pair<std::weak_ptr<NodeState>, std::string>> users;
+    /// The nodes that are set to it, each with the name.
+    std::list<std::pair<NodeState*, std::string>> users;
+};
+
+/// One node's entry among a parameter's users, for as long as this lives.
+class ParameterUse {
+public:
+    ParameterUse(std::shared_ptr<ParameterState> parameter, NodeState& node, std::string_view name)
+        : parameter_(std::move(parameter)), entry_(parameter_->users.emplace(parameter_->users.end(), &node, name)) {}
+    ParameterUse(const ParameterUse&) = delete;
+    ParameterUse(ParameterUse&&) = delete;
+    ParameterUse& operator=(const ParameterUse&) = delete;
+    ParameterUse& operator=(ParameterUse&&) = delete;
+    ~ParameterUse() { parameter_->users.erase(entry_); }
+
+    const Value& value() const { return parameter_->value; }
+
+private:
+    std::shared_ptr<ParameterState> parameter_;
+    std::list<std::pair<NodeState*, std::string>>::iterator entry_;
 };
 
 /// Gives what a deposit or a withdrawal is bound to at the time, or throws. It is a function so that slices can move.
@@ -78,19 +99,22 @@ struct SubmissionState {
     std::string scheme;
     TimelineValue value = 0;
     /// Each withdrawal's copy, until it is claimed.
-    std::vector<std::pair<std::shared_ptr<WithdrawalState>, std::optional<Buffer>>> copies;
+    std::vector<std::pair<std::weak_ptr<WithdrawalState>, std::optional<Buffer>>> copies;
     /// If it is timed.
     std::optional<Buffer> timestamps;
     std::shared_ptr<const std::vector<std::string>> names;
     double timestamp_period = 1;
+    std::uint32_t timestamp_bits = 64;
 };
 
 struct Bound {
     Resource resource;
     std::optional<Access> access;
+    /// Set for a tensor. It throws if the named parameter cannot take that, and keeps it alive.
+    std::function<void(const Reflection&, std::string_view)> check{};
 };
 
-using Setting = std::variant<Bound, Sampler, Value, std::shared_ptr<ParameterState>, std::weak_ptr<RepeatState>>;
+using Setting = std::variant<Bound, Sampler, Value, std::shared_ptr<ParameterUse>, std::weak_ptr<RepeatState>>;
 
 enum class NodeKind { dispatch, batch, copy, fill, native, texels };
 
@@ -115,13 +139,15 @@ struct NodeState {
     std::variant<std::monostate, Groups, Threads, IndirectCounts> size;
     std::vector<Dispatch> items;
     std::shared_ptr<const NativeCallback> callback;
-    /// What lives as long as the node. One whose key is a parameter's name goes when that is given something else.
-    std::map<std::string, std::shared_ptr<const void>, std::less<>> kept;
+    /// What lives as long as the node.
+    std::shared_ptr<const void> kept;
     /// Records a clear or copy of texels, from its source, if it has one, and its destination.
     std::function<void(CommandList&, const AnyHandle&, const AnyHandle&)> move_texels;
 
     static NodeState& of(const Node& node) { return *node.state_; }
     const Setting* find(std::string_view parameter) const;
+    /// Does what `Node::bind` does.
+    void bind(std::string_view parameter, Bound bound);
 };
 
 /// A node, a group, a swap or an included scheme.
@@ -186,9 +212,15 @@ struct SchemeState {
 
     /// Calls `visit` with this scheme and each that it includes, once each.
     void for_each_part(const std::function<void(SchemeState&)>& visit);
+    /// The same for each of their withdrawals that is still held.
+    void for_each_withdrawal(const std::function<void(const std::shared_ptr<WithdrawalState>&)>& visit);
+    /// Where new steps go.
+    std::vector<Step>& open_steps() { return open_groups.empty() ? steps : open_groups.back()->steps; }
     void add(Step step);
     /// Throws a mistake of this scheme or of one that it includes, and if `submitting` forgets it. Sets `core`.
     void begin_run(bool submitting);
+
+    static SchemeState& of(const Scheme& scheme) { return *scheme.state_; }
 
     Device device;
     std::shared_ptr<DeviceCore> core;
@@ -201,7 +233,8 @@ struct SchemeState {
     std::vector<std::shared_ptr<SchemeState>> included;
     std::vector<std::weak_ptr<SchemeState>> includers;
     std::vector<std::shared_ptr<DepositState>> deposits;
-    std::vector<std::shared_ptr<WithdrawalState>> withdrawals;
+    /// Nobody can claim one that the user has dropped.
+    std::vector<std::weak_ptr<WithdrawalState>> withdrawals;
     std::optional<Error> mistake;
 
     /// What its plans share: transients' memory, the counts of gated nodes, and the kernels that gate them.

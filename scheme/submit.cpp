@@ -139,16 +139,15 @@ void add_withdrawal(const std::shared_ptr<detail::WithdrawalState>& withdrawal, 
 std::shared_ptr<SubmissionState> replay(SchemeState& scheme, Plan& plan, const SubmitSync& sync) {
     auto submission = std::make_shared<SubmissionState>(SubmissionState{.device = scheme.device});
     CommandList after;
-    scheme.for_each_part([&](const SchemeState& part) {
-        for (const auto& withdrawal : part.withdrawals) {
-            explained([&] { add_withdrawal(withdrawal, plan, *submission, after); }, [] { return "a withdrawal"; });
-        }
+    scheme.for_each_withdrawal([&](const auto& withdrawal) {
+        explained([&] { add_withdrawal(withdrawal, plan, *submission, after); }, [] { return "a withdrawal"; });
     });
     BufferHandle timestamps;
     if (scheme.options.timing) {
         submission->scheme = scheme.options.name;
         submission->names = plan.expansion.source.names;
         submission->timestamp_period = scheme.core->native->timestamp_period();
+        submission->timestamp_bits = scheme.core->native->timestamp_bits();
         timestamps = submission->timestamps.emplace(
             create_readback(scheme.device, 16 * submission->names->size(), "timestamps"));
     }
@@ -170,7 +169,10 @@ void count(SchemeCounters& counters, RetainedGraph& graph) {
 std::shared_ptr<SubmissionState> submit_scheme(SchemeState& scheme, SubmitSync sync) {
     scheme.begin_run(true);
     Deposits deposits(scheme);
-    scheme.for_each_part([&](const SchemeState& part) {
+    scheme.for_each_part([&](SchemeState& part) {
+        // One that the user has dropped stays until its last data is submitted.
+        std::erase_if(part.deposits,
+                      [](const auto& each) { return each.use_count() == 1 && !each->whole && each->parts.empty(); });
         for (const auto& deposit : part.deposits) {
             explained([&] { deposits.add(*deposit, sync); }, [] { return "a deposit"; });
         }

@@ -14,13 +14,14 @@ template <class Archive, class T>
 void members(Archive& archive, T& value) {
     if constexpr (std::is_same_v<T, CompiledShader>) {
         archive(value.target, value.code, value.symbol, value.reflection, value.arguments, value.cuda_source,
-                value.capabilities, value.groupshared_bytes, value.print_formats, value.warnings);
+                value.capabilities, value.groupshared_bytes, value.atomic_features, value.print_formats,
+                value.warnings);
     } else if constexpr (std::is_same_v<T, CompileTarget>) {
         archive(value.format, value.architecture, value.checked, value.keeps_denormals, value.keeps_specials,
-                value.rounds_to_nearest, value.loads_speculatively);
+                value.rounds_to_nearest, value.loads_speculatively, value.ends_long_loops, value.cuda_version);
     } else if constexpr (std::is_same_v<T, Reflection>) {
         archive(value.entry, value.group_size, value.parameters, value.types, value.binding_count, value.word_count,
-                value.uses_handles);
+                value.uses_handles, value.reaches_further);
     } else if constexpr (std::is_same_v<T, Parameter>) {
         archive(value.name, value.kind, value.type, value.access, value.index, value.words, value.used,
                 value.dimensions);

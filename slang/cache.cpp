@@ -78,7 +78,7 @@ std::string header(const CacheKey& key, std::string_view body) {
 
 }  // namespace
 
-std::optional<CompiledShader> load_cached(const CacheKey& key, Dependencies& dependencies) {
+std::optional<CompiledShader> load_cached(const CacheKey& key, const fs::path& folder, Dependencies& dependencies) {
     const auto path = entry_path(key);
     if (!path || !os::is_private_file(*path)) {
         return std::nullopt;
@@ -92,8 +92,9 @@ std::optional<CompiledShader> load_cached(const CacheKey& key, Dependencies& dep
             return false;
         }
         Archive<Reader>{body}(list, shader);
-        return is_sound(shader.reflection) &&
-               std::ranges::all_of(list, [](const auto& each) { return hash_of_file(each.first) == each.second; });
+        return is_sound(shader.reflection) && std::ranges::all_of(list, [&](const auto& each) {
+                   return hash_of_file(folder / each.first) == each.second;
+               });
     });
     if (!is_current || !is_current.value()) {
         return std::nullopt;

@@ -18,7 +18,8 @@ struct CacheKey {
     std::string hash;
 };
 
-std::optional<CompiledShader> load_cached(const CacheKey& key, Dependencies& dependencies);
+std::optional<CompiledShader> load_cached(const CacheKey& key, const std::filesystem::path& folder,
+                                          Dependencies& dependencies);
 void store_cached(const CacheKey& key, CompiledShader shader, Dependencies dependencies);
 
 }  // namespace ingot

@@ -25,7 +25,7 @@ struct CompileJob {
     /// The compilers' libraries. NVRTC's is empty if the job does not need it.
     std::filesystem::path slang{};
     std::filesystem::path nvrtc{};
-    /// The caller's `compiler_revision` and working folder.
+    /// The caller's `compiler_revision`, and where relative paths start.
     std::string revision{};
     std::filesystem::path folder{};
 };

@@ -17,6 +17,9 @@ CompiledShader compile(const ShaderDesc& shader, const CompileTarget& target, co
 CompiledShader compile(const ShaderDesc& shader, const CompileTarget& target, const PipelineOptions& options,
                        std::map<std::string, std::string>& dependencies);
 
+/// Throws, with the reason, unless there is an NVRTC whose code suits the target's GPU and driver. It loads none.
+void check_nvrtc(const CompileTarget& target);
+
 /// Compiles a shader's `cuda_source` into the kernel for another kind of launch, through the disk cache.
 std::vector<std::byte> compile_cuda_variant(const std::string& cuda_source, driver::LaunchMode mode,
                                             const CompileTarget& target, FloatMode float_mode);

@@ -126,8 +126,6 @@ std::string exchange(std::unique_ptr<os::ChildProcess>& process, const std::stri
 }  // namespace
 
 CompileOutcome run_in_compiler_process(CompileJob job) {
-    std::error_code ignored;
-    job.folder = std::filesystem::current_path(ignored);
     job.revision = compiler_revision();
     Archive<Writer> request;
     request(job);

@@ -3,44 +3,34 @@
 #include "support/failure.hpp"
 #include "support/os.hpp"
 
-#include <ingot/shader_desc.hpp>
-
+#include <rapidjson/encodedstream.h>
+#include <rapidjson/memorystream.h>
+#include <rapidjson/stringbuffer.h>
 #include <xxhash.h>
 
-#include <filesystem>
+#include <algorithm>
 
 namespace ingot {
-namespace {
 
-/// `bytes` starts with a byte-order mark. Half of a surrogate pair becomes a character of its own.
-std::string from_utf16(std::string_view bytes) {
-    const std::size_t high = bytes[0] == '\xFF' ? 1 : 0;
-    const auto unit = [&](std::size_t at) {
-        return at + 1 < bytes.size() ? (char32_t{static_cast<unsigned char>(bytes[at + high])} << 8) |
-                                           static_cast<unsigned char>(bytes[at + 1 - high])
-                                     : 0;
-    };
-    std::string text;
-    for (std::size_t at = 2; at + 1 < bytes.size(); at += 2) {
-        char32_t code = unit(at);
-        if (code >> 10 == 0x36 && unit(at + 2) >> 10 == 0x37) {
-            at += 2;
-            code = 0x10000 + ((code & 0x3ff) << 10) + (unit(at) & 0x3ff);
-        }
-        const int more = code < 0x80 ? 0 : code < 0x800 ? 1 : code < 0x10000 ? 2 : 3;
-        text += static_cast<char>(more == 0 ? code : (0xff80U >> more) | (code >> (6 * more)));
-        for (int i = more - 1; i >= 0; --i) {
-            text += static_cast<char>(0x80 | ((code >> (6 * i)) & 0x3f));
-        }
+std::string decode_source(std::string_view bytes, const std::filesystem::path& path) {
+    rapidjson::MemoryStream raw(bytes.data(), bytes.size());
+    rapidjson::AutoUTFInputStream<unsigned, rapidjson::MemoryStream> input(raw);
+    rapidjson::StringBuffer text;
+    bool is_valid = true;
+    while (is_valid && input.Peek() != 0) {
+        is_valid = rapidjson::Transcoder<rapidjson::AutoUTF<unsigned>, rapidjson::UTF8<>>::Transcode(input, text);
     }
-    return text;
+    const std::string_view decoded(text.GetString(), text.GetSize());
+    if (!is_valid || raw.Tell() < bytes.size()) {
+        fail(ErrorCode::compile_failed, "{}:{}: this line has {}; save the file with the encoding UTF-8", path.string(),
+             std::ranges::count(decoded, '\n') + 1, is_valid ? "a zero byte" : "bytes that are not Unicode text");
+    }
+    return std::string(decoded);
 }
-
-}  // namespace
 
 std::string read_source(const std::filesystem::path& path) {
     const std::string bytes = os::read_file(path, max_shader_bytes);
-    return bytes.starts_with("\xFF\xFE") || bytes.starts_with("\xFE\xFF") ? from_utf16(bytes) : bytes;
+    return path.extension() == ".slang-module" ? bytes : decode_source(bytes, path);
 }
 
 std::optional<std::string> read_if_present(const std::string& path) {
@@ -49,6 +39,11 @@ std::optional<std::string> read_if_present(const std::string& path) {
         return std::nullopt;
     }
     return read_source(path);
+}
+
+std::filesystem::path folder_of(const ShaderDesc& shader) {
+    std::error_code ignored;
+    return std::filesystem::current_path(ignored) / shader.folder;
 }
 
 std::string hash_of(std::string_view bytes) {

@@ -1,6 +1,6 @@
 #pragma once
 
-#include <ingot/result.hpp>
+#include <ingot/shader_desc.hpp>
 
 #include <filesystem>
 #include <map>
@@ -13,11 +13,18 @@ namespace ingot {
 /// appears earlier in the search order therefore counts as a change too.
 using Dependencies = std::map<std::string, std::string>;
 
-/// A shader file's text, as UTF-8 if it was UTF-16. Throws if it cannot be read, or is too large.
+/// Text in any of Unicode's encodings, as UTF-8 with no byte-order mark. Throws for other bytes, among which Slang
+/// would lose line ends.
+std::string decode_source(std::string_view bytes, const std::filesystem::path& path);
+
+/// A shader file's text, decoded. Throws if it cannot be read, or is too large.
 std::string read_source(const std::filesystem::path& path);
 
 /// The same, or nothing if there is no such file.
 std::optional<std::string> read_if_present(const std::string& path);
+
+/// Where the shader's relative paths start, as an absolute path.
+std::filesystem::path folder_of(const ShaderDesc& shader);
 
 /// What `Dependencies` would hold for this path now.
 std::string hash_of_file(const std::string& path);

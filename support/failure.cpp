@@ -2,6 +2,7 @@
 
 #include <cstdio>
 #include <cstdlib>
+#include <stdexcept>
 
 namespace ingot {
 
@@ -16,6 +17,8 @@ Error current_error() {
         return failure.error();
     } catch (const std::bad_alloc&) {
         return {ErrorCode::out_of_memory, "out of host memory"};
+    } catch (const std::length_error&) {
+        return {ErrorCode::out_of_memory, "more memory is needed than the host can address"};
     } catch (const std::exception& exception) {
         return {ErrorCode::driver_failed, exception.what()};
     } catch (...) {
@@ -50,6 +53,10 @@ std::string_view to_string(ErrorCode code) {
         case ErrorCode::driver_failed: return "driver_failed";
     }
     return "unknown";
+}
+
+Result<void> detail::attempt(void (*step)(const void*), const void* argument) {
+    return guarded([&] { step(argument); });
 }
 
 void detail::stop(const Error& error) {

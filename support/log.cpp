@@ -1,6 +1,6 @@
 #include "support/log.hpp"
 
-#include <fmt/core.h>
+#include "support/failure.hpp"
 
 #include <cstdio>
 #include <mutex>
@@ -30,7 +30,8 @@ LogCallback set_log_callback(LogCallback callback) {
 void log(LogLevel level, std::string_view message) {
     const std::scoped_lock lock(sink().mutex);
     if (sink().callback) {
-        sink().callback(level, message);
+        // The call that logs may be a destructor, or be in the middle of its books.
+        static_cast<void>(guarded([&] { sink().callback(level, message); }));
         return;
     }
     const std::string line = fmt::format("ingot: {}: {}\n",

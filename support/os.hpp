@@ -50,7 +50,12 @@ std::string file_identity(const std::filesystem::path& path);
 /// A second descriptor of the same file, which programs that this one starts do not get.
 SystemHandle duplicate(const SystemHandle& handle);
 
+/// The same for all descriptors of one file.
+std::uint64_t file_number(const SystemHandle& handle);
+
 int process_id();
+/// Is higher in a forked child than in its parent, and costs no system call.
+std::uint32_t fork_depth();
 bool is_main_thread();
 
 /// Unset and empty are the same.
@@ -64,9 +69,6 @@ std::string read_file(const std::filesystem::path& path, std::size_t most = SIZE
 
 /// Whether it is a regular file of this user's that nobody else can write.
 bool is_private_file(const std::filesystem::path& path);
-
-/// Throws `io_failed` with the system's reason.
-void write_file(const std::filesystem::path& path, std::span<const std::byte> contents);
 
 /// Replaces a file in one step, so that readers see all or nothing. It and any new folder are private to the user.
 void replace_private_file(const std::filesystem::path& path, std::string_view contents);

@@ -1,9 +1,11 @@
 #include "support/os.hpp"
 
 #include "support/failure.hpp"
+#include "support/pending_file.hpp"
 
 #include <dlfcn.h>
 #include <fcntl.h>
+#include <pthread.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -123,7 +125,18 @@ SystemHandle duplicate(const SystemHandle& handle) {
     return copy;
 }
 
+std::uint64_t file_number(const SystemHandle& handle) {
+    struct stat status{};
+    return fstat(handle.get(), &status) == 0 ? status.st_ino : 0;
+}
+
 int process_id() { return getpid(); }
+
+std::uint32_t fork_depth() {
+    static std::uint32_t depth = 0;
+    [[maybe_unused]] static const int watches = pthread_atfork(nullptr, nullptr, [] { ++depth; });
+    return depth;
+}
 
 bool is_main_thread() { return gettid() == getpid(); }
 
@@ -168,30 +181,11 @@ std::string read_file(const fs::path& path, std::size_t most) {
     return contents;
 }
 
-void write_file(const fs::path& path, std::span<const std::byte> contents) {
-    const File file(std::fopen(path.c_str(), "wbe"));
-    if (!file || std::fwrite(contents.data(), 1, contents.size(), file.get()) != contents.size() ||
-        std::fflush(file.get()) != 0) {
-        fail_io("write", path);
-    }
-}
-
 void replace_private_file(const fs::path& path, std::string_view contents) {
     make_private_folders(path.parent_path());
-    std::string temporary = path.string() + ".XXXXXX";
-    const int descriptor = mkstemp(temporary.data());
-    if (descriptor < 0) {
-        fail_io("write", path);
-    }
-    ssize_t written = 1;
-    while (!contents.empty() && (written = write(descriptor, contents.data(), contents.size())) > 0) {
-        contents.remove_prefix(static_cast<std::size_t>(written));
-    }
-    if (close(descriptor) != 0 || written <= 0 || std::rename(temporary.c_str(), path.c_str()) != 0) {
-        const int error = errno;
-        unlink(temporary.c_str());
-        fail_io("write", path, error);
-    }
+    PendingFile file(path, PendingFile::Use::cache);
+    file.write(std::as_bytes(std::span(contents)));
+    file.commit();
 }
 
 std::optional<fs::path> make_temporary_folder() {

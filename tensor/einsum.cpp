@@ -1,6 +1,7 @@
 // NumPy's subscripts, and the order in which many operands are contracted.
 #include "tensor/einsum.hpp"
 
+#include "scheme/state.hpp"
 #include "support/failure.hpp"
 #include "support/text.hpp"
 #include "tensor/element.hpp"
@@ -227,26 +228,81 @@ Tensor one_operand(Request request, const ops::Options& options) {
     return perform(request, options);
 }
 
-}  // namespace
-
-Tensor einsum(std::string_view subscripts, const std::vector<Tensor>& operands, const ops::Options& options) {
-    Request request = parse(subscripts, operands);
-    const Extents extents = check(request, options);
-    std::vector<Term>& terms = request.inputs;
-    if (terms.size() == 1) {
-        return one_operand(request, options);
+/// The steps before the last. Intermediate results of f16 are kept in f32, where they cannot overflow.
+class Steps {
+public:
+    Steps(const Request& request, const ops::Options& options)
+        : name_(request.name), type_(request.type == DType::f16 ? DType::f32 : request.type), options_(options) {
+        // TF32 has f16's precision, so the tensor cores still serve.
+        options_.tf32 = options.tf32 || type_ != request.type;
     }
-    const auto step = [&](Op op, const std::vector<Term>& inputs, const Labels& labels) -> Term {
-        return {perform({request.name, op, inputs, labels, request.type}, inner_options(options, op == Op::contract)),
-                labels, "an intermediate result"};
-    };
+
+    Term perform(Op op, const std::vector<Term>& inputs, const Labels& labels) const {
+        Request request{name_, op, inputs, labels, type_};
+        if (op == Op::contract) {
+            std::ranges::transform(inputs, request.inputs.begin(), [&](const Term& term) { return widened(term); });
+        }
+        return {tensor::perform(request, inner_options(options_, op == Op::contract)), labels,
+                "an intermediate result"};
+    }
+
+    /// Contracts the last two terms into the output that the options give.
+    Tensor finish(const Request& request) const {
+        const Term output{options_.out.value(), request.result,
+                          "the output"};  // NOLINT(bugprone-unchecked-optional-access)
+        if (type_ == request.type) {
+            return tensor::perform(request, options_);
+        }
+        ops::Options wide = options_;
+        wide.out = options_.beta != 0 ? std::optional(widened(output).tensor) : std::nullopt;
+        const Tensor product = tensor::perform(
+            {name_, Op::contract, {widened(request.inputs[0]), widened(request.inputs[1])}, request.result, type_},
+            wide);
+        ops::Options narrow = inner_options(options_, false);
+        narrow.out = output.tensor;
+        return tensor::perform(
+            {name_, Op::copy, {{product, request.result, "the product"}}, request.result, request.type}, narrow);
+    }
+
+private:
+    /// An axis that is broadcast stays so, and takes no memory.
+    Term widened(const Term& term) const {
+        if (term.tensor.dtype() == type_) {
+            return term;
+        }
+        Tensor distinct = term.tensor;
+        for (std::size_t axis = 0; axis < distinct.rank(); ++axis) {
+            if (distinct.strides()[axis] == 0 && distinct.shape()[axis] > 1) {
+                distinct = unwrap(distinct.slice(static_cast<int>(axis), 0, 1));
+            }
+        }
+        const Labels axes = axis_labels(distinct.rank());
+        const Tensor cast = perform(Op::copy, {{distinct, axes, term.role}}, axes).tensor;
+        return {unwrap(cast.broadcast(term.tensor.shape())), term.labels, term.role};
+    }
+
+    std::string_view name_;
+    DType type_;
+    ops::Options options_;
+};
+
+Tensor in_steps(Request request, const Extents& extents, ops::Options options) {
+    std::vector<Term>& terms = request.inputs;
     // Summing an index that only one operand has costs less before that operand is multiplied.
-    for (Term& term : terms) {
+    const auto needs_sum = [&](const Term& term) {
         const Labels needed = still_needed({&term, 1}, terms, request.result);
-        if (std::ranges::any_of(term.labels, [&](Label label) {
-                return extents.at(label) > 1 && std::ranges::count(needed, label) == 0;
-            })) {
-            term = step(Op::sum, {term}, needed);
+        return std::ranges::any_of(
+            term.labels, [&](Label label) { return extents.at(label) > 1 && std::ranges::count(needed, label) == 0; });
+    };
+    if (terms.size() == 2 && std::ranges::none_of(terms, needs_sum)) {
+        return perform(request, options);
+    }
+    // A result that cannot be had is refused before any step has run.
+    options.out = options.out ? *options.out : allocate_result(request, extents, options);
+    const Steps steps(request, options);
+    for (Term& term : terms) {
+        if (needs_sum(term)) {
+            term = steps.perform(Op::sum, {term}, still_needed({&term, 1}, terms, request.result));
         }
     }
     if (terms.size() > 2) {
@@ -255,10 +311,28 @@ Tensor einsum(std::string_view subscripts, const std::vector<Tensor>& operands, 
             const std::vector<Term> pair{terms[first], terms[second]};
             terms.erase(terms.begin() + static_cast<std::ptrdiff_t>(second));
             terms.erase(terms.begin() + static_cast<std::ptrdiff_t>(first));
-            terms.push_back(step(Op::contract, pair, still_needed(pair, terms, request.result)));
+            terms.push_back(steps.perform(Op::contract, pair, still_needed(pair, terms, request.result)));
         }
     }
-    return perform(request, options);
+    return steps.finish(request);
+}
+
+}  // namespace
+
+Tensor einsum(std::string_view subscripts, const std::vector<Tensor>& operands, const ops::Options& options) {
+    const Request request = parse(subscripts, operands);
+    const Extents extents = check(request, options);
+    if (request.inputs.size() == 1) {
+        return one_operand(request, options);
+    }
+    std::vector<detail::Step>* nodes =
+        options.scheme ? &detail::SchemeState::of(*options.scheme).open_steps() : nullptr;
+    const std::size_t before = nodes != nullptr ? nodes->size() : 0;
+    Result<Tensor> result = guarded([&] { return in_steps(request, extents, options); });
+    if (!result && nodes != nullptr) {
+        nodes->resize(before);
+    }
+    return unwrap(std::move(result));
 }
 
 }  // namespace ingot::tensor

@@ -91,6 +91,20 @@ BFloat16::operator float() const { return std::bit_cast<float>(std::uint32_t{bit
 
 namespace tensor {
 
+ScalarType scalar_of(DType type) {
+    switch (type) {
+        case DType::f32: return ScalarType::f32;
+        case DType::f64: return ScalarType::f64;
+        case DType::f16: return ScalarType::f16;
+        case DType::bf16: return ScalarType::u16;
+        case DType::i32: return ScalarType::i32;
+        case DType::i64: return ScalarType::i64;
+        case DType::u32: return ScalarType::u32;
+        case DType::u8: return ScalarType::u8;
+        default: return ScalarType::boolean;
+    }
+}
+
 double load_real(DType type, const std::byte* from) {
     switch (type) {
         case DType::f64: return get<double>(from);

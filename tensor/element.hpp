@@ -2,6 +2,7 @@
 
 /// Single elements on the host. shaders/tensor/elements.slang must convert as these do.
 
+#include <ingot/reflection.hpp>
 #include <ingot/tensor_types.hpp>
 
 #include <cstddef>
@@ -23,5 +24,8 @@ std::int64_t load_integer(DType type, const std::byte* from);
 /// These convert as `ops::cast` does.
 void store(DType type, std::byte* to, double value);
 void store(DType type, std::byte* to, std::int64_t value);
+
+/// The type that a shader holds it in. Shaders lack bf16 on some devices, and take its bits.
+ScalarType scalar_of(DType type);
 
 }  // namespace ingot::tensor

@@ -179,7 +179,8 @@ void add_nodes(const Call& call, const CompiledPlan& compiled, const Limits& lim
     for (const Tensor& tensor : call.tensors) {
         TensorView::of(tensor).add_follower(follower);
     }
-    const Transient workspace = scheme.transient({.size = compiled.plan.workspace, .name = "a tensor workspace"});
+    const Transient workspace =
+        scheme.transient({.size = compiled.plan.workspace, .zeroed = false, .name = "a tensor workspace"});
     const Emitter<Resource> emitter(call, limits, memory_of<Resource>(call, workspace));
     for (std::size_t i = 0; i < compiled.pipelines.size(); ++i) {
         const Step& step = compiled.plan.steps[i];
@@ -187,13 +188,13 @@ void add_nodes(const Call& call, const CompiledPlan& compiled, const Limits& lim
             compiled.pipelines.size() == 1 ? std::string(call.name) : fmt::format("{}.{}", call.name, i);
         if (const auto& pipeline = compiled.pipelines[i]) {
             Node node = scheme.node(name, *pipeline);
-            detail::NodeState::of(node).kept.emplace("tensors", follower);
+            detail::NodeState::of(node).kept = follower;
             emitter.set_up(node, step, [&](std::size_t slot) { return starts[slot]; });
             continue;
         }
         auto [callback, uses] = emitter.library_call(step);
         Node node = scheme.native(name, std::move(callback));
-        detail::NodeState::of(node).kept.emplace("tensors", follower);
+        detail::NodeState::of(node).kept = follower;
         for (const auto& [resource, access] : uses) {
             node.uses(resource, access);
         }
@@ -217,9 +218,11 @@ TensorEngine& TensorEngine::of(const Device& device) {
     return *engine;
 }
 
-Buffer TensorEngine::borrow(const Device& device, const std::shared_ptr<driver::Memory>& memory, bool is_read_only) {
-    const BufferDesc desc{.size = memory->size(), .kind = is_read_only ? BufferKind::broadcast : BufferKind::scattered};
-    return {device.backend(), own(device.backend(), borrow_buffer(*of(device).core_, desc, memory),
+Buffer TensorEngine::borrow(const Device& device, const std::shared_ptr<driver::Memory>& memory, std::uint64_t offset,
+                            bool is_read_only) {
+    const BufferDesc desc{.size = memory->size() - offset,
+                          .kind = is_read_only ? BufferKind::broadcast : BufferKind::scattered};
+    return {device.backend(), own(device.backend(), borrow_buffer(*of(device).core_, desc, memory, offset),
                                   &GpuBackend::destroy_buffer, device.shared_handle())};
 }
 
@@ -254,6 +257,7 @@ std::shared_ptr<const tensor::CompiledPlan> TensorEngine::plan_for(const Device&
     }
     const auto compiled = std::make_shared<tensor::CompiledPlan>();
     compiled->plan = make_plan(problem, {core_->adapter.limits, core_->adapter.type != AdapterType::cpu,
+                                         core_->native->target().ends_long_loops,
                                          [&](const auto& desc) { return core_->native->create_matmul(desc); }});
     for (const tensor::Step& step : compiled->plan.steps) {
         const auto* kernel = std::get_if<tensor::Kernel>(&step.work);

@@ -41,7 +41,8 @@ public:
     explicit TensorEngine(const Device& device);
     static TensorEngine& of(const Device& device);
     /// A buffer in memory that is not Ingot's.
-    static Buffer borrow(const Device& device, const std::shared_ptr<driver::Memory>& memory, bool is_read_only);
+    static Buffer borrow(const Device& device, const std::shared_ptr<driver::Memory>& memory, std::uint64_t offset,
+                         bool is_read_only);
 
     void run(const Device& device, tensor::Call call, const ops::Options& options);
     ops::Counters counters();

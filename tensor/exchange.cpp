@@ -1,14 +1,18 @@
 // Tensors as .npy arrays and as DLPack.
 #include <ingot/tensor_exchange.hpp>
 
+#include "backend/buffers.hpp"
 #include "backend/host_access.hpp"
 #include "support/os.hpp"
+#include "support/pending_file.hpp"
 #include "tensor/engine.hpp"
+#include "tensor/npy.hpp"
 #include "tensor/storage.hpp"
 
 #include <dlpack/dlpack.h>
 
 #include <algorithm>
+#include <numeric>
 
 namespace ingot {
 namespace {
@@ -57,12 +61,7 @@ DLDevice dlpack_device(const Place& place) {
 template <class Managed>
 struct Export {
     explicit Export(const Tensor& shared)
-        : tensor(shared), shape(shared.shape().begin(), shared.shape().end()), strides(shared.strides()) {
-        TensorView::of(tensor).storage->share(true);
-    }
-    Export(const Export&) = delete;
-    Export& operator=(const Export&) = delete;
-    ~Export() { TensorView::of(tensor).storage->share(false); }
+        : tensor(shared), shape(shared.shape().begin(), shared.shape().end()), strides(shared.strides()) {}
 
     Tensor tensor;
     std::vector<std::int64_t> shape;
@@ -76,6 +75,7 @@ Managed* export_tensor(const Tensor& tensor) {
     const DLDevice device = dlpack_device(tensor.place());
     if (storage.core) {
         wait_for_buffer(*storage.core, storage.buffer());
+        give_out_buffer(*storage.core, storage.buffer());
     }
     auto given = std::make_unique<Export<Managed>>(tensor);
     Managed& managed = given->managed;
@@ -164,14 +164,16 @@ Tensor import_tensor(const Place& place, const DLTensor& from, bool is_read_only
         fail(ErrorCode::misaligned, "its data does not start at a multiple of {} bytes, as {} needs", size,
              to_string(*type));
     }
-    const auto memory = std::make_shared<Imported>(address, static_cast<std::uint64_t>(end - first) * size);
+    // A driver's memory starts at an aligned address, so that an aligned offset in it is an aligned address too.
+    const std::uint64_t offset = address % MemoryPool::alignment;
+    const std::uint64_t bytes = static_cast<std::uint64_t>(end - first) * size;
+    const auto memory = std::make_shared<Imported>(address - offset, offset + bytes);
     TensorStorage::Memory held = detail::HostBytes(memory, reinterpret_cast<std::byte*>(address));
     if (const Device* device = place.device()) {
-        held = detail::TensorEngine::borrow(*device, memory, is_read_only);
+        held = detail::TensorEngine::borrow(*device, memory, offset, is_read_only);
     }
-    const auto storage = std::make_shared<TensorStorage>(place, *type, held, memory->size(), "from_dlpack", "");
+    const auto storage = std::make_shared<TensorStorage>(place, *type, held, bytes, "from_dlpack", "");
     storage->is_read_only = is_read_only;
-    storage->share(true);
     Tensor tensor = TensorView::make(storage, layout);
     memory->release = std::move(release);
     return tensor;
@@ -184,18 +186,19 @@ Result<Tensor> import_managed(const Place& place, Managed* managed) {
             fail(ErrorCode::invalid_argument, "it is null");
         }
         bool is_read_only = false;
-        if constexpr (requires { managed->version; }) {
-            if (managed->version.major != DLPACK_MAJOR_VERSION) {
-                fail(ErrorCode::unsupported, "it is of version {}, not {}", managed->version.major,
-                     DLPACK_MAJOR_VERSION);
-            }
-            is_read_only = (managed->flags & DLPACK_FLAG_BITMASK_READ_ONLY) != 0;
-        }
-        return import_tensor(place, managed->dl_tensor, is_read_only, [managed] {
+        const auto release = [managed] {
             if (managed->deleter != nullptr) {
                 managed->deleter(managed);
             }
-        });
+        };
+        if constexpr (requires { managed->version; }) {
+            if (const std::uint32_t major = managed->version.major; major != DLPACK_MAJOR_VERSION) {
+                release();
+                fail(ErrorCode::unsupported, "it is of version {}, not {}", major, DLPACK_MAJOR_VERSION);
+            }
+            is_read_only = (managed->flags & DLPACK_FLAG_BITMASK_READ_ONLY) != 0;
+        }
+        return import_tensor(place, managed->dl_tensor, is_read_only, release);
     };
     return guarded([&] { return explained(body, [] { return "the DLPack tensor"; }); });
 }
@@ -227,7 +230,12 @@ Result<NpyArray> to_npy(const Tensor& tensor) {
         }
         NpyArray array{unwrap(parse_npy_type(fmt::format("'{}{}{}'", size == 1 ? '|' : '<', kind, size))),
                        tensor.shape(), std::vector<std::byte>(tensor.count() * size)};
-        unwrap(tensor.read_bytes(array.data));
+        if (tensor.is_contiguous()) {
+            // This leaves no second copy with the tensor.
+            TensorView::of(tensor).storage->read(tensor.offset() * size, array.data);
+        } else {
+            unwrap(tensor.read_bytes(array.data));
+        }
         return array;
     });
 }
@@ -246,7 +254,17 @@ Result<Tensor> load_npy(const Place& place, const std::filesystem::path& path) {
 }
 
 Result<void> save_npy(const Tensor& tensor, const std::filesystem::path& path, const NpyOptions& options) {
-    return guarded([&] { os::write_file(path, unwrap(encode_npy(unwrap(to_npy(tensor)), options))); });
+    return guarded([&] {
+        os::PendingFile file(path);
+        // Fortran order is the C order of the reversed axes.
+        Axes axes(tensor.rank());
+        std::iota(axes.rbegin(), axes.rend(), 0);
+        NpyArray array = unwrap(to_npy(options.fortran_order ? unwrap(tensor.permute(axes)) : tensor));
+        array.shape = tensor.shape();
+        file.write(start_npy(array, options));
+        file.write(array.data);
+        file.commit();
+    });
 }
 
 Result<DLManagedTensorVersioned*> to_dlpack(const Tensor& tensor) {

@@ -1,4 +1,4 @@
-#include <ingot/npy.hpp>
+#include "tensor/npy.hpp"
 
 #include "support/failure.hpp"
 #include "support/text.hpp"
@@ -20,7 +20,6 @@ static_assert(std::endian::native == std::endian::little, "native order is writt
 constexpr std::string_view magic = "\x93NUMPY";
 /// The magic string and two bytes of version come before the header's length.
 constexpr std::size_t length_offset = 8;
-/// Bounds the memory that a header can ask for.
 constexpr std::size_t max_scalars = std::size_t{1} << 20U;
 /// NumPy's own limit.
 constexpr std::size_t max_item_size = INT32_MAX;
@@ -98,17 +97,18 @@ StoredType parse_scalar_type(std::string_view text, char order) {
     return {{descr, size, false, {{kind, size}}}, {big_endian ? piece : 0}};
 }
 
-StoredType parse_type(const Literal& descr, char order);
+/// `room` is how many more bytes the description of the scalars may take.
+StoredType parse_type(const Literal& descr, char order, std::uint64_t& room);
 
 /// Adds a `(name, dtype)` or a `(name, dtype, shape)`, and returns its literal in the byte order `order`.
-std::string add_field(StoredType& record, const Literal& field, char order) {
+std::string add_field(StoredType& record, const Literal& field, char order, std::uint64_t& room) {
     if (field.kind != Kind::tuple || field.items.size() < 2 || field.items.size() > 3) {
         fail(ErrorCode::invalid_argument, "its dtype has the malformed field {}", field.source);
     }
     // A field with a title has `(title, name)` for its name.
     const Literal& label = field.items[0];
     const Literal& name = label.items.empty() ? label : label.items.back();
-    const StoredType inner = parse_type(field.items[1], order);
+    const StoredType inner = parse_type(field.items[1], order, room);
     const Shape shape = field.items.size() == 3 ? parse_shape(field.items[2]) : Shape{};
     const std::uint64_t scalars = product(shape, inner.swaps.size());
     const std::uint64_t size = product(shape, inner.dtype.item_size);
@@ -117,10 +117,17 @@ std::string add_field(StoredType& record, const Literal& field, char order) {
         size > max_item_size - dtype.item_size) {
         fail(ErrorCode::invalid_argument, "its dtype has the malformed or oversized field {}", field.source);
     }
+    const std::string text(name.text());
     for (std::size_t i = 0; i < scalars; ++i) {
         NpyScalar scalar = inner.dtype.scalars[i % inner.swaps.size()];
         scalar.offset += dtype.item_size + (i / inner.swaps.size() * inner.dtype.item_size);
-        scalar.field = name.text();
+        scalar.inner_fields = scalar.field.empty() ? "" : "." + scalar.field + scalar.inner_fields;
+        scalar.field = text;
+        const std::uint64_t cost = sizeof scalar + scalar.field.size() + scalar.inner_fields.size();
+        if (cost > room) {
+            fail(ErrorCode::limit_exceeded, "its dtype has far more scalars and names than the file has data");
+        }
+        room -= cost;
         dtype.scalars.push_back(std::move(scalar));
         record.swaps.push_back(inner.swaps[i % inner.swaps.size()]);
     }
@@ -128,7 +135,7 @@ std::string add_field(StoredType& record, const Literal& field, char order) {
     return fmt::format("({}, {}{})", label.source, inner.dtype.descr, shape.empty() ? "" : ", " + format_shape(shape));
 }
 
-StoredType parse_type(const Literal& descr, char order) {
+StoredType parse_type(const Literal& descr, char order, std::uint64_t& room) {
     if (descr.kind == Kind::string) {
         return parse_scalar_type(descr.text(), order);
     }
@@ -139,10 +146,15 @@ StoredType parse_type(const Literal& descr, char order) {
     std::vector<std::string> fields;
     fields.reserve(descr.items.size());
     for (const Literal& field : descr.items) {
-        fields.push_back(add_field(record, field, order));
+        fields.push_back(add_field(record, field, order, room));
     }
     record.dtype.descr = fmt::format("[{}]", comma_separated(fields));
     return record;
+}
+
+StoredType parse_descr(std::string_view text, char order) {
+    std::uint64_t room = 256 * max_scalars;
+    return parse_type(parse_literal(text), order, room);
 }
 
 const Literal& entry(const Literal& header, std::string_view key) {
@@ -229,17 +241,19 @@ Bytes from_fortran_order(const Bytes& items, const Shape& shape, std::size_t ite
 NpyArray decode(Bytes file) {
     const std::string text = take_header(file);
     const Literal header = parse_literal(text);
-    const StoredType type = parse_type(entry(header, "descr"), '<');
+    std::uint64_t room = (std::uint64_t{8} << 20) + (24 * file.size());
+    const StoredType type = parse_type(entry(header, "descr"), '<', room);
     const std::string_view fortran = entry(header, "fortran_order").source;
     if (fortran != "True" && fortran != "False") {
         fail(ErrorCode::invalid_argument, "its fortran_order is {}, not True or False", fortran);
     }
     NpyArray array{type.dtype, parse_shape(entry(header, "shape")), std::move(file)};
-    if (const std::uint64_t size = product(array.shape, type.dtype.item_size); size != array.data.size()) {
-        fail(ErrorCode::invalid_argument, "it is {}: shape {} of {} takes {} bytes, but {} follow the header",
-             size > array.data.size() ? "truncated" : "too long", format_shape(array.shape), type.dtype.descr, size,
-             array.data.size());
+    const std::uint64_t size = product(array.shape, type.dtype.item_size);
+    if (size > array.data.size()) {
+        fail(ErrorCode::invalid_argument, "it is truncated: shape {} of {} takes {} bytes, but {} follow the header",
+             format_shape(array.shape), type.dtype.descr, size, array.data.size());
     }
+    array.data.resize(size);
     swap_bytes(type, array.data);
     if (fortran == "True") {
         array.data = from_fortran_order(array.data, array.shape, type.dtype.item_size);
@@ -267,27 +281,30 @@ Bytes encode_header(std::string header) {
     return file;
 }
 
-Bytes encode(const NpyArray& array, const NpyOptions& options) {
-    const std::string descr = parse_type(parse_literal(array.dtype.descr), options.big_endian ? '>' : '<').dtype.descr;
-    const StoredType type = parse_type(parse_literal(descr), '<');
-    if (const std::uint64_t size = product(array.shape, type.dtype.item_size); size != array.data.size()) {
-        fail(ErrorCode::invalid_argument, "shape {} of {} takes {} bytes, but the array has {}",
-             format_shape(array.shape), descr, size, array.data.size());
+Bytes encode(NpyArray array, const NpyOptions& options) {
+    Bytes file = start_npy(array, options);
+    if (options.fortran_order) {
+        // C order is the Fortran order of the reversed shape.
+        array.data = from_fortran_order(array.data, {array.shape.rbegin(), array.shape.rend()}, array.dtype.item_size);
     }
-    Bytes file = encode_header(fmt::format("{{'descr': {}, 'fortran_order': {}, 'shape': {}, }}", descr,
-                                           options.fortran_order ? "True" : "False", format_shape(array.shape)));
-    const std::size_t start = file.size();
-    // C order is the Fortran order of the reversed shape.
-    const Bytes& data =
-        options.fortran_order
-            ? from_fortran_order(array.data, {array.shape.rbegin(), array.shape.rend()}, type.dtype.item_size)
-            : array.data;
-    file.insert(file.end(), data.begin(), data.end());
-    swap_bytes(type, std::span(file).subspan(start));
+    file.insert(file.end(), array.data.begin(), array.data.end());
     return file;
 }
 
 }  // namespace
+
+Bytes start_npy(NpyArray& array, const NpyOptions& options) {
+    const std::string descr = parse_descr(array.dtype.descr, options.big_endian ? '>' : '<').dtype.descr;
+    const StoredType type = parse_descr(descr, '<');
+    if (const std::uint64_t size = product(array.shape, type.dtype.item_size); size != array.data.size()) {
+        fail(ErrorCode::invalid_argument, "shape {} of {} takes {} bytes, but the array has {}",
+             format_shape(array.shape), descr, size, array.data.size());
+    }
+    array.dtype.item_size = type.dtype.item_size;
+    swap_bytes(type, array.data);
+    return encode_header(fmt::format("{{'descr': {}, 'fortran_order': {}, 'shape': {}, }}", descr,
+                                     options.fortran_order ? "True" : "False", format_shape(array.shape)));
+}
 
 std::string NpyScalar::name() const {
     switch (kind) {
@@ -303,7 +320,7 @@ std::string NpyScalar::name() const {
 }
 
 Result<NpyType> parse_npy_type(std::string_view descr) {
-    return guarded([&] { return parse_type(parse_literal(descr), '<').dtype; });
+    return guarded([&] { return parse_descr(descr, '<').dtype; });
 }
 
 Result<NpyArray> decode_npy(Bytes file) {

@@ -83,12 +83,7 @@ std::uint64_t bits_of(const Value& value, DType type) {
                       std::visit([](auto each) { return static_cast<double>(each); }, *number));
         return bits;
     }
-    const std::map<DType, ScalarType> scalars{{DType::i32, ScalarType::i32},
-                                              {DType::i64, ScalarType::i64},
-                                              {DType::u32, ScalarType::u32},
-                                              {DType::u8, ScalarType::u8},
-                                              {DType::boolean, ScalarType::boolean}};
-    const std::optional<std::uint64_t> encoded = detail::encode_number(*number, scalars.at(type));
+    const std::optional<std::uint64_t> encoded = detail::encode_number(*number, tensor::scalar_of(type));
     if (!encoded) {
         fail(ErrorCode::type_mismatch, "{} cannot hold {}", to_string(type),
              std::visit([](auto each) { return fmt::format("{}", each); }, *number));

@@ -73,6 +73,8 @@ struct Target {
     Limits limits;
     /// A GPU wants the innermost loop unrolled; a CPU's compiler takes seconds over that.
     bool is_gpu = true;
+    /// Whether a thread's loops must stay under 65,535 rounds in all. Long sums are then split whatever room there is.
+    bool ends_long_loops = false;
     std::function<Result<std::unique_ptr<driver::Matmul>>(const driver::MatmulDesc&)> create_matmul;
 };
 
@@ -82,7 +84,7 @@ Plan make_plan(const Problem& problem, const Target& target);
 
 void plan_elementwise(Plan& plan, const Problem& problem, const Target& target);
 /// Also takes a contraction, and sums its products one by one. `scales` is for a contraction's last step.
-void plan_reduction(Plan& plan, Problem problem, bool scales);
+void plan_reduction(Plan& plan, Problem problem, bool scales, const Target& target);
 
 /// A contraction's modes: those of A and the result, of B and the result, of A and B, and of all three.
 struct Contraction {

@@ -230,7 +230,7 @@ Plan plan_kernels(const Contraction& work, const Target& target) {
     const std::int64_t n = count_of(work.columns);
     Plan plan;
     if (std::min(m, n) == 1 || m * n <= 64 || count_of(work.inner) <= 1) {
-        plan_reduction(plan, work.problem, true);
+        plan_reduction(plan, work.problem, true, target);
     } else {
         plan_tiles(plan, work, target);
     }
@@ -264,7 +264,7 @@ Plan make_plan(const Problem& problem, const Target& target) {
         return plan_contraction(problem, target);
     }
     Plan plan;
-    is_elementwise(problem.op) ? plan_elementwise(plan, problem, target) : plan_reduction(plan, problem, false);
+    is_elementwise(problem.op) ? plan_elementwise(plan, problem, target) : plan_reduction(plan, problem, false, target);
     return plan;
 }
 

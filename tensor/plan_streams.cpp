@@ -127,7 +127,7 @@ Problem Plan::split(Problem& first, std::int64_t parts, std::initializer_list<Mo
     return second;
 }
 
-void plan_reduction(Plan& plan, Problem problem, bool scales) {
+void plan_reduction(Plan& plan, Problem problem, bool scales, const Target& target) {
     // The larger input is read in its own order.
     const Modes both = joined(problem.kept, problem.reduced);
     const Role leader = count_of(both, b) > count_of(both, a) ? b : a;
@@ -154,6 +154,8 @@ void plan_reduction(Plan& plan, Problem problem, bool scales) {
     if (blocks > enough_groups / 8 || !plan.has_room(problem, DType::f64, results * chunks)) {
         chunks = 1;
     }
+    constexpr std::int64_t most_loads = 1 << 17;  // Four to a round.
+    chunks = std::max(chunks, target.ends_long_loops ? pieces(loads, lanes * most_loads) : 1);
     const std::int64_t chunk = pieces(pieces(loads, chunks), lanes) * lanes;
     chunks = pieces(loads, chunk);
     const Problem second = chunks > 1 ? plan.split(problem, chunks, {&problem.kept}) : Problem();
@@ -171,7 +173,7 @@ void plan_reduction(Plan& plan, Problem problem, bool scales) {
     const double terms = static_cast<double>(results) * static_cast<double>(loads * width);
     plan.add(kernel.finish(blocks * chunks), bytes_moved(problem), 40 * terms / f32_flops_rate);
     if (chunks > 1) {
-        plan_reduction(plan, second, scales);
+        plan_reduction(plan, second, scales, target);
     }
 }
 

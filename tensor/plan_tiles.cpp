@@ -169,6 +169,8 @@ void plan_tiles(Plan& plan, Contraction work, const Target& target) {
     if (!plan.has_room(work.problem, accumulator_of(work.problem.operands[out].type), results * chunks)) {
         chunks = 1;
     }
+    constexpr std::int64_t most_steps = 1024;  // Each has a loop over the tile's depth.
+    chunks = std::max(chunks, target.ends_long_loops ? pieces(steps, most_steps) : 1);
     const std::int64_t chunk = pieces(steps, chunks);
     chunks = pieces(steps, chunk);
     const Problem second =
@@ -199,7 +201,7 @@ void plan_tiles(Plan& plan, Contraction work, const Target& target) {
     const double bytes = work.bytes_of(a) + work.bytes_of(b) + (work.bytes_of(out) * static_cast<double>(chunks));
     plan.add(kernel.finish(count_of(tiles)), 1.2 * bytes, arithmetic_time(work, tile));
     if (chunks > 1) {
-        plan_reduction(plan, second, true);
+        plan_reduction(plan, second, true, target);
     }
 }
 

@@ -130,15 +130,6 @@ void check_output(const Request& request, const Term& output, Extents& extents) 
     }
 }
 
-Tensor allocate_result(const Request& request, const Extents& extents, const ops::Options& options) {
-    Shape shape;
-    for (const Label label : request.result) {
-        shape.push_back(extents.at(label));
-    }
-    return TensorView::allocate(request.inputs[0].tensor.place(), request.type, shape, {.name = options.name},
-                                options.scheme.has_value(), std::string(request.name));
-}
-
 /// `tensors` is by role.
 Problem problem_of(const Request& request, std::span<const Tensor> tensors, const Extents& extents,
                    const ops::Options& options) {
@@ -237,6 +228,15 @@ Extents check(const Request& request, const ops::Options& options) {
         check_output(request, *output, extents);
     }
     return extents;
+}
+
+Tensor allocate_result(const Request& request, const Extents& extents, const ops::Options& options) {
+    Shape shape;
+    for (const Label label : request.result) {
+        shape.push_back(extents.at(label));
+    }
+    return TensorView::allocate(request.inputs[0].tensor.place(), request.type, shape, {.name = options.name},
+                                options.scheme.has_value(), std::string(request.name));
 }
 
 Tensor perform(const Request& request, const ops::Options& options) {

@@ -49,6 +49,8 @@ using Extents = std::map<Label, std::uint64_t>;
 /// Checks all but that the work fits the device, and returns each label's extent.
 Extents check(const Request& request, const ops::Options& options);
 Tensor perform(const Request& request, const ops::Options& options);
+/// A new tensor for the result, which in a scheme starts as zeros.
+Tensor allocate_result(const Request& request, const Extents& extents, const ops::Options& options);
 
 /// Throws unless the elements of an output are plainly all in different places.
 void check_apart(const Term& output);

@@ -115,15 +115,10 @@ void TensorStorage::write(std::uint64_t offset, std::span<const std::byte> data)
     }
 }
 
-void TensorStorage::share(bool begins) {
-    ++own_writes_;
-    sharers_ += begins ? 1 : -1;
-}
-
 std::optional<std::uint64_t> TensorStorage::version() const {
     const std::optional<std::uint64_t> outer =
         core ? inspect_buffer(*core, buffer()).version : std::get<std::shared_ptr<OpaqueMemory>>(memory)->version();
-    return outer && sharers_ == 0 ? std::optional(*outer + own_writes_) : std::nullopt;
+    return outer ? std::optional(*outer + own_writes_) : std::nullopt;
 }
 
 HostBytes TensorStorage::bytes(std::uint64_t offset, std::uint64_t size) {

@@ -41,8 +41,8 @@ public:
     void read(std::uint64_t offset, std::span<std::byte> data);
     void write(std::uint64_t offset, std::span<const std::byte> data);
     HostBytes bytes(std::uint64_t offset, std::uint64_t size);
-    /// While another program shares the memory, its writes go unseen, and so no copy is kept.
-    void share(bool begins);
+    /// False if others can write the memory unseen, so that `bytes` keeps no copy.
+    bool keeps_copies() const { return place.is_host() || version().has_value(); }
 
     const Place place;
     const DType type;
@@ -64,7 +64,6 @@ private:
     std::optional<std::uint64_t> version() const;
 
     std::atomic<std::uint64_t> own_writes_{0};
-    std::atomic<int> sharers_{0};
     /// Held while copying, so that threads which want the same bytes wait for one copy.
     std::mutex copy_mutex_;
     std::vector<Piece> copies_;

@@ -198,12 +198,14 @@ Result<void> Tensor::read_element(DType wanted, const std::vector<std::uint64_t>
                  format_shape(shape()), format_shape(index));
         }
         const auto [first, end] = view_->span();
-        std::int64_t at = view_->offset() - first;
+        std::int64_t at = view_->offset();
         for (std::size_t axis = 0; axis < rank(); ++axis) {
             at += static_cast<std::int64_t>(index[axis]) * strides()[axis];
         }
-        const detail::HostBytes bytes = view_->storage->bytes(bytes_of(*view_, first), bytes_of(*view_, end - first));
-        const std::byte* found = bytes.get() + bytes_of(*view_, at);
+        // All of the view is worth copying only if later calls can use the copy.
+        const auto [from, to] = view_->storage->keeps_copies() ? std::pair(first, end) : std::pair(at, at + 1);
+        const detail::HostBytes bytes = view_->storage->bytes(bytes_of(*view_, from), bytes_of(*view_, to - from));
+        const std::byte* found = bytes.get() + bytes_of(*view_, at - from);
         if (wanted == DType::boolean) {
             *static_cast<bool*>(element) = *found != std::byte{0};
         } else {

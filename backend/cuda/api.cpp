@@ -17,6 +17,16 @@ void fail_call(CUresult result, const char* call) {
          meaning != nullptr ? meaning : "unknown to the driver");
 }
 
+std::vector<CUdevice> all_devices() {
+    int count = 0;
+    check(api().cuDeviceGetCount(&count), "cuDeviceGetCount");
+    std::vector<CUdevice> devices;
+    for (int i = 0; i < count; ++i) {
+        check(api().cuDeviceGet(&devices.emplace_back(), i), "cuDeviceGet");
+    }
+    return devices;
+}
+
 int attribute(CUdevice device, CUdevice_attribute which) {
     int value = 0;
     check(api().cuDeviceGetAttribute(&value, which, device), "cuDeviceGetAttribute");

@@ -9,6 +9,7 @@
 
 #include <functional>
 #include <utility>
+#include <vector>
 
 namespace ingot::cuda {
 
@@ -28,6 +29,8 @@ struct Api {
     INGOT_CUDA_FUNCTION(cuDeviceGetUuid);
     INGOT_CUDA_FUNCTION(cuDeviceGetAttribute);
     INGOT_CUDA_FUNCTION(cuDeviceTotalMem);
+    INGOT_CUDA_FUNCTION(cuDeviceCanAccessPeer);
+    INGOT_CUDA_FUNCTION(cuThreadExchangeStreamCaptureMode);
     INGOT_CUDA_FUNCTION(cuDevicePrimaryCtxRetain);
     INGOT_CUDA_FUNCTION(cuDevicePrimaryCtxRelease);
     INGOT_CUDA_FUNCTION(cuCtxGetCurrent);
@@ -90,13 +93,28 @@ struct Api {
     INGOT_CUDA_FUNCTION(cuGraphAddMemcpyNode);
     INGOT_CUDA_FUNCTION(cuGraphAddEmptyNode);
     INGOT_CUDA_FUNCTION(cuGraphAddChildGraphNode);
-    INGOT_CUDA_FUNCTION(cuGraphAddDependencies_v2);
+    INGOT_CUDA_FUNCTION(cuGraphGetNodes);
+    INGOT_CUDA_FUNCTION(cuGraphNodeGetType);
     INGOT_CUDA_FUNCTION(cuGraphInstantiateWithFlags);
     INGOT_CUDA_FUNCTION(cuGraphExecDestroy);
     INGOT_CUDA_FUNCTION(cuGraphExecKernelNodeSetParams);
     INGOT_CUDA_FUNCTION(cuGraphExecMemsetNodeSetParams);
     INGOT_CUDA_FUNCTION(cuGraphExecMemcpyNodeSetParams);
     INGOT_CUDA_FUNCTION(cuGraphLaunch);
+
+    /// As in 12020.
+    int version = driver_version();
+    /// Edges have kinds from CUDA 12.3 on. Before that the first is null.
+    decltype(&::cuGraphAddDependencies_v2) add_typed_edges =
+        version >= 12030 ? library.get<decltype(::cuGraphAddDependencies_v2)>("cuGraphAddDependencies_v2") : nullptr;
+    using AddEdges = CUresult(CUgraph, const CUgraphNode*, const CUgraphNode*, std::size_t);
+    AddEdges* add_edges = version < 12030 ? library.get<AddEdges>("cuGraphAddDependencies") : nullptr;
+
+    /// Zero if the driver does not say.
+    int driver_version() const {
+        int found = 0;
+        return cuDriverGetVersion(&found) == CUDA_SUCCESS ? found : 0;
+    }
 };
 
 /// Throws `unavailable` if there is no driver.
@@ -110,12 +128,15 @@ inline void check(CUresult result, const char* call) {
     }
 }
 
+std::vector<CUdevice> all_devices();
 int attribute(CUdevice device, CUdevice_attribute which);
 
-/// Makes a context current on this thread, and puts the caller's back afterwards.
+/// Makes a context current on this thread, and puts the caller's back afterwards. Meanwhile the thread takes no notice
+/// of other streams' captures, which would otherwise make its queries and allocations fail, and be spoiled by them.
 class Current {
 public:
     explicit Current(CUcontext context) noexcept {
+        api().cuThreadExchangeStreamCaptureMode(&capture_mode_);
         CUcontext previous = nullptr;
         api().cuCtxGetCurrent(&previous);
         // If this fails, so does the call that needed the context.
@@ -129,10 +150,12 @@ public:
         if (pushed_) {
             api().cuCtxPopCurrent(nullptr);
         }
+        api().cuThreadExchangeStreamCaptureMode(&capture_mode_);
     }
 
 private:
     bool pushed_;
+    CUstreamCaptureMode capture_mode_ = CU_STREAM_CAPTURE_MODE_RELAXED;
 };
 
 /// Owns an object of a context. `destroy` is the member of `Api` that releases it.

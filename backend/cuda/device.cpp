@@ -8,11 +8,18 @@
 
 namespace ingot::cuda {
 
+CompileTarget target_of(CUdevice device) {
+    const int architecture = (10 * attribute(device, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR)) +
+                             attribute(device, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR);
+    return {.format = Target::cubin,
+            .architecture = static_cast<std::uint32_t>(architecture),
+            .cuda_version = static_cast<std::uint32_t>(api().version)};
+}
+
 Device::Device(CUdevice device, AdapterInfo adapter, const CudaAdoption& engine, bool busy_waits)
     : device_(device),
       adapter_(std::move(adapter)),
-      architecture_(static_cast<std::uint32_t>((10 * attribute(device, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR)) +
-                                               attribute(device, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR))),
+      target_(target_of(device)),
       is_primary_(engine.context == nullptr),
       busy_waits_(busy_waits),
       first_stream_(engine.stream),

@@ -10,6 +10,8 @@
 
 namespace ingot::cuda {
 
+CompileTarget target_of(CUdevice device);
+
 /// An engine's context, or else one GPU's primary context, which is also the CUDA runtime's and so PyTorch's.
 class Device final : public driver::Device {
 public:
@@ -20,7 +22,7 @@ public:
     Device& operator=(Device&&) = delete;
     ~Device() override;
 
-    CompileTarget target() const override { return {Target::cubin, architecture_}; }
+    CompileTarget target() const override { return target_; }
     bool needs_barriers() const override { return false; }
     Result<std::unique_ptr<driver::Memory>> allocate(const driver::MemoryDesc& desc) override;
     Result<std::unique_ptr<driver::Queue>> create_queue(driver::QueueRole role) override;
@@ -36,13 +38,13 @@ public:
 
     CUdevice ordinal() const { return device_; }
     CUcontext context() const { return context_; }
-    bool has_dependent_launch() const { return architecture_ >= 90; }
+    bool has_dependent_launch() const { return target_.architecture >= 90; }
     const AdapterInfo& adapter() const { return adapter_; }
 
 private:
     CUdevice device_;
     AdapterInfo adapter_;
-    std::uint32_t architecture_;
+    CompileTarget target_;
     bool is_primary_;
     bool busy_waits_;
     /// The engine's, until a context has taken it.

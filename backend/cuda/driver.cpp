@@ -1,6 +1,7 @@
 #include "backend/cuda/driver.hpp"
 
 #include "backend/cuda/device.hpp"
+#include "slang/compiler.hpp"
 #include "support/texture_format.hpp"
 
 #include <algorithm>
@@ -79,18 +80,20 @@ public:
             fail(ErrorCode::unavailable, "the CUDA driver finds no GPU");
         }
         check(started, "cuInit");
-        int version = 0;
-        int count = 0;
-        check(api().cuDriverGetVersion(&version), "cuDriverGetVersion");
-        check(api().cuDeviceGetCount(&count), "cuDeviceGetCount");
-        if (engine.context != nullptr) {
-            devices_.push_back(device_of(engine));
+        // A GPU that no NVRTC can serve is left out, so that the next backend is tried instead.
+        std::string refusals;
+        for (const CUdevice device : engine.context != nullptr ? std::vector{device_of(engine)} : all_devices()) {
+            AdapterInfo adapter = describe(device, api().version);
+            if (const Result<void> served = guarded([&] { check_nvrtc(target_of(device)); })) {
+                devices_.push_back(device);
+                adapters_.push_back(std::move(adapter));
+            } else {
+                refusals += fmt::format("{}no shader can be compiled for {} on {}: {}", refusals.empty() ? "" : "\n",
+                                        adapter.name, adapter.driver, served.error().message);
+            }
         }
-        for (int i = 0; i < count && engine.context == nullptr; ++i) {
-            check(api().cuDeviceGet(&devices_.emplace_back(), i), "cuDeviceGet");
-        }
-        for (const CUdevice device : devices_) {
-            adapters_.push_back(describe(device, version));
+        if (adapters_.empty() && !refusals.empty()) {
+            fail(ErrorCode::unavailable, "{}", refusals);
         }
     }
 
@@ -120,6 +123,11 @@ ingot::Result<std::shared_ptr<ingot::GpuBackend>> ingot::adopt_cuda(const CudaAd
     return guarded([&] {
         if (engine.context == nullptr) {
             fail(ErrorCode::invalid_argument, "the context to adopt is null");
+        }
+        if (engine.stream == CU_STREAM_PER_THREAD) {
+            fail(ErrorCode::invalid_argument,
+                 "CU_STREAM_PER_THREAD cannot be adopted, because it names another stream on each thread; create a "
+                 "stream, or give CU_STREAM_LEGACY");
         }
         return std::make_shared<GpuBackend>(std::make_unique<cuda::Driver>(engine));
     });

@@ -32,6 +32,24 @@ CUDA_MEMCPY3D parameters_of(const driver::Copy& copy) {
             .Depth = 1};
 }
 
+void refuse_allocations(CUgraph captured) {
+    std::size_t count = 0;
+    check(api().cuGraphGetNodes(captured, nullptr, &count), "cuGraphGetNodes");
+    std::vector<CUgraphNode> nodes(count);
+    if (count != 0) {
+        check(api().cuGraphGetNodes(captured, nodes.data(), &count), "cuGraphGetNodes");
+    }
+    for (CUgraphNode node : nodes) {
+        CUgraphNodeType type{};
+        check(api().cuGraphNodeGetType(node, &type), "cuGraphNodeGetType");
+        if (type == CU_GRAPH_NODE_TYPE_MEM_ALLOC || type == CU_GRAPH_NODE_TYPE_MEM_FREE) {
+            fail(ErrorCode::unsupported,
+                 "a native node allocates or frees memory on its stream, which CUDA forbids in a part of a graph; "
+                 "declare a transient for it instead");
+        }
+    }
+}
+
 }  // namespace
 
 void call_native(const driver::Native& native, CUstream stream) {
@@ -96,7 +114,8 @@ void Graph::find_chains(const driver::GraphDesc& desc) {
     std::vector<bool> small(count);
     starts_early_.resize(count);
     chained_.resize(count);
-    for (std::size_t node = 0; node < count && device_.has_dependent_launch(); ++node) {
+    const bool can_chain = device_.has_dependent_launch() && api().add_typed_edges != nullptr;
+    for (std::size_t node = 0; node < count && can_chain; ++node) {
         translate(desc.operations[node], desc.arguments,
                   Overloaded{[&](KernelCall&& call) { small[node] = call.is_small(); }, [](const auto&) {}});
         const std::vector<std::uint32_t>& before = desc.dependencies[node];
@@ -138,6 +157,7 @@ void Graph::add_native(const driver::Native& native, CUgraphNode* node) {
     const CUresult ended = api().cuStreamEndCapture(stream.get(), captured.out());
     unwrap(recorded);
     check(ended, "capturing a native node");
+    refuse_allocations(captured.get());
     check(api().cuGraphAddChildGraphNode(node, graph_.get(), nullptr, 0, captured.get()), "cuGraphAddChildGraphNode");
 }
 
@@ -158,7 +178,9 @@ void Graph::add_edges(const driver::GraphDesc& desc, bool early) {
                                        .type = CU_GRAPH_DEPENDENCY_TYPE_PROGRAMMATIC};
     const std::vector<CUgraphEdgeData> edges(from.size(), early ? programmatic : CUgraphEdgeData{});
     if (!edges.empty()) {
-        check(api().cuGraphAddDependencies_v2(graph_.get(), from.data(), to.data(), edges.data(), edges.size()),
+        check(api().add_typed_edges != nullptr
+                  ? api().add_typed_edges(graph_.get(), from.data(), to.data(), edges.data(), edges.size())
+                  : api().add_edges(graph_.get(), from.data(), to.data(), edges.size()),
               "cuGraphAddDependencies");
     }
 }

@@ -5,6 +5,7 @@
 
 #include <algorithm>
 #include <deque>
+#include <mutex>
 
 namespace ingot::cuda {
 namespace {
@@ -68,6 +69,7 @@ public:
         const Current current(device.context());
         properties_.type = CU_MEM_ALLOCATION_TYPE_PINNED;
         properties_.location = {CU_MEM_LOCATION_TYPE_DEVICE, device.ordinal()};
+        access_.push_back({properties_.location, CU_MEM_ACCESS_FLAGS_PROT_READWRITE});
         check(api().cuMemGetAllocationGranularity(&granularity_, &properties_, CU_MEM_ALLOC_GRANULARITY_RECOMMENDED),
               "cuMemGetAllocationGranularity");
         const std::uint64_t total = device.adapter().memory_bytes;
@@ -94,6 +96,30 @@ public:
         return grown;
     }
 
+    // Enabling peer access does not cover mapped memory.
+    Result<void> open_to_peers() override {
+        return guarded([&] {
+            const Current current(device_.context());
+            const std::scoped_lock lock(peers_mutex_);
+            if (is_open_) {
+                return;
+            }
+            std::vector<CUmemAccessDesc> access = access_;
+            for (const CUdevice peer : all_devices()) {
+                int can = 0;
+                check(api().cuDeviceCanAccessPeer(&can, peer, device_.ordinal()), "cuDeviceCanAccessPeer");
+                if (can != 0 && peer != device_.ordinal()) {
+                    access.push_back({{CU_MEM_LOCATION_TYPE_DEVICE, peer}, CU_MEM_ACCESS_FLAGS_PROT_READWRITE});
+                }
+            }
+            if (access.size() > 1) {
+                check(api().cuMemSetAccess(address(), size_, access.data(), access.size()), "cuMemSetAccess");
+            }
+            access_ = std::move(access);
+            is_open_ = true;
+        });
+    }
+
 private:
     void grow(std::uint64_t size) {
         const std::uint64_t start = size_;
@@ -110,8 +136,8 @@ private:
             size_ += length;
         }
         if (size_ > start) {
-            const CUmemAccessDesc access{properties_.location, CU_MEM_ACCESS_FLAGS_PROT_READWRITE};
-            check(api().cuMemSetAccess(address() + start, size_ - start, &access, 1), "cuMemSetAccess");
+            check(api().cuMemSetAccess(address() + start, size_ - start, access_.data(), access_.size()),
+                  "cuMemSetAccess");
         }
     }
 
@@ -125,6 +151,11 @@ private:
     bool can_resize_;
     CUmemAllocationProp properties_{};
     std::size_t granularity_ = 0;
+    /// The device, and once it is open its peers. Buffers that share the memory can open it at once, but none of those
+    /// can grow it.
+    std::vector<CUmemAccessDesc> access_;
+    bool is_open_ = false;
+    std::mutex peers_mutex_;
     std::unique_ptr<Span<&Api::cuMemAddressFree>> range_;
     std::deque<Span<&Api::cuMemUnmap>> pieces_;
     std::uint64_t size_ = 0;

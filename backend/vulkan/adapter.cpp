@@ -42,7 +42,7 @@ void choose_queues(const InstanceApi& api, Adapter& adapter, const VulkanAdoptio
                                                  : adapter.queue_count == 0 || (flags & VK_QUEUE_GRAPHICS_BIT) == 0;
         if ((flags & VK_QUEUE_COMPUTE_BIT) != 0 && is_better) {
             adapter.queue_family = i;
-            adapter.has_timestamps = families[i].timestampValidBits != 0;
+            adapter.timestamp_bits = families[i].timestampValidBits;
             adapter.queue_count = std::min(families[i].queueCount, 8U);
         }
     }
@@ -82,7 +82,8 @@ CompileTarget target_of(const VkPhysicalDeviceVulkan12Properties& has) {
                                  has.shaderSignedZeroInfNanPreserveFloat32, has.shaderSignedZeroInfNanPreserveFloat64),
         .rounds_to_nearest = widths(has.roundingModeIndependence, has.shaderRoundingModeRTEFloat16,
                                     has.shaderRoundingModeRTEFloat32, has.shaderRoundingModeRTEFloat64),
-        .loads_speculatively = has.driverID == VK_DRIVER_ID_MESA_LLVMPIPE};
+        .loads_speculatively = has.driverID == VK_DRIVER_ID_MESA_LLVMPIPE,
+        .ends_long_loops = has.driverID == VK_DRIVER_ID_MESA_LLVMPIPE};
 }
 
 void describe_properties(const InstanceApi& api, Adapter& adapter, std::uint32_t version) {
@@ -92,10 +93,19 @@ void describe_properties(const InstanceApi& api, Adapter& adapter, std::uint32_t
                                            .pNext = version >= VK_API_VERSION_1_3 ? &maintenance : nullptr};
     VkPhysicalDeviceVulkan11Properties v11{.sType = VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_VULKAN_1_1_PROPERTIES,
                                            .pNext = &v12};
-    VkPhysicalDeviceProperties2 core{.sType = VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_PROPERTIES_2, .pNext = &v11};
+    VkPhysicalDeviceSubgroupSizeControlProperties sizes{
+        .sType = VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_SUBGROUP_SIZE_CONTROL_PROPERTIES, .pNext = &v11};
+    const bool sizes_subgroups = adapter.features.subgroup_size.subgroupSizeControl != 0;
+    VkPhysicalDeviceProperties2 core{.sType = VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_PROPERTIES_2,
+                                     .pNext = sizes_subgroups ? static_cast<void*>(&sizes) : &v11};
     api.vkGetPhysicalDeviceProperties2(adapter.physical, &core);
     api.vkGetPhysicalDeviceMemoryProperties(adapter.physical, &adapter.memory);
     adapter.wave_features = v11.subgroupSupportedOperations;
+    if ((sizes.requiredSubgroupSizeStages & VK_SHADER_STAGE_COMPUTE_BIT) != 0 &&
+        sizes.minSubgroupSize != sizes.maxSubgroupSize) {
+        adapter.max_sized_subgroups = sizes.maxComputeWorkgroupSubgroups;
+    }
+    std::ranges::copy(v11.driverUUID, adapter.driver_uuid.begin());
     adapter.target = target_of(v12);
 
     AdapterInfo& info = adapter.info;
@@ -143,7 +153,7 @@ void describe_properties(const InstanceApi& api, Adapter& adapter, std::uint32_t
                    .max_texture_size_2d = std::min(limits.maxImageDimension2D, 32768U),
                    .max_texture_size_3d = std::min(limits.maxImageDimension3D, 32768U),
                    .max_texture_handles = info.capabilities.texture_handles ? heap : 0};
-    info.formats = supported_formats(api, adapter.physical, features.core.features);
+    info.formats = supported_formats(api, adapter.physical, features.core.features, version);
 }
 
 }  // namespace

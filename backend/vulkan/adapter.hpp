@@ -16,12 +16,16 @@ struct Adapter {
     CompileTarget target;
     VkPhysicalDeviceLimits limits{};
     VkSubgroupFeatureFlags wave_features = 0;
+    /// The most subgroups in a group whose subgroup size is given, or zero if none can be given.
+    std::uint32_t max_sized_subgroups = 0;
+    std::array<std::uint8_t, 16> driver_uuid{};
     VkPhysicalDeviceMemoryProperties memory{};
     std::uint32_t queue_family = 0;
     std::uint32_t queue_count = 0;
     /// The families that share buffers and images, if there are several.
     std::vector<std::uint32_t> sharing_families;
-    bool has_timestamps = false;
+    /// Zero if its queues have no timestamps.
+    std::uint32_t timestamp_bits = 0;
     float timestamp_period = 1;
 };
 

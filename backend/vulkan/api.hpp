@@ -36,7 +36,9 @@ struct InstanceApi {
     INGOT_INSTANCE_FUNCTION(vkGetPhysicalDeviceFeatures2);
     INGOT_INSTANCE_FUNCTION(vkGetPhysicalDeviceMemoryProperties);
     INGOT_INSTANCE_FUNCTION(vkGetPhysicalDeviceQueueFamilyProperties);
-    INGOT_INSTANCE_FUNCTION(vkGetPhysicalDeviceFormatProperties);
+    INGOT_INSTANCE_FUNCTION(vkGetPhysicalDeviceFormatProperties2);
+    INGOT_INSTANCE_FUNCTION(vkGetPhysicalDeviceImageFormatProperties2);
+    INGOT_INSTANCE_FUNCTION(vkGetPhysicalDeviceExternalBufferProperties);
     INGOT_INSTANCE_FUNCTION(vkGetPhysicalDeviceExternalSemaphoreProperties);
     INGOT_INSTANCE_FUNCTION(vkCreateDevice);
     INGOT_INSTANCE_FUNCTION(vkDestroyDevice);

@@ -40,13 +40,15 @@ Device::Device(const InstanceApi& instance, const Adapter& adapter, const Vulkan
               {instance.vkDestroyDevice}),
       api_{instance.vkGetDeviceProcAddr, device_ ? device_.get() : engine.device},
       heap_(api_, adapter.info.limits.max_texture_handles),
-      samplers_(api_) {
+      samplers_(api_),
+      sender_(api_, adapter.info.type == AdapterType::cpu) {
     for (std::uint32_t i = 0; device_ && i < adapter.queue_count; ++i) {
         api_.vkGetDeviceQueue(api_.device, adapter.queue_family, i, &queues_.emplace_back().queue);
     }
     for (const VulkanQueue& given : engine.queues) {
         queues_.emplace_back().queue = given.queue;
         queues_.back().engine_lock = given.lock;
+        queues_.back().is_known_outside = true;
     }
 }
 

@@ -1,29 +1,18 @@
 #pragma once
 
 #include "backend/vulkan/adapter.hpp"
-
 #include "backend/vulkan/descriptors.hpp"
+#include "backend/vulkan/image_memory.hpp"
+#include "backend/vulkan/sender.hpp"
 
 #include <ingot/driver.hpp>
 
-#include <atomic>
 #include <deque>
 #include <mutex>
 
 namespace ingot::vulkan {
 
 class Pipeline;
-
-/// A `VkQueue`. There are few, so Ingot's queues share them.
-struct SharedQueue {
-    void lock() { engine_lock.lock ? engine_lock.lock() : mutex.lock(); }
-    void unlock() { engine_lock.lock ? engine_lock.unlock() : mutex.unlock(); }
-
-    VkQueue queue = VK_NULL_HANDLE;
-    QueueLock engine_lock;
-    std::mutex mutex;
-    std::atomic<std::uint32_t> users{0};
-};
 
 class Device final : public driver::Device {
 public:
@@ -43,6 +32,7 @@ public:
                                                               const PipelineOptions& options) override;
     Result<std::unique_ptr<driver::Graph>> create_graph(const driver::GraphDesc& desc) override;
     double timestamp_period() const override { return adapter_.timestamp_period; }
+    std::uint32_t timestamp_bits() const override { return adapter_.timestamp_bits; }
     Result<std::unique_ptr<driver::Image>> create_image(const driver::ImageDesc& desc) override;
     Result<std::unique_ptr<driver::Semaphore>> create_semaphore(const driver::SemaphoreDesc& desc) override;
     Result<driver::WrappedMemory> wrap_memory(const NativeBuffer& buffer) override;
@@ -53,6 +43,8 @@ public:
     const Adapter& adapter() const { return adapter_; }
     TextureHeap& heap() { return heap_; }
     Samplers& samplers() { return samplers_; }
+    ImageMemory& image_memory() { return image_memory_; }
+    Sender& sender() { return sender_; }
 
     /// Builds the kernel that checks indirect counts, the first time.
     void prepare_guard();
@@ -73,7 +65,9 @@ private:
     DeviceApi api_;
     TextureHeap heap_;
     Samplers samplers_;
+    ImageMemory image_memory_{*this};
     std::deque<SharedQueue> queues_;
+    Sender sender_;
     std::mutex guard_mutex_;
     std::unique_ptr<Pipeline> guard_;
 };

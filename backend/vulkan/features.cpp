@@ -72,7 +72,8 @@ VulkanFeatures query_features(const InstanceApi& api, VkPhysicalDevice physical)
          {VK_EXT_SHADER_ATOMIC_FLOAT_EXTENSION_NAME, VK_EXT_SHADER_ATOMIC_FLOAT_2_EXTENSION_NAME,
           VK_KHR_SHADER_INTEGER_DOT_PRODUCT_EXTENSION_NAME, VK_KHR_EXTERNAL_MEMORY_FD_EXTENSION_NAME,
           VK_KHR_EXTERNAL_SEMAPHORE_FD_EXTENSION_NAME, VK_NV_SHADER_SUBGROUP_PARTITIONED_EXTENSION_NAME,
-          VK_KHR_SHADER_NON_SEMANTIC_INFO_EXTENSION_NAME, VK_KHR_SHADER_CLOCK_EXTENSION_NAME}) {
+          VK_KHR_SHADER_NON_SEMANTIC_INFO_EXTENSION_NAME, VK_KHR_SHADER_CLOCK_EXTENSION_NAME,
+          VK_EXT_SUBGROUP_SIZE_CONTROL_EXTENSION_NAME}) {
         if (std::ranges::any_of(offered,
                                 [&](const auto& each) { return std::string_view(each.extensionName) == name; })) {
             all.extensions.push_back(name);
@@ -85,8 +86,9 @@ VulkanFeatures query_features(const InstanceApi& api, VkPhysicalDevice physical)
                         .atomic_float2 = all.atomic_float2,
                         .dot_product = all.dot_product,
                         .clock = all.clock,
-                        .extensions = all.extensions};
-    used.atomic_float.pNext = used.atomic_float2.pNext = used.dot_product.pNext = nullptr;
+                        .extensions = all.extensions,
+                        .subgroup_size = all.subgroup_size};
+    used.atomic_float.pNext = used.atomic_float2.pNext = used.dot_product.pNext = used.clock.pNext = nullptr;
     for (const auto feature :
          {&Core::shaderInt16, &Core::shaderInt64, &Core::shaderFloat64, &Core::shaderImageGatherExtended,
           &Core::shaderStorageImageExtendedFormats, &Core::shaderStorageImageReadWithoutFormat,
@@ -121,10 +123,13 @@ void keep_enabled(VulkanFeatures& features, const VkDeviceCreateInfo& created) {
     const auto keep = [&]<class... Struct>(Struct&... wanted) {
         (intersect(wanted, enabled<Struct>(created, wanted.sType)), ...);
     };
-    keep(features.v11, features.atomic_float, features.atomic_float2, features.dot_product, features.clock);
-    features.dot_product.shaderIntegerDotProduct |=
-        enabled<VkPhysicalDeviceVulkan13Features>(created, VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_VULKAN_1_3_FEATURES)
-            .shaderIntegerDotProduct;
+    keep(features.v11, features.atomic_float, features.atomic_float2, features.dot_product, features.clock,
+         features.subgroup_size);
+    const auto v13 =
+        enabled<VkPhysicalDeviceVulkan13Features>(created, VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_VULKAN_1_3_FEATURES);
+    features.dot_product.shaderIntegerDotProduct |= v13.shaderIntegerDotProduct;
+    features.subgroup_size.subgroupSizeControl |= v13.subgroupSizeControl;
+    features.subgroup_size.computeFullSubgroups |= v13.computeFullSubgroups;
     const std::span extensions(created.ppEnabledExtensionNames, created.enabledExtensionCount);
     std::erase_if(features.extensions,
                   [&](std::string_view name) { return std::ranges::find(extensions, name) == extensions.end(); });
@@ -154,6 +159,7 @@ VkPhysicalDeviceFeatures2* ingot::VulkanFeatures::chain(void* next) {
     link(atomic_float2, VK_EXT_SHADER_ATOMIC_FLOAT_2_EXTENSION_NAME);
     link(dot_product, VK_KHR_SHADER_INTEGER_DOT_PRODUCT_EXTENSION_NAME);
     link(clock, VK_KHR_SHADER_CLOCK_EXTENSION_NAME);
+    link(subgroup_size, VK_EXT_SUBGROUP_SIZE_CONTROL_EXTENSION_NAME);
     *last = next;
     return &core;
 }

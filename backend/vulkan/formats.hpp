@@ -19,6 +19,7 @@ struct FormatNames {
 FormatNames names_of(TextureFormat format);
 
 std::map<TextureFormat, FormatSupport> supported_formats(const InstanceApi& api, VkPhysicalDevice physical,
-                                                         const VkPhysicalDeviceFeatures& features);
+                                                         const VkPhysicalDeviceFeatures& features,
+                                                         std::uint32_t version);
 
 }  // namespace ingot::vulkan

@@ -20,7 +20,7 @@ Graph::Graph(const Device& device, const driver::GraphDesc& desc) : device_(devi
         parts_.query_count += std::holds_alternative<driver::Timestamp>(desc.operations[i]) ? 1U : 0U;
     }
     if (parts_.query_count != 0) {
-        if (!device.adapter().has_timestamps) {
+        if (device.adapter().timestamp_bits == 0) {
             fail(ErrorCode::unsupported, "{} has no timestamps on its compute queues", device.adapter().info.name);
         }
         const DeviceApi& api = device.api();

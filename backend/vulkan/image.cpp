@@ -38,23 +38,55 @@ Image::Image(Device& device, const driver::ImageDesc& desc)
     usage_ = basic_usage | storage | (desc_.render_target ? VkImageUsageFlags{VK_IMAGE_USAGE_COLOR_ATTACHMENT_BIT} : 0);
     const VkExternalMemoryImageCreateInfo external{VK_STRUCTURE_TYPE_EXTERNAL_MEMORY_IMAGE_CREATE_INFO, nullptr,
                                                    shared_memory_type};
-    const VkImageCreateInfo info{.sType = VK_STRUCTURE_TYPE_IMAGE_CREATE_INFO,
-                                 .pNext = desc_.shareable || is_imported_ ? &external : nullptr,
-                                 .imageType = desc_.dimensions == 3 ? VK_IMAGE_TYPE_3D : VK_IMAGE_TYPE_2D,
-                                 .format = names_of(desc_.format).vulkan,
-                                 .extent = {desc_.size.width, desc_.size.height, desc_.size.depth},
-                                 .mipLevels = desc_.mip_levels,
-                                 .arrayLayers = 1,
-                                 .samples = VK_SAMPLE_COUNT_1_BIT,
-                                 .usage = usage_};
+    const driver::MemoryDesc sharing{.shareable = desc_.shareable, .imported = desc.imported};
+    const bool is_shared = desc_.shareable || is_imported_;
+    VkImageCreateInfo info{.sType = VK_STRUCTURE_TYPE_IMAGE_CREATE_INFO,
+                           .pNext = is_shared ? &external : nullptr,
+                           .imageType = desc_.dimensions == 3 ? VK_IMAGE_TYPE_3D : VK_IMAGE_TYPE_2D,
+                           .format = names_of(desc_.format).vulkan,
+                           .extent = {desc_.size.width, desc_.size.height, desc_.size.depth},
+                           .mipLevels = desc_.mip_levels,
+                           .arrayLayers = 1,
+                           .samples = VK_SAMPLE_COUNT_1_BIT};
+    if (is_shared) {
+        fit_usage_to_sharing(info, sharing);
+    }
+    info.usage = usage_;
     own_image_ = create(api.device, api.vkCreateImage, api.vkDestroyImage, among_families(device.adapter(), info),
                         "vkCreateImage");
     image_ = own_image_.get();
     VkMemoryRequirements needs{};
     api.vkGetImageMemoryRequirements(api.device, image_, &needs);
-    backing_ =
-        Backing(device, {.shareable = desc_.shareable, .imported = desc.imported}, needs, VK_NULL_HANDLE, image_);
-    check(api.vkBindImageMemory(api.device, image_, backing_.get(), 0), "vkBindImageMemory");
+    if (is_shared) {
+        backing_ = Backing(device, sharing, needs, VK_NULL_HANDLE, image_);
+        place_.memory = backing_.get();
+    } else {
+        place_ = device.image_memory().allocate(needs);
+    }
+    check(api.vkBindImageMemory(api.device, image_, place_.memory, place_.offset), "vkBindImageMemory");
+}
+
+void Image::fit_usage_to_sharing(const VkImageCreateInfo& info, const driver::MemoryDesc& sharing) {
+    const VkPhysicalDeviceExternalImageFormatInfo handle{VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_EXTERNAL_IMAGE_FORMAT_INFO,
+                                                         nullptr, shared_memory_type};
+    for (const VkImageUsageFlags usage : {usage_, usage_ & ~VkImageUsageFlags{VK_IMAGE_USAGE_STORAGE_BIT}}) {
+        const VkPhysicalDeviceImageFormatInfo2 asked{VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_IMAGE_FORMAT_INFO_2,
+                                                     &handle,
+                                                     info.format,
+                                                     info.imageType,
+                                                     info.tiling,
+                                                     usage};
+        VkExternalImageFormatProperties external{.sType = VK_STRUCTURE_TYPE_EXTERNAL_IMAGE_FORMAT_PROPERTIES};
+        VkImageFormatProperties2 properties{VK_STRUCTURE_TYPE_IMAGE_FORMAT_PROPERTIES_2, &external};
+        if (device_.instance().vkGetPhysicalDeviceImageFormatProperties2(device_.adapter().physical, &asked,
+                                                                         &properties) == VK_SUCCESS &&
+            can_share(external.externalMemoryProperties, sharing)) {
+            usage_ = usage;
+            return;
+        }
+    }
+    fail(ErrorCode::unsupported, "{} cannot {} a {}D texture of {} in this way", device_.adapter().info.name,
+         is_imported_ ? "import" : "export", desc_.dimensions, to_string(desc_.format));
 }
 
 Image::~Image() {
@@ -98,23 +130,25 @@ Result<std::uint64_t> Image::slot_entry(driver::MipRange levels, std::uint64_t /
     });
 }
 
+VkImageMemoryBarrier Image::barrier() const {
+    return {.sType = VK_STRUCTURE_TYPE_IMAGE_MEMORY_BARRIER,
+            .oldLayout = VK_IMAGE_LAYOUT_GENERAL,
+            .newLayout = VK_IMAGE_LAYOUT_GENERAL,
+            .srcQueueFamilyIndex = VK_QUEUE_FAMILY_IGNORED,
+            .dstQueueFamilyIndex = VK_QUEUE_FAMILY_IGNORED,
+            .image = image_,
+            .subresourceRange = {VK_IMAGE_ASPECT_COLOR_BIT, 0, desc_.mip_levels, 0, 1}};
+}
+
 void Image::start(VkCommandBuffer commands) const {
-    if (!own_image_) {
+    if (!own_image_ || is_imported_) {
         return;
     }
-    const Adapter& adapter = device_.adapter();
-    const VkImageMemoryBarrier barrier{
-        .sType = VK_STRUCTURE_TYPE_IMAGE_MEMORY_BARRIER,
-        .dstAccessMask = VK_ACCESS_MEMORY_READ_BIT | VK_ACCESS_MEMORY_WRITE_BIT,
-        .oldLayout = is_imported_ ? VK_IMAGE_LAYOUT_GENERAL : VK_IMAGE_LAYOUT_UNDEFINED,
-        .newLayout = VK_IMAGE_LAYOUT_GENERAL,
-        .srcQueueFamilyIndex = is_imported_ ? VK_QUEUE_FAMILY_EXTERNAL : VK_QUEUE_FAMILY_IGNORED,
-        .dstQueueFamilyIndex =
-            is_imported_ && adapter.sharing_families.empty() ? adapter.queue_family : VK_QUEUE_FAMILY_IGNORED,
-        .image = image_,
-        .subresourceRange = {VK_IMAGE_ASPECT_COLOR_BIT, 0, desc_.mip_levels, 0, 1}};
+    VkImageMemoryBarrier first = barrier();
+    first.dstAccessMask = VK_ACCESS_MEMORY_READ_BIT | VK_ACCESS_MEMORY_WRITE_BIT;
+    first.oldLayout = VK_IMAGE_LAYOUT_UNDEFINED;
     device_.api().vkCmdPipelineBarrier(commands, VK_PIPELINE_STAGE_TOP_OF_PIPE_BIT, VK_PIPELINE_STAGE_ALL_COMMANDS_BIT,
-                                       0, 0, nullptr, 0, nullptr, 1, &barrier);
+                                       0, 0, nullptr, 0, nullptr, 1, &first);
 }
 
 void record_copy(const DeviceApi& api, VkCommandBuffer commands, const driver::ImageCopy& copy) {

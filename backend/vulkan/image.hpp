@@ -34,8 +34,13 @@ public:
 
     /// Records a `driver::ImageStart`.
     void start(VkCommandBuffer commands) const;
+    /// A barrier over all of it that changes nothing yet.
+    VkImageMemoryBarrier barrier() const;
+    bool is_imported() const { return is_imported_; }
 
 private:
+    /// Leaves out storage if only that keeps it from being shared, and otherwise throws unless it can be.
+    void fit_usage_to_sharing(const VkImageCreateInfo& info, const driver::MemoryDesc& sharing);
     /// Needs the mutex.
     ImageView& view(driver::MipRange levels);
 
@@ -43,7 +48,9 @@ private:
     TextureDesc desc_;
     bool is_imported_;
     VkImageUsageFlags usage_ = 0;
+    /// The first if it is shareable or imported, and otherwise the second.
     Backing backing_;
+    ImageMemory::Place place_;
     Unique<VkImage> own_image_;
     VkImage image_ = VK_NULL_HANDLE;
     std::mutex mutex_;

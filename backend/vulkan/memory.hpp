@@ -4,11 +4,17 @@
 
 namespace ingot::vulkan {
 
-/// The `VkDeviceMemory` of one buffer or image.
+/// Throws unless one of the `allowed` types is of this kind.
+std::uint32_t choose_memory_type(const Adapter& adapter, std::uint32_t allowed, driver::MemoryKind kind);
+
+/// Whether a handle with these properties can be exported or imported, as `desc` asks.
+bool can_share(const VkExternalMemoryProperties& properties, const driver::MemoryDesc& desc);
+
+/// The `VkDeviceMemory` of one buffer or image, or of a block of images.
 class Backing {
 public:
     Backing() = default;
-    /// One of the last two is null.
+    /// At least one of the last two is null.
     Backing(const Device& device, const driver::MemoryDesc& desc, const VkMemoryRequirements& needs, VkBuffer buffer,
             VkImage image);
 
@@ -16,7 +22,8 @@ public:
     Result<SharedMemory> export_memory() const;
 
 private:
-    const DeviceApi* api_ = nullptr;
+    const Device* device_ = nullptr;
+    std::uint32_t type_ = 0;
     Unique<VkDeviceMemory> memory_;
     std::uint64_t size_ = 0;
 };

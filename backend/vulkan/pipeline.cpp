@@ -14,6 +14,11 @@ namespace {
 /// What every Vulkan device has, and so the most that a shader's code uses.
 constexpr std::uint32_t push_constant_bytes = 128;
 
+bool is_for_waves(std::uint32_t capability) {
+    return (capability >= spv::CapabilityGroupNonUniform && capability <= spv::CapabilityGroupNonUniformQuad) ||
+           capability == spv::CapabilityGroupNonUniformPartitionedNV;
+}
+
 void check_counts(const Adapter& adapter, std::span<const VkDescriptorType> types) {
     const auto at_most = [&](VkDescriptorType type, std::uint32_t limit, const char* noun) {
         if (const auto count = std::ranges::count(types, type); count > limit) {
@@ -48,9 +53,24 @@ Pipeline::Pipeline(Device& device, const CompiledShader& shader)
         code_ = shader.code;
     }
     check_support(device.adapter(), code_.empty() ? shader : with_formats(trial));
+    if (std::ranges::any_of(shader.capabilities, is_for_waves)) {
+        choose_subgroups(shader.reflection.group_size);
+    }
     create_layout(std::ranges::count(shader.capabilities, spv::CapabilityRuntimeDescriptorArray) != 0);
     if (code_.empty()) {
         pipeline_ = compile(shader.code);
+    }
+}
+
+// Unless it is told, a driver may run subgroups with fewer lanes than it says that they have, as Intel's does.
+void Pipeline::choose_subgroups(std::array<std::uint32_t, 3> group_size) {
+    const Adapter& adapter = device_.adapter();
+    const std::uint32_t lanes = adapter.info.limits.wave_size;
+    if (group_size[0] * group_size[1] * group_size[2] <= adapter.max_sized_subgroups * lanes) {
+        subgroup_size_ = lanes;
+    }
+    if (adapter.features.subgroup_size.computeFullSubgroups != 0 && group_size[0] % lanes == 0) {
+        stage_flags_ = VK_PIPELINE_SHADER_STAGE_CREATE_REQUIRE_FULL_SUBGROUPS_BIT;
     }
 }
 
@@ -84,8 +104,12 @@ Unique<VkPipeline> Pipeline::compile(std::span<const std::byte> code) const {
                                          .pCode = reinterpret_cast<const std::uint32_t*>(code.data())};
     const auto module =
         create(api.device, api.vkCreateShaderModule, api.vkDestroyShaderModule, words, "vkCreateShaderModule");
+    const VkPipelineShaderStageRequiredSubgroupSizeCreateInfo size{
+        VK_STRUCTURE_TYPE_PIPELINE_SHADER_STAGE_REQUIRED_SUBGROUP_SIZE_CREATE_INFO, nullptr, subgroup_size_};
     const VkComputePipelineCreateInfo info{.sType = VK_STRUCTURE_TYPE_COMPUTE_PIPELINE_CREATE_INFO,
                                            .stage = {.sType = VK_STRUCTURE_TYPE_PIPELINE_SHADER_STAGE_CREATE_INFO,
+                                                     .pNext = subgroup_size_ != 0 ? &size : nullptr,
+                                                     .flags = stage_flags_,
                                                      .stage = VK_SHADER_STAGE_COMPUTE_BIT,
                                                      .module = module.get(),
                                                      .pName = symbol_.c_str()},

@@ -21,6 +21,7 @@ public:
 private:
     using Formats = std::vector<spv::ImageFormat>;
 
+    void choose_subgroups(std::array<std::uint32_t, 3> group_size);
     void create_layout(bool uses_heap);
     Unique<VkPipeline> compile(std::span<const std::byte> code) const;
     /// The code with its storage images declared as `formats`.
@@ -31,6 +32,9 @@ private:
     Device& device_;
     std::string symbol_;
     std::uint32_t push_size_;
+    /// Zero leaves it to the driver.
+    std::uint32_t subgroup_size_ = 0;
+    VkPipelineShaderStageCreateFlags stage_flags_ = 0;
     /// Of set 0.
     std::vector<VkDescriptorType> types_;
     Unique<VkDescriptorSetLayout> set_layout_;

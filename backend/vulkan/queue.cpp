@@ -1,10 +1,10 @@
 #include "backend/vulkan/queue.hpp"
 
 #include "backend/vulkan/graph.hpp"
+#include "backend/vulkan/hand_over.hpp"
 #include "support/deadline.hpp"
 
 #include <algorithm>
-#include <array>
 #include <thread>
 
 namespace ingot::vulkan {
@@ -16,7 +16,7 @@ constexpr Timeout longest_polling = std::chrono::milliseconds(5);
 
 }  // namespace
 
-Queue::Queue(const Device& device, SharedQueue& shared, bool busy_waits)
+Queue::Queue(Device& device, SharedQueue& shared, bool busy_waits)
     : device_(device),
       api_(device.api()),
       shared_(shared),
@@ -29,6 +29,7 @@ Queue::Queue(const Device& device, SharedQueue& shared, bool busy_waits)
 Queue::~Queue() { --shared_.users; }
 
 NativeContext Queue::native() {
+    shared_.is_known_outside = true;
     return {.vulkan_queue = shared_.queue,
             .vulkan_queue_lock = {[&queue = shared_] { queue.lock(); }, [&queue = shared_] { queue.unlock(); }}};
 }
@@ -46,88 +47,83 @@ Queue::Commands& Queue::take_commands(std::uint64_t value) {
     return commands_.back();
 }
 
+template <class Record>
+VkCommandBuffer Queue::record_with(std::uint64_t value, const Record& record) {
+    Commands& taken = take_commands(value);
+    try {
+        record(taken);
+    } catch (...) {
+        api_.vkResetCommandBuffer(taken.buffer, 0);  // So that it can be begun again.
+        throw;
+    }
+    return taken.buffer;
+}
+
+std::vector<VkCommandBuffer> Queue::commands_of(const driver::Submission& submission) {
+    std::vector<VkCommandBuffer> commands;
+    const auto hand_over = [&](HandOver direction) {
+        if (has_shared_objects(submission)) {
+            commands.push_back(record_with(submission.value, [&](Commands& into) {
+                record_hand_over(device_, into.buffer, submission, direction);
+            }));
+        }
+    };
+    hand_over(HandOver::acquire);
+    for (std::span rest = submission.operations; !rest.empty();) {
+        const auto replay =
+            std::ranges::find_if(rest, [](const auto& each) { return std::holds_alternative<driver::Replay>(each); });
+        if (const std::span before(rest.begin(), replay); has_work(before)) {
+            commands.push_back(record_with(submission.value, [&](Commands& into) {
+                record(device_, into.buffer, into.descriptors, before, submission.arguments, nullptr);
+            }));
+        }
+        if (replay == rest.end()) {
+            break;
+        }
+        commands.push_back(static_cast<const Graph*>(std::get<driver::Replay>(*replay).graph)->commands());
+        rest = {replay + 1, rest.end()};
+    }
+    hand_over(HandOver::release);
+    return commands;
+}
+
 Result<void> Queue::submit(const driver::Submission& submission) {
     return guarded([&] {
         check_not_exited();
-        std::vector<VkCommandBuffer> commands;
-        for (std::span rest = submission.operations; !rest.empty();) {
-            const auto replay = std::ranges::find_if(
-                rest, [](const auto& each) { return std::holds_alternative<driver::Replay>(each); });
-            if (const std::span before(rest.begin(), replay); has_work(before)) {
-                Commands& taken = take_commands(submission.value);
-                commands.push_back(taken.buffer);
-                try {
-                    record(device_, taken.buffer, taken.descriptors, before, submission.arguments, nullptr);
-                } catch (...) {
-                    api_.vkResetCommandBuffer(taken.buffer, 0);  // So that it can be begun again.
-                    throw;
-                }
-            }
-            if (replay == rest.end()) {
-                break;
-            }
-            commands.push_back(static_cast<const Graph*>(std::get<driver::Replay>(*replay).graph)->commands());
-            rest = {replay + 1, rest.end()};
-        }
-
-        std::vector<VkSemaphore> semaphores;
-        std::vector<std::uint64_t> values;
+        Batch batch{
+            .queue = &shared_, .commands = commands_of(submission), .own = &semaphore_, .value = submission.value};
         for (const driver::Wait& wait : submission.waits) {
-            semaphores.push_back(static_cast<Queue*>(wait.queue)->semaphore_.get());
-            values.push_back(wait.value);
+            batch.waits.emplace_back(&static_cast<Queue*>(wait.queue)->semaphore_, wait.value);
         }
         for (const auto& [semaphore, value] : submission.shared_waits) {
-            semaphores.push_back(static_cast<const Semaphore*>(semaphore)->get());
-            values.push_back(value);
+            batch.waits.emplace_back(static_cast<const Semaphore*>(semaphore), value);
         }
-        const std::vector<VkPipelineStageFlags> stages(values.size(), VK_PIPELINE_STAGE_ALL_COMMANDS_BIT);
-        const auto count = static_cast<std::uint32_t>(values.size());
-        // The signals follow the waits. The queue's own is last, so that the others are done with once it is reached.
         for (const auto& [semaphore, value] : submission.shared_signals) {
-            semaphores.push_back(static_cast<const Semaphore*>(semaphore)->get());
-            values.push_back(value);
+            batch.shared_signals.emplace_back(static_cast<const Semaphore*>(semaphore), value);
         }
-        semaphores.push_back(semaphore_.get());
-        values.push_back(submission.value);
-        const auto signals = static_cast<std::uint32_t>(values.size()) - count;
-        const VkTimelineSemaphoreSubmitInfo timeline{
-            VK_STRUCTURE_TYPE_TIMELINE_SEMAPHORE_SUBMIT_INFO, nullptr, count, values.data(), signals, &values[count]};
-        std::array<VkSubmitInfo, 2> batches{};
-        batches.fill({.sType = VK_STRUCTURE_TYPE_SUBMIT_INFO, .pNext = &timeline});
-        batches[0].waitSemaphoreCount = count;
-        batches[0].pWaitSemaphores = semaphores.data();
-        batches[0].pWaitDstStageMask = stages.data();
-        batches[0].commandBufferCount = static_cast<std::uint32_t>(commands.size());
-        batches[0].pCommandBuffers = commands.data();
-        // Mesa 22's lavapipe lets go of a batch's waits after its signals, when their semaphores may be destroyed.
-        const std::uint32_t last = count != 0 && device_.adapter().info.type == AdapterType::cpu ? 1 : 0;
-        batches[last].signalSemaphoreCount = signals;
-        batches[last].pSignalSemaphores = &semaphores[count];
-        check(send(std::span(batches).first(last + 1)), "vkQueueSubmit");
+        last_sent_ = Clock::now();
+        device_.sender().send(std::move(batch));
     });
-}
-
-VkResult Queue::send(std::span<const VkSubmitInfo> batches) {
-    last_sent_ = Clock::now();
-    const std::scoped_lock lock(shared_);
-    return api_.vkQueueSubmit(shared_.queue, static_cast<std::uint32_t>(batches.size()), batches.data(),
-                              VK_NULL_HANDLE);
 }
 
 // NVIDIA's driver 580 can go on waiting for a lost device for ever, and only tells a submission that it is lost.
 void Queue::check_not_lost() {
     check_not_exited();
-    if (Clock::now() - last_sent_.load() >= longest_silence && send({}) == VK_ERROR_DEVICE_LOST) {
+    device_.sender().check();
+    if (Clock::now() - last_sent_.load() < longest_silence) {
+        return;
+    }
+    last_sent_ = Clock::now();
+    const std::scoped_lock lock(shared_);
+    if (api_.vkQueueSubmit(shared_.queue, 0, nullptr, VK_NULL_HANDLE) == VK_ERROR_DEVICE_LOST) {
         fail_call(VK_ERROR_DEVICE_LOST, "vkQueueSubmit");
     }
 }
 
 Result<std::uint64_t> Queue::completed() {
     return guarded([&] {
-        check_not_exited();
-        std::uint64_t value = 0;
-        check(api_.vkGetSemaphoreCounterValue(api_.device, semaphore_.get(), &value), "vkGetSemaphoreCounterValue");
-        return value;
+        device_.sender().check();
+        return semaphore_.value();
     });
 }
 

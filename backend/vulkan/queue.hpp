@@ -11,7 +11,7 @@ namespace ingot::vulkan {
 /// A timeline semaphore and command buffers, on a `VkQueue` that others may use too.
 class Queue final : public driver::Queue {
 public:
-    Queue(const Device& device, SharedQueue& shared, bool busy_waits);
+    Queue(Device& device, SharedQueue& shared, bool busy_waits);
     Queue(const Queue&) = delete;
     Queue(Queue&&) = delete;
     Queue& operator=(const Queue&) = delete;
@@ -34,11 +34,14 @@ private:
     };
 
     Commands& take_commands(std::uint64_t value);
-    VkResult send(std::span<const VkSubmitInfo> batches);
+    /// Calls `record` with a command buffer of the submission with this value, and returns that buffer.
+    template <class Record>
+    VkCommandBuffer record_with(std::uint64_t value, const Record& record);
+    std::vector<VkCommandBuffer> commands_of(const driver::Submission& submission);
     /// For a wait that goes on. It takes the queue's lock only if nothing has been submitted for a while.
     void check_not_lost();
 
-    const Device& device_;
+    Device& device_;
     const DeviceApi& api_;
     SharedQueue& shared_;
     /// How long a wait polls before it sleeps.

@@ -9,7 +9,10 @@ constexpr VkExternalSemaphoreHandleTypeFlagBits shared_type = VK_EXTERNAL_SEMAPH
 
 }  // namespace
 
-Semaphore::Semaphore(const DeviceApi& api, const driver::SemaphoreDesc& desc) : api_(api), shareable_(desc.shareable) {
+Semaphore::Semaphore(const DeviceApi& api, const driver::SemaphoreDesc& desc)
+    : api_(api),
+      shareable_(desc.shareable),
+      is_known_outside_(desc.shareable || desc.wrapped != nullptr || desc.imported != nullptr) {
     if (desc.wrapped != nullptr) {
         semaphore_ = static_cast<VkSemaphore>(desc.wrapped->vulkan_semaphore);
         if (semaphore_ == VK_NULL_HANDLE) {
@@ -30,6 +33,18 @@ Semaphore::Semaphore(const DeviceApi& api, const driver::SemaphoreDesc& desc) : 
         check(api.vkImportSemaphoreFdKHR(api.device, &importing), "vkImportSemaphoreFdKHR");
         handle.release();  // The driver has it now.
     }
+}
+
+NativeTimeline Semaphore::native() const {
+    is_known_outside_ = true;
+    return {.vulkan_semaphore = semaphore_};
+}
+
+std::uint64_t Semaphore::value() const {
+    check_not_exited();
+    std::uint64_t now = 0;
+    check(api_.vkGetSemaphoreCounterValue(api_.device, semaphore_, &now), "vkGetSemaphoreCounterValue");
+    return now;
 }
 
 Result<SystemHandle> Semaphore::export_handle() const {

@@ -14,6 +14,14 @@ const char* missing_feature(const Adapter& adapter, spv::Capability capability) 
     };
 #define INGOT_NEEDS(features, name) ((features).name != 0 ? nullptr : #name)
     switch (capability) {
+        // What these need depends on the memory, and so is among the shader's `atomic_features`.
+        case spv::CapabilityInt64Atomics:
+        case spv::CapabilityAtomicFloat16AddEXT:
+        case spv::CapabilityAtomicFloat32AddEXT:
+        case spv::CapabilityAtomicFloat64AddEXT:
+        case spv::CapabilityAtomicFloat16MinMaxEXT:
+        case spv::CapabilityAtomicFloat32MinMaxEXT:
+        case spv::CapabilityAtomicFloat64MinMaxEXT:
         // The first are in every device that Ingot opens, and the compiler asks for the last only where they are.
         case spv::CapabilityMatrix:
         case spv::CapabilityShader:
@@ -34,16 +42,6 @@ const char* missing_feature(const Adapter& adapter, spv::Capability capability) 
         case spv::CapabilityVariablePointers: return INGOT_NEEDS(has.v11, variablePointers);
         case spv::CapabilityVulkanMemoryModel: return INGOT_NEEDS(has.v12, vulkanMemoryModel);
         case spv::CapabilityVulkanMemoryModelDeviceScope: return INGOT_NEEDS(has.v12, vulkanMemoryModelDeviceScope);
-        case spv::CapabilityInt64Atomics: return INGOT_NEEDS(has.v12, shaderBufferInt64Atomics);
-        case spv::CapabilityAtomicFloat16AddEXT: return INGOT_NEEDS(has.atomic_float2, shaderBufferFloat16AtomicAdd);
-        case spv::CapabilityAtomicFloat32AddEXT: return INGOT_NEEDS(has.atomic_float, shaderBufferFloat32AtomicAdd);
-        case spv::CapabilityAtomicFloat64AddEXT: return INGOT_NEEDS(has.atomic_float, shaderBufferFloat64AtomicAdd);
-        case spv::CapabilityAtomicFloat16MinMaxEXT:
-            return INGOT_NEEDS(has.atomic_float2, shaderBufferFloat16AtomicMinMax);
-        case spv::CapabilityAtomicFloat32MinMaxEXT:
-            return INGOT_NEEDS(has.atomic_float2, shaderBufferFloat32AtomicMinMax);
-        case spv::CapabilityAtomicFloat64MinMaxEXT:
-            return INGOT_NEEDS(has.atomic_float2, shaderBufferFloat64AtomicMinMax);
         case spv::CapabilityStorageImageReadWithoutFormat:
             return INGOT_NEEDS(core, shaderStorageImageReadWithoutFormat);
         case spv::CapabilityStorageImageWriteWithoutFormat:
@@ -78,12 +76,32 @@ const char* missing_feature(const Adapter& adapter, spv::Capability capability) 
 #undef INGOT_NEEDS
 }
 
+bool has_atomic_feature(const VulkanFeatures& has, std::string_view name) {
+#define INGOT_HAS(features, ending)                                                \
+    ((name == "shaderBuffer" #ending && has.features.shaderBuffer##ending != 0) || \
+     (name == "shaderShared" #ending && has.features.shaderShared##ending != 0))
+    return INGOT_HAS(v12, Int64Atomics) || INGOT_HAS(atomic_float, Float32Atomics) ||
+           INGOT_HAS(atomic_float, Float32AtomicAdd) || INGOT_HAS(atomic_float, Float64Atomics) ||
+           INGOT_HAS(atomic_float, Float64AtomicAdd) || INGOT_HAS(atomic_float2, Float16Atomics) ||
+           INGOT_HAS(atomic_float2, Float16AtomicAdd) || INGOT_HAS(atomic_float2, Float16AtomicMinMax) ||
+           INGOT_HAS(atomic_float2, Float32AtomicMinMax) || INGOT_HAS(atomic_float2, Float64AtomicMinMax);
+#undef INGOT_HAS
+}
+
 }  // namespace
 
 void check_support(const Adapter& adapter, const CompiledShader& shader) {
+    const auto refuse = [&](std::string_view missing) {
+        fail(ErrorCode::unsupported, "the shader needs {}, which {} lacks on Vulkan", missing, adapter.info.name);
+    };
     for (const std::uint32_t capability : shader.capabilities) {
         if (const char* missing = missing_feature(adapter, static_cast<spv::Capability>(capability))) {
-            fail(ErrorCode::unsupported, "the shader needs {}, which {} lacks on Vulkan", missing, adapter.info.name);
+            refuse(missing);
+        }
+    }
+    for (const std::string& feature : shader.atomic_features) {
+        if (!has_atomic_feature(adapter.features, feature)) {
+            refuse(feature);
         }
     }
     if (shader.groupshared_bytes > adapter.info.limits.max_groupshared_bytes) {

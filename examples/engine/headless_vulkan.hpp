@@ -51,6 +51,7 @@ public:
     /// What lets Ingot work on this device.
     ingot::VulkanAdoption adoption();
     VkDevice device() const { return device_; }
+    std::uint32_t queue_family() const { return queue_info_.queueFamilyIndex; }
 
     /// Calls one of the `vkCreate` functions. The object lasts as long as the device.
     template <class Info, class T>

@@ -223,7 +223,8 @@ bool run(const Options& options, const std::function<void(const char*)>& validat
         engine::record_particle_pass(vulkan, {need(vertices.native()),
                                               sizeof(Particle),
                                               static_cast<VkImage>(need(target.native()).vulkan_image),
-                                              {size.width, size.height}});
+                                              {size.width, size.height},
+                                              shares});
 
     std::deque<ingot::Claim> claims;
     Pixels pixels;

@@ -91,6 +91,34 @@ VkPipeline create_pipeline(HeadlessVulkan& vulkan, VkRenderPass pass, VkPipeline
     return vulkan.own(pipeline, vkDestroyPipeline);
 }
 
+/// Moves the particles and the target from one queue family to another.
+void hand_over(VkCommandBuffer commands, const ParticleScene& scene, std::uint32_t from, std::uint32_t to) {
+    constexpr VkAccessFlags access = VK_ACCESS_MEMORY_READ_BIT | VK_ACCESS_MEMORY_WRITE_BIT;
+    const VkBufferMemoryBarrier particles{VK_STRUCTURE_TYPE_BUFFER_MEMORY_BARRIER,
+                                          nullptr,
+                                          access,
+                                          access,
+                                          from,
+                                          to,
+                                          static_cast<VkBuffer>(scene.particles.vulkan_buffer),
+                                          0,
+                                          VK_WHOLE_SIZE};
+    const VkImageMemoryBarrier target{VK_STRUCTURE_TYPE_IMAGE_MEMORY_BARRIER,
+                                      nullptr,
+                                      access,
+                                      access,
+                                      VK_IMAGE_LAYOUT_GENERAL,
+                                      VK_IMAGE_LAYOUT_GENERAL,
+                                      from,
+                                      to,
+                                      scene.target,
+                                      {VK_IMAGE_ASPECT_COLOR_BIT, 0, 1, 0, 1}};
+    if (scene.is_shared) {
+        vkCmdPipelineBarrier(commands, VK_PIPELINE_STAGE_ALL_COMMANDS_BIT, VK_PIPELINE_STAGE_ALL_COMMANDS_BIT, 0, 0,
+                             nullptr, 1, &particles, 1, &target);
+    }
+}
+
 }  // namespace
 
 VkCommandBuffer record_particle_pass(HeadlessVulkan& vulkan, const ParticleScene& scene) {
@@ -115,12 +143,14 @@ VkCommandBuffer record_particle_pass(HeadlessVulkan& vulkan, const ParticleScene
     const View view{static_cast<float>(scene.size.width) / height, 0.3F * height * height / static_cast<float>(count)};
     auto* vertices = static_cast<VkBuffer>(scene.particles.vulkan_buffer);
     return vulkan.record([&](VkCommandBuffer commands) {
+        hand_over(commands, scene, VK_QUEUE_FAMILY_EXTERNAL, vulkan.queue_family());
         vkCmdBeginRenderPass(commands, &begin, VK_SUBPASS_CONTENTS_INLINE);
         vkCmdBindPipeline(commands, VK_PIPELINE_BIND_POINT_GRAPHICS, pipeline);
         vkCmdBindVertexBuffers(commands, 0, 1, &vertices, &scene.particles.vulkan_offset);
         vkCmdPushConstants(commands, layout, VK_SHADER_STAGE_VERTEX_BIT, 0, sizeof view, &view);
         vkCmdDraw(commands, count, 1, 0, 0);
         vkCmdEndRenderPass(commands);
+        hand_over(commands, scene, vulkan.queue_family(), VK_QUEUE_FAMILY_EXTERNAL);
     });
 }
 

@@ -11,6 +11,8 @@ struct ParticleScene {
     /// Of `VK_FORMAT_R16G16B16A16_SFLOAT`, in the general layout.
     VkImage target = VK_NULL_HANDLE;
     VkExtent2D size{};
+    /// Whether both are shareable, and so belong to `VK_QUEUE_FAMILY_EXTERNAL` between the passes.
+    bool is_shared = false;
 };
 
 /// The engine's own raster pass: it clears the target, and adds each particle's light to it.

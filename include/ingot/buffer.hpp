@@ -17,7 +17,7 @@ class TensorEngine;
 }
 
 /// Owns a buffer or a view. Offsets and sizes are in bytes, and a `count` is of `T`s. `GpuBackend` describes each
-/// operation. Thread-safe, except that it must not be resized while another thread reads, writes or maps it.
+/// operation. Thread-safe.
 class INGOT_API Buffer : public Owned<BufferHandle> {
 public:
     BufferDesc desc() const;
@@ -71,7 +71,10 @@ public:
         if (!count) {
             return count.error();
         }
-        std::vector<T> data(count.value());
+        std::vector<T> data;
+        if (auto made = detail::attempt([&] { data.resize(count.value()); }); !made) {
+            return made.error();
+        }
         if (auto done = read(data); !done) {
             return done.error();
         }

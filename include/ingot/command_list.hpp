@@ -58,8 +58,8 @@ struct TextureUse {
 struct DispatchOptions {
     /// Appears in errors, and as an NVTX range or a Vulkan debug label.
     std::string_view label{};
-    /// All that the dispatch reaches through handles stored in memory. If it declares nothing it may reach any buffer,
-    /// and other contexts must wait for it explicitly.
+    /// All that the dispatch reaches through pointers, or handles that are no parameters. If it can do that and
+    /// declares nothing, it is ordered against all other work on the device.
     std::span<const SetUse> sets{};
     std::span<const BufferUse> buffers{};
     std::span<const TextureUse> textures{};
@@ -75,7 +75,8 @@ struct BatchItem {
 /// Commands that act as if run in order, and can be submitted any number of times, on any context of their device.
 ///
 /// Recording copies what it is given and checks nothing; `submit` checks the whole list before any of it runs.
-/// A list keeps no buffer or pipeline alive. One thread may record at a time; many may submit a finished list.
+/// A list keeps its tensors alive, but no buffer or pipeline. One thread may record at a time; many may submit a
+/// finished list.
 class INGOT_API CommandList {
 public:
     CommandList();
@@ -164,6 +165,8 @@ public:
 private:
     friend struct Recording;
     Recording& recording();
+    template <class Step>
+    CommandList& record(const Step& step);
 
     std::unique_ptr<Recording> recording_;
 };

@@ -27,6 +27,10 @@ struct CompileTarget {
     std::uint32_t rounds_to_nearest = 0;
     /// For SPIR-V, whether the driver may load from an address that all lanes share in a branch that none takes.
     bool loads_speculatively = false;
+    /// For SPIR-V, whether the driver may end long loops early. The code then reports it if that happens.
+    bool ends_long_loops = false;
+    /// For PTX and cubins, the CUDA version of the driver that must load them, as in 12020. Zero stands for the latest.
+    std::uint32_t cuda_version = 0;
 };
 
 /// Where a dispatch's inputs go in the bytes that the code receives. Only a driver or an engine that launches the
@@ -94,6 +98,8 @@ struct CompiledShader {
     /// For SPIR-V, the capabilities that it declares.
     std::vector<std::uint32_t> capabilities{};
     std::uint64_t groupshared_bytes = 0;
+    /// For SPIR-V, the names of the Vulkan features that its atomic operations need.
+    std::vector<std::string> atomic_features{};
 };
 
 /// Compiles one entry point, through the disk cache. It needs no GPU. Thread-safe.

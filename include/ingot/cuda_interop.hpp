@@ -15,6 +15,7 @@ namespace ingot {
 struct CudaAdoption {
     CUctx_st* context = nullptr;
     /// The stream of each device's first context; `CU_STREAM_LEGACY` is the default one. With none it gets its own.
+    /// `CU_STREAM_PER_THREAD` is refused, because it names another stream on each thread.
     CUstream_st* stream = nullptr;
 };
 

@@ -6,6 +6,8 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <map>
+#include <memory>
 #include <optional>
 #include <span>
 #include <string>
@@ -22,14 +24,15 @@ class Tensor;
 ///     list.add(Dispatch{saxpy}.bind("x", x).bind("y", y).set("a", 2.0F).threads(count));
 ///
 /// The first mistake is kept, and comes back from `check` and from the `submit` of any list that it was added to.
-/// It keeps its pipeline alive, but no buffer. One thread at a time.
+/// It keeps its pipeline and tensors alive, but no buffer. One thread at a time.
 class INGOT_API Dispatch {
 public:
     explicit Dispatch(const ComputePipeline& pipeline);
 
     /// Gives a buffer to a buffer, broadcast or handle parameter.
     Dispatch& bind(std::string_view name, BufferHandle buffer);
-    /// The same with `Tensor::buffer`, so the tensor must be contiguous, and must last until the list is submitted.
+    /// The same for a contiguous tensor, where it is now. A parameter of scalars, vectors or matrices must be of the
+    /// tensor's type; to reinterpret its bits, bind `Tensor::buffer`.
     Dispatch& bind(std::string_view name, const Tensor& tensor);
     /// Gives a texture to a texture or `BindlessTexture` parameter.
     Dispatch& bind(std::string_view name, TextureHandle texture);
@@ -38,7 +41,7 @@ public:
     /// Sets a value or a broadcast, or one field of either ("light.color"). Structs are laid out as in C++.
     Dispatch& set(std::string_view name, const Value& value);
 
-    /// Declares buffers that the dispatch reaches through handles stored in memory.
+    /// Declares buffers that the dispatch reaches through pointers, or handles that are no parameters. Calls add up.
     Dispatch& uses(ResourceSetHandle set, Access access = Access::read_write);
     /// Declares one such buffer, or states the access of a bound one in place of what reflection says.
     Dispatch& uses(BufferHandle buffer, Access access = Access::read_write);
@@ -84,6 +87,8 @@ private:
     std::vector<SetUse> sets_;
     std::vector<BufferUse> buffers_;
     std::vector<TextureUse> textures_;
+    /// The tensors' memory, by parameter.
+    std::map<std::string, std::shared_ptr<const void>, std::less<>> held_;
     std::string label_;
     std::variant<std::monostate, Groups, Indirect> size_;
     std::optional<Error> error_;

@@ -75,6 +75,8 @@ public:
     virtual void* vulkan_buffer() const { return nullptr; }
     /// Of shareable memory. The caller fills in the UUID.
     virtual Result<SharedMemory> export_memory() const { return lacks("shareable memory"); }
+    /// Called before its address is given out. From then on, other GPUs that have access to this one must reach it.
+    virtual Result<void> open_to_peers() { return {}; }
 };
 
 struct Location {
@@ -335,6 +337,12 @@ struct SemaphoreValue {
     std::uint64_t value = 0;
 };
 
+/// Shareable and imported objects, which another device may use between this one's submissions.
+struct SharedObjects {
+    std::vector<const Memory*> memories{};
+    std::vector<const Image*> images{};
+};
+
 struct Submission {
     std::span<const Wait> waits{};
     std::span<const Operation> operations{};
@@ -343,6 +351,8 @@ struct Submission {
     std::uint64_t value = 0;
     std::span<const SemaphoreValue> shared_waits{};
     std::span<const SemaphoreValue> shared_signals{};
+    /// Those that the operations may reach, each once. Null stands for none.
+    const SharedObjects* shared_objects = nullptr;
 };
 
 enum class QueueRole {
@@ -353,7 +363,7 @@ enum class QueueRole {
 /// Runs submissions in order. What one writes is visible to later ones, and to the host once it is complete.
 class INGOT_API Queue : public Object {
 public:
-    /// One thread at a time. After `out_of_memory`, which says that nothing was signalled, the next call has the same
+    /// One thread at a time. After `out_of_memory`, which says that nothing was signalled, any next call has the same
     /// value: the same submission, of which no operation may run twice, or one with no operations. Any other error
     /// loses the device.
     virtual Result<void> submit(const Submission& submission) = 0;
@@ -426,6 +436,8 @@ public:
     }
     /// Nanoseconds for each tick of a `Timestamp`.
     virtual double timestamp_period() const { return 1; }
+    /// How many of its bits count, before it wraps.
+    virtual std::uint32_t timestamp_bits() const { return 64; }
 
     /// Called only for formats that the adapter lists.
     virtual Result<std::unique_ptr<Image>> create_image(const ImageDesc& /*desc*/) { return lacks("textures"); }

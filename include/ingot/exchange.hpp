@@ -96,7 +96,8 @@ public:
     /// In bytes.
     std::uint64_t size() const { return bytes_.size(); }
 
-    /// Waits for the submission, and gives the data or the error that the GPU found.
+    /// Waits for the submission, and gives the data, or the error that the GPU found in it. It also gives an error in
+    /// earlier work behind the data, unless a call has returned that error before.
     template <class T>
         requires std::is_trivially_copyable_v<T>
     Result<std::vector<T>> read() const {
@@ -135,7 +136,7 @@ public:
     }
 };
 
-/// Copies a buffer or a range to the host at the end of each submission.
+/// Copies a buffer or a range to the host at the end of each submission, for as long as a copy of this object lives.
 class INGOT_API Withdrawal {
 public:
     /// Replaces what it copies from, and keeps the range or region.

@@ -30,8 +30,7 @@ class Driver;
 /// A call that returns an error has changed nothing. Destroying an object kills its handle at once, and its native
 /// resources last until submitted work is done with them. Destroying a null or dead handle does nothing.
 ///
-/// Every call is thread-safe, with one exception: a buffer must not be resized while another thread reads, writes or
-/// maps it from the host.
+/// Every call is thread-safe. A forked child cannot use its parent's backends, whose calls there return `unavailable`.
 class INGOT_API GpuBackend {
 public:
     /// Wraps a driver of the caller's. `open_backend` opens the registered ones.
@@ -75,12 +74,13 @@ public:
     Result<TimelineValue> retired(DeviceHandle device);
     /// Waits for one submission, and returns the error that the GPU found in it, if any. A zero timeout polls.
     Result<void> wait(DeviceHandle device, TimelineValue value, Timeout timeout = forever);
-    /// Waits for all work so far, and returns the first error from the GPU that no wait has returned yet.
+    /// Waits for all work so far, and returns the first error from the GPU that no call has returned yet.
     Result<void> wait_idle(DeviceHandle device, Timeout timeout = forever);
     /// Takes the context's signals, oldest first. When over a thousand pile up, later ones stand in for earlier ones.
     Result<std::vector<Signal>> poll_signals(ContextHandle context);
 
-    // Buffers. Host access follows the submitted work that may touch the same bytes, and precedes later work.
+    // Buffers. Host access follows the submitted work that may touch the same bytes, and precedes later work. A read or
+    // a map returns the GPU's error in the work behind those bytes, unless a call has returned that error before.
 
     Result<BufferHandle> create_buffer(DeviceHandle device, const BufferDesc& desc);
     Result<BufferHandle> create_view(BufferHandle parent, const ViewDesc& desc);
@@ -110,7 +110,7 @@ public:
     /// resized or destroyed; keeping off them while later work uses them is up to the caller.
     Result<std::span<std::byte>> map_buffer(BufferHandle buffer);
 
-    // Textures. Host access is ordered as a buffer's is, level by level.
+    // Textures. Host access is ordered as a buffer's is, level by level, and a read returns errors as a buffer's does.
 
     /// It starts as zero bytes.
     Result<TextureHandle> create_texture(DeviceHandle device, const TextureDesc& desc);

@@ -36,7 +36,7 @@ public:
     Node& bind(std::string_view name, const Resource& resource, std::optional<Access> access = {});
     /// The same, for the first such parameter, in declaration order, that has been given nothing yet.
     Node& bind(const Resource& resource, std::optional<Access> access = {});
-    /// Gives it a contiguous tensor, keeps that alive, and follows a slice that moves.
+    /// Gives it a tensor as `Dispatch::bind` does, keeps that alive, and follows a slice that moves.
     Node& bind(std::string_view name, const Tensor& tensor, std::optional<Access> access = {});
     Node& bind(std::string_view name, const Sampler& sampler);
     Node& bind(const Sampler& sampler);
@@ -46,8 +46,8 @@ public:
     Node& set(std::string_view name, const SchemeParameter& parameter);
     Node& set(std::string_view name, const Iteration& iteration);
 
-    /// Declares what a dispatch reaches through handles in memory, or what a native node touches. A dispatch that has
-    /// such handles and declares nothing is ordered against every other node. Calls add up, until `clear_uses`.
+    /// Declares what a dispatch reaches through pointers or handles that are no parameters, or what a native node
+    /// touches. One that declares nothing is ordered against all other work. Calls add up, until `clear_uses`.
     Node& uses(const Resource& resource, Access access = Access::read_write);
     Node& uses(ResourceSetHandle set, Access access = Access::read_write);
     Node& clear_uses();

@@ -30,6 +30,8 @@ struct INGOT_API NpyScalar {
     std::size_t offset = 0;
     /// The outermost field that holds it, in a structured dtype.
     std::string field{};
+    /// The fields inside that one that hold it, each after a dot.
+    std::string inner_fields{};
 
     /// As in "float32".
     std::string name() const;
@@ -59,7 +61,7 @@ struct NpyOptions {
 
 INGOT_API Result<NpyType> parse_npy_type(std::string_view descr);
 
-/// Takes the contents of a file, in either order and either endianness.
+/// Takes the contents of a file, in either order and either endianness. As in NumPy, what follows the array is ignored.
 INGOT_API Result<NpyArray> decode_npy(std::vector<std::byte> file);
 
 /// The contents of a file, in the lowest version that holds the header.

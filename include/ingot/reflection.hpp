@@ -13,6 +13,7 @@
 namespace ingot {
 
 /// How work uses a resource. Reflection gives `read` or `read_write`; the other two are only ever declared.
+/// `overwrite` promises that no byte is read, by this work or later work, unless this work has written it.
 enum class Access { read, write, read_write, overwrite };
 
 enum class ScalarType { boolean, i8, u8, i16, u16, i32, u32, i64, u64, f16, f32, f64 };
@@ -112,6 +113,8 @@ struct INGOT_API Reflection {
     std::uint32_t word_count = 0;
     /// Whether the code resolves handles.
     bool uses_handles = false;
+    /// Whether it can reach memory that no parameter names: through a pointer, or a handle that it loads or computes.
+    bool reaches_further = false;
 
     /// Looks up "name", "name.field" or "name[2].field". A field of a `cbuffer` also goes by its own name.
     std::optional<ParameterPart> find(std::string_view name) const;

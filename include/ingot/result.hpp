@@ -116,4 +116,17 @@ private:
     std::optional<Error> error_;
 };
 
+namespace detail {
+
+/// Calls `step(argument)`, and returns any exception from it as an error.
+INGOT_API Result<void> attempt(void (*step)(const void*), const void* argument);
+
+/// The same for a lambda. The library catches the exception, so this works in a program that is built without them.
+template <class Step>
+Result<void> attempt(const Step& step) {
+    return attempt([](const void* given) { (*static_cast<const Step*>(given))(); }, &step);
+}
+
+}  // namespace detail
+
 }  // namespace ingot

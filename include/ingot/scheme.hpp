@@ -94,7 +94,7 @@ public:
     Repeat repeat(std::uint32_t count, const std::function<void(const Repeat&)>& body);
     /// The same, with the count read on the GPU. Such a group can hold no native node, and only copies and fills of
     /// whole aligned words that do not overlap, and each round must swap a pair of textures an even number of times.
-    /// After it, the next side of a pair that it swaps is undefined.
+    /// A pair of buffers that it swaps must be of one size, and its next side is undefined after the group.
     Repeat repeat(const GpuCount& count, const std::function<void(const Repeat&)>& body);
     /// From here on the pair's next side is its current one.
     void swap(const PingPong& pair);
@@ -128,6 +128,8 @@ public:
     Result<std::string> graphviz();
 
 private:
+    friend struct detail::SchemeState;
+
     detail::Shared<detail::SchemeState> state_;
 };
 

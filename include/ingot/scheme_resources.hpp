@@ -36,7 +36,8 @@ struct TransientDesc {
     /// As in `BufferDesc`.
     std::uint32_t stride = 0;
     /// Whether it starts each submission as zeros. Otherwise its contents are undefined until a node writes them.
-    bool zeroed = false;
+    /// The zeros cost nothing if its first node copies or fills all of it, or has it with `Access::overwrite`.
+    bool zeroed = true;
     std::string name{};
 };
 

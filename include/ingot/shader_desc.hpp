@@ -32,12 +32,14 @@ struct ShaderDesc {
     ShaderOptions options{};
     /// Whether `source` is what the file at `path` held, so that a reload reads it again. `read_shader` sets it.
     bool is_file = false;
+    /// Where relative paths start. `read_shader` sets it to the working directory, which empty also stands for.
+    std::filesystem::path folder{};
 };
 
 /// A shader, or a file that it imports, that is larger is refused.
 inline constexpr std::size_t max_shader_bytes = std::size_t{16} << 20;
 
-/// Reads a shader's source from a file, in UTF-8 or, with a byte-order mark, UTF-16.
+/// Reads a shader's source from a file in UTF-8, UTF-16 or UTF-32, and gives it in UTF-8.
 INGOT_API Result<ShaderDesc> read_shader(const std::filesystem::path& path, const ShaderOptions& options = {});
 
 enum class FloatMode {

@@ -6,6 +6,7 @@
 
 #include <array>
 #include <cstdint>
+#include <optional>
 #include <utility>
 
 namespace ingot {
@@ -42,6 +43,10 @@ struct SharedMemory {
     bool dedicated = false;
     /// `AdapterInfo::uuid` of its GPU.
     std::array<std::uint8_t, 16> uuid{};
+    /// The exporter's `driverUUID` and `memoryTypeIndex`, which a Vulkan importer must have too. With none, it takes
+    /// them to be its own driver and its usual type.
+    std::optional<std::array<std::uint8_t, 16>> driver_uuid{};
+    std::optional<std::uint32_t> memory_type{};
 };
 
 /// A timeline semaphore that Vulkan exported as an opaque file descriptor.

@@ -131,12 +131,19 @@ public:
         if (auto fits = check_type(dtype_of<T>()); !fits) {
             return fits.error();
         }
-        std::vector<std::conditional_t<std::is_same_v<T, bool>, std::uint8_t, T>> data(count());
+        std::vector<std::conditional_t<std::is_same_v<T, bool>, std::uint8_t, T>> data;
+        if (auto made = detail::attempt([&] { data.resize(count()); }); !made) {
+            return made.error();
+        }
         if (auto done = read_bytes(std::as_writable_bytes(std::span{data})); !done) {
             return done.error();
         }
         if constexpr (std::is_same_v<T, bool>) {
-            return std::vector<bool>(data.begin(), data.end());
+            std::vector<bool> flags;
+            if (auto made = detail::attempt([&] { flags.assign(data.begin(), data.end()); }); !made) {
+                return made.error();
+            }
+            return flags;
         } else {
             return data;
         }
@@ -169,7 +176,7 @@ public:
         }
         return std::span<T>{static_cast<T*>(address.value()), count()};
     }
-    /// The memory of a contiguous tensor on a device, as a view that fits any stride and whose size cannot change. It
+    /// The memory of a contiguous tensor on a device, as a view that fits any type and whose size cannot change. It
     /// does not follow a slice that moves, and you keep it alive. Schemes do both if they are given the tensor itself.
     Result<Buffer> buffer() const;
     /// The whole storage of a tensor on an opaque backend.

@@ -37,7 +37,10 @@ public:
         if (!bytes) {
             return bytes.error();
         }
-        std::vector<T> data(bytes->size() / sizeof(T));
+        std::vector<T> data;
+        if (auto made = detail::attempt([&] { data.resize(bytes->size() / sizeof(T)); }); !made) {
+            return made.error();
+        }
         if (!data.empty()) {
             std::memcpy(static_cast<void*>(data.data()), bytes->data(), bytes->size());
         }

@@ -26,6 +26,9 @@ struct INGOT_API VulkanFeatures {
     VkPhysicalDeviceShaderClockFeaturesKHR clock =
         blank<decltype(clock)>(VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_SHADER_CLOCK_FEATURES_KHR);
     std::vector<const char*> extensions{};
+    /// What is said of `dot_product` holds for these too. Without them, wave operations can be wrong on Intel's GPUs.
+    VkPhysicalDeviceSubgroupSizeControlFeatures subgroup_size =
+        blank<decltype(subgroup_size)>(VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_SUBGROUP_SIZE_CONTROL_FEATURES);
 
     /// Links the structs of this copy, leaving out those whose extension is not listed, and then `next`. The result is
     /// for `VkDeviceCreateInfo::pNext`.

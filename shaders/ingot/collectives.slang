@@ -101,10 +101,33 @@ struct Order<T : IMonoid, let N : int, let BACKWARD : bool> {
     }
 }
 
+/// For a group of fewer than N threads. The lanes that it lacks count as the identity.
+[ForceInline]
+T scan_part<T : IMonoid, let N : int, let BACKWARD : bool>(T value, uint local_index, uint lanes, inout T scratch[N]) {
+    publish<T, N>(value, local_index, scratch);
+    T total = value;
+    for (uint step = 1; step < lanes; step *= 2) {
+        const uint other = BACKWARD ? local_index + step : local_index - step;
+        if (other < lanes) {
+            total = Order<T, N, BACKWARD>.join(scratch[other], total);
+        }
+        publish<T, N>(total, local_index, scratch);
+    }
+    for (uint absent = lanes + local_index; absent < N; absent += lanes) {
+        scratch[absent] = BACKWARD ? T.identity() : scratch[lanes - 1];
+    }
+    GroupMemoryBarrierWithGroupSync();
+    return total;
+}
+
 /// A few threads each scan a run of the array, one thread scans the runs' totals, and then each lane adds the total
 /// before its own run. That takes five barriers, whatever N is.
 [ForceInline]
 T scan<T : IMonoid, let N : int, let BACKWARD : bool>(T value, uint local_index, inout T scratch[N]) {
+    const uint3 group = WorkgroupSize();
+    if (group.x * group.y * group.z < N) {
+        return scan_part<T, N, BACKWARD>(value, local_index, group.x * group.y * group.z, scratch);
+    }
     typealias Entries = Order<T, N, BACKWARD>;
     // Near the square root of N, and odd, so that the runs start in different banks of the memory.
     static const int RUN = 5 + 4 * int(N > 32) + 8 * int(N > 128) + 16 * int(N > 512);

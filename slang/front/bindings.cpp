@@ -129,6 +129,21 @@ std::uint32_t identify_image(const Interface& interface, const ir::Instruction& 
     return candidates_for(interface, variable).front().position;
 }
 
+std::optional<Access> handle_access_at(const Interface& interface, std::uint32_t group, std::uint64_t offset) {
+    std::optional<Access> access;
+    for (std::size_t i = 0; i < interface.placements.size(); ++i) {
+        const Parameter& parameter = interface.reflection.parameters[i];
+        const Placement& placement = interface.placements[i];
+        if (parameter.kind != ParameterKind::value || placement.group != group || offset < placement.offset) {
+            continue;
+        }
+        interface.reflection.for_each_leaf(parameter.type, [&](const DataType& leaf, std::uint32_t at) {
+            access = leaf.kind == TypeKind::handle && placement.offset + at == offset ? leaf.access : access;
+        });
+    }
+    return access;
+}
+
 ArgumentLayout finish_layout(Interface& interface, ir::Arguments& arguments) {
     ArgumentLayout layout = arguments.finish();
     Reflection& reflection = interface.reflection;

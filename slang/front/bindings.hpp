@@ -14,6 +14,9 @@ std::vector<ir::Resource> identify_resource(const Interface& interface, const ir
 /// As `ir::IdentifyImage`.
 std::uint32_t identify_image(const Interface& interface, const ir::Instruction& variable);
 
+/// The access of the handle at this offset of a group of values, if one is there.
+std::optional<Access> handle_access_at(const Interface& interface, std::uint32_t group, std::uint64_t offset);
+
 /// The finished layout, with the copies from the user words. It marks the globals that the code does not use.
 ArgumentLayout finish_layout(Interface& interface, ir::Arguments& arguments);
 

@@ -1,6 +1,7 @@
 #include "slang/front/entry_point.hpp"
 
 #include "slang/front/interface.hpp"
+#include "slang/front/keywords.hpp"
 #include "support/failure.hpp"
 
 #include <algorithm>
@@ -131,16 +132,18 @@ WrappedEntryPoint wrap_entry_point(const std::string& source, slang::FunctionRef
         wrapped.parameter_names.emplace_back(variable.getName());
     }
 
-    std::string disarm;
+    constexpr std::array<std::string_view, 4> attributes{"numthreads", "NumThreads", "shader", "Shader"};
+    std::string disarm = "#define ingot_nothing\n";
     std::string rearm;
-    for (const char* attribute : {"numthreads", "NumThreads", "shader", "Shader"}) {
+    for (const std::string_view attribute : attributes) {
         disarm += fmt::format("#define {}(...) ingot_inert\n", attribute);
         rearm += fmt::format("#undef {}\n", attribute);
     }
     const auto [x, y, z] = group_size_of(layout);
     wrapped.source =
         fmt::format("{}#line 1\n{}\n\n{}[shader(\"compute\")] [numthreads({}, {}, {})]\nvoid {}({}) {{ {}({}); }}\n",
-                    disarm, source, rearm, x, y, z, WrappedEntryPoint::name, parameters, function.getName(), arguments);
+                    disarm, separate_calls(source, attributes, "ingot_nothing"), rearm, x, y, z,
+                    WrappedEntryPoint::name, parameters, function.getName(), arguments);
     return wrapped;
 }
 

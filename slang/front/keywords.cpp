@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <array>
+#include <cctype>
 #include <optional>
 #include <span>
 
@@ -65,6 +66,39 @@ std::vector<std::string> imports_in(std::string_view source) {
         }
     }
     return files;
+}
+
+std::string separate_calls(std::string_view source, std::span<const std::string_view> names, std::string_view nothing) {
+    std::string result;
+    std::string_view previous;
+    bool is_directive = false;
+    int open_attributes = 0;
+    // For each open square bracket, whether it is a subscript. The last to close is kept, for `a[i][j]`.
+    std::vector<bool> subscripts;
+    bool closed_subscript = false;
+    while (!source.empty()) {
+        const std::string_view token = source.substr(0, token_length(source));
+        source.remove_prefix(token.size());
+        result += token;
+        if (token == "[") {
+            const auto last = static_cast<unsigned char>(previous.empty() ? ' ' : previous.back());
+            subscripts.push_back(last == ']' ? closed_subscript
+                                             : std::isalnum(last) != 0 || last == '_' || last == ')');
+            open_attributes += subscripts.back() ? 0 : 1;
+        } else if (token == "]" && !subscripts.empty()) {
+            closed_subscript = subscripts.back();
+            open_attributes -= closed_subscript ? 0 : 1;
+            subscripts.pop_back();
+        } else if (open_attributes == 0 && !is_directive && std::ranges::count(names, token) != 0) {
+            result += fmt::format(" {}", nothing);
+        }
+        const bool ends_line = token.ends_with('\n') && previous != "\\";
+        is_directive = token == "#" || (is_directive && !ends_line);
+        previous = ends_line                                                                            ? ""
+                   : token.starts_with("/*") || std::isspace(static_cast<unsigned char>(token[0])) != 0 ? previous
+                                                                                                        : token;
+    }
+    return result;
 }
 
 Error blame_cuda_text(Error error, const std::set<std::string_view>& keywords) {

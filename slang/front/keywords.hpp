@@ -5,6 +5,7 @@
 #include <ingot/result.hpp>
 
 #include <set>
+#include <span>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -19,5 +20,9 @@ std::vector<std::string> imports_in(std::string_view source);
 
 /// Slang's error, which names the CUDA text as its cause if the shader has some and Slang found no code for SPIR-V.
 Error blame_cuda_text(Error error, const std::set<std::string_view>& keywords);
+
+/// Puts `nothing`, an empty macro, after each of the names that is not in an attribute or a directive. A macro with
+/// parameters then leaves a function of its own name alone.
+std::string separate_calls(std::string_view source, std::span<const std::string_view> names, std::string_view nothing);
 
 }  // namespace ingot

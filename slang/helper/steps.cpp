@@ -29,18 +29,6 @@ ir::Module parse_bytes(std::string_view bytes) {
     return ir::parse(words);
 }
 
-/// The shader as Slang should get it: with no byte-order mark, since text may be put before the source.
-ShaderDesc checked_text(ShaderDesc shader) {
-    if (constexpr std::string_view mark = "\xEF\xBB\xBF"; shader.source.starts_with(mark)) {
-        shader.source.erase(0, mark.size());
-    }
-    if (const std::size_t zero = shader.source.find('\0'); zero != std::string::npos) {
-        fail(ErrorCode::compile_failed, "{} is not UTF-8 text, or UTF-16 with a byte-order mark: byte {} is zero",
-             shader.path.string(), zero);
-    }
-    return shader;
-}
-
 /// All the passes that both backends share, in their order. It sets the result's `arguments`.
 ir::Module run_passes(SlangOutput& output, const CompileJob& job, CompiledShader& result) {
     Interface& interface = output.interface;
@@ -76,10 +64,16 @@ ir::Module run_passes(SlangOutput& output, const CompileJob& job, CompiledShader
     ir::Arguments arguments(module, is_cuda ? cuda_code::argument_rules : vulkan_code::argument_rules);
     ir::Faults faults(module, arguments, job.target.checked);
     const ir::Lowering lowering{arguments, faults, job.options.bounds_checks || job.target.checked, is_cuda};
+    interface.reflection.reaches_further = ir::reaches_further(
+        module, resources,
+        [&](std::uint32_t group, std::uint64_t offset) { return handle_access_at(interface, group, offset); });
     bound_indices(module, lowering);
     lower_memory(module, resources, lowering);
     lower_textures(
         module, [&](const ir::Instruction& variable) { return identify_image(interface, variable); }, lowering);
+    if (job.target.ends_long_loops) {
+        report_ended_loops(module, faults);
+    }
     remove_dead_code(module);
     declare_capabilities(module);
     result.arguments = finish_layout(interface, arguments);
@@ -89,6 +83,7 @@ ir::Module run_passes(SlangOutput& output, const CompileJob& job, CompiledShader
 /// Validates the module, and notes what it needs of a device.
 std::vector<std::uint32_t> finish_module(const ir::Module& module, CompiledShader& result) {
     result.capabilities.assign(module.capabilities.begin(), module.capabilities.end());
+    result.atomic_features = vulkan_code::atomic_features(module);
     for (ir::Value global : module.globals()) {
         if (global->op == spv::OpVariable && storage_of(global->type()) == spv::StorageClassWorkgroup) {
             result.groupshared_bytes += natural_size(pointee_of(global->type()));
@@ -131,7 +126,9 @@ void finish_for_cuda(ir::Module& module, const CompileJob& job, CompiledShader& 
 }
 
 CompiledShader compile_shader_here(const CompileJob& job, Dependencies& dependencies) {
-    SlangOutput output = run_slang(checked_text(job.shader), job.target.format, job.options, dependencies);
+    ShaderDesc shader = job.shader;
+    shader.source = decode_source(shader.source, shader.path);
+    SlangOutput output = run_slang(shader, job.target.format, job.options, dependencies);
     CompiledShader result{
         .target = job.target, .print_formats = std::move(output.print_formats), .warnings = std::move(output.warnings)};
     if (job.target.format == Target::wgsl) {

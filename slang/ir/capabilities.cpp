@@ -18,7 +18,7 @@ void declare_type(Module& module, Type type) {
     } else if (type->op == spv::OpTypeFloat && width_of(type) != 32 && !is_encoded(type)) {
         needs.insert(width_of(type) == 16 ? spv::CapabilityFloat16 : spv::CapabilityFloat64);
     } else if (type->op == spv::OpTypeRuntimeArray && type->at(0)->op == spv::OpTypeImage) {
-        const bool is_storage = type->at(0)->literal(5) == 2;
+        const bool is_storage = is_storage_image(type->at(0));
         needs.insert({spv::CapabilityRuntimeDescriptorArray, spv::CapabilityShaderNonUniform,
                       is_storage ? spv::CapabilityStorageImageArrayNonUniformIndexing
                                  : spv::CapabilitySampledImageArrayNonUniformIndexing});
@@ -35,7 +35,7 @@ void declare_operation(Module& module, const Instruction& operation) {
     std::set<spv::Capability>& needs = module.capabilities;
     const bool reads = operation.op == spv::OpImageRead;
     if ((reads || operation.op == spv::OpImageWrite) &&
-        operation.at(0)->type()->literal(6) == spv::ImageFormatUnknown) {
+        operation.at(0)->type()->literal(image_format_operand) == spv::ImageFormatUnknown) {
         needs.insert(reads ? spv::CapabilityStorageImageReadWithoutFormat
                            : spv::CapabilityStorageImageWriteWithoutFormat);
     } else if (is_among(operation.op, spv::OpImageQuerySizeLod, spv::OpImageQuerySamples)) {

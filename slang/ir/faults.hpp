@@ -36,7 +36,6 @@ public:
     Value kind(ShaderFault::Kind kind) const { return module_.constant(static_cast<std::uint32_t>(kind)); }
 
     Slot find_slot(Builder& builder, Value handle, bool is_texture);
-    /// Checked mode only.
     void report(Builder& builder, const Fault& fault);
     /// Runs `access` if `is_good`. Otherwise it gives zeros of the same types, and in checked mode reports
     /// `describe()`. With a null condition the access always runs.

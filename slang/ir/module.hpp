@@ -189,6 +189,11 @@ bool is_float(Type type);
 inline Type pointee_of(Type pointer) { return pointer->at(1); }
 inline spv::StorageClass storage_of(Type pointer) { return static_cast<spv::StorageClass>(pointer->literal(0)); }
 
+/// The position of the format among the operands of an OpTypeImage.
+inline constexpr std::size_t image_format_operand = 6;
+/// Whether an OpTypeImage is one that shaders can write.
+inline bool is_storage_image(Type image) { return image->literal(image_format_operand - 1) == 2; }
+
 bool is_access_chain(const Instruction& instruction);
 bool is_atomic(const Instruction& instruction);
 /// Which function of GLSL.std.450 it calls, or GLSLstd450Bad. The arguments start at operand 2.

@@ -44,6 +44,13 @@ void fuse_multiply_adds(Module& module);
 /// Turns each use of a texture or sampler that is chosen at run time into a branch over what it can be.
 void branch_on_textures(Module& module);
 
+/// Gives the access of the handle at an offset in a group of values, if one is there.
+using HandleAt = std::function<std::optional<Access>(std::uint32_t group, std::uint64_t offset)>;
+
+/// Whether the code goes through a pointer, or through a handle in a way that no parameter stands for. It changes
+/// nothing, and must come before memory and textures are lowered.
+bool reaches_further(const Module& module, const std::vector<Resource>& resources, const HandleAt& handle_at);
+
 /// What the passes after the optimiser add to a module.
 struct Lowering {
     Arguments& arguments;
@@ -62,6 +69,9 @@ void lower_textures(Module& module, const IdentifyImage& identify, const Lowerin
 
 /// Turns each access to a buffer, a value or a pointer into bounded, wide accesses by address.
 void lower_memory(Module& module, const std::vector<Resource>& resources, const Lowering& lowering);
+
+/// Makes a shader that has loops report it if the driver has ended them early.
+void report_ended_loops(Module& module, Faults& faults);
 
 /// Removes the operations that have no effect and whose results nothing uses.
 void remove_dead_code(Module& module);

@@ -23,8 +23,8 @@ constexpr std::uint32_t slot_tag(bool is_texture, std::uint32_t generation) {
     return (is_texture ? 0x3000U : 0x2000U) | generation;
 }
 
-/// What a dispatch that is checked, or prints, is given. shaders/ingot/debug.slang reads it too. A bit for each slot
-/// follows, in `declared_words` words.
+/// What a dispatch that can report a fault, or prints, is given. shaders/ingot/debug.slang reads it too. A bit for each
+/// slot follows, in `declared_words` words.
 struct DispatchContext {
     /// The addresses of its `ShaderFault`, and of the submission's prints.
     std::uint64_t fault = 0;
@@ -37,7 +37,7 @@ struct DispatchContext {
 
 /// The first bad access of a dispatch.
 struct ShaderFault {
-    enum class Kind : std::uint32_t { none, range, null, stale, undeclared, array, texel };
+    enum class Kind : std::uint32_t { none, range, null, stale, undeclared, array, texel, long_loop };
 
     Kind kind = Kind::none;
     BindlessIndex handle;

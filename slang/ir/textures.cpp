@@ -11,12 +11,6 @@
 namespace ingot::ir {
 namespace {
 
-// Positions among the operands of an OpTypeImage.
-constexpr std::size_t usage_operand = 5;
-constexpr std::size_t format_operand = 6;
-
-bool is_storage(Type image) { return image->op == spv::OpTypeImage && image->literal(usage_operand) == 2; }
-
 bool is_opaque(Type type) {
     return type != nullptr &&
            (type->op == spv::OpTypeImage || type->op == spv::OpTypeSampler || type->op == spv::OpTypeSampledImage ||
@@ -63,8 +57,9 @@ public:
         for (Value global : module_.globals()) {
             if (global->op == spv::OpTypeImage) {
                 // There is one integer format, and atomics need it declared.
-                global->operands[format_operand] =
-                    is_storage(global) && is_integer(global->at(0)) ? spv::ImageFormatR32ui : spv::ImageFormatUnknown;
+                global->operands[image_format_operand] = is_storage_image(global) && is_integer(global->at(0))
+                                                             ? spv::ImageFormatR32ui
+                                                             : spv::ImageFormatUnknown;
             } else if (global->op == spv::OpVariable && is_opaque(global->type())) {
                 bind(global, identify, loaded.contains(global));
             }
@@ -82,8 +77,8 @@ private:
         if (!is_heap) {
             parameters_[variable] = identify(*variable);
         }
-        const std::uint32_t binding =
-            is_heap ? (is_storage(part_of(type)) ? 1 : 0) : lowering_.arguments.add_image(parameters_[variable], loads);
+        const std::uint32_t binding = is_heap ? (is_storage_image(part_of(type)) ? 1 : 0)
+                                              : lowering_.arguments.add_image(parameters_[variable], loads);
         variable->decorate({spv::DecorationDescriptorSet, {is_heap ? 1U : 0U}});
         variable->decorate({spv::DecorationBinding, {binding}});
     }

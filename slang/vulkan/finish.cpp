@@ -2,6 +2,8 @@
 
 #include "slang/ir/passes.hpp"
 
+#include <fmt/core.h>
+
 #include <algorithm>
 
 namespace ingot::vulkan_code {
@@ -24,6 +26,28 @@ void control_floats(ir::Module& module, const CompileTarget& target) {
     ask(spv::ExecutionModeRoundingModeRTE, spv::CapabilityRoundingModeRTE, target.rounds_to_nearest);
 }
 
+std::vector<std::string> atomic_features(const ir::Module& module) {
+    std::set<std::string> names;
+    module.for_each([&](const ir::Instruction& operation) {
+        if (!is_atomic(operation)) {
+            return;
+        }
+        ir::Type pointer = operation.at(0)->type();
+        ir::Type cell = pointee_of(pointer);
+        const char* memory = storage_of(pointer) == spv::StorageClassWorkgroup ? "Shared"
+                             : storage_of(pointer) == spv::StorageClassImage   ? "Image"
+                                                                               : "Buffer";
+        const char* kind = operation.op == spv::OpAtomicFAddEXT                                           ? "Add"
+                           : operation.op == spv::OpAtomicFMinEXT || operation.op == spv::OpAtomicFMaxEXT ? "MinMax"
+                                                                                                          : "s";
+        if (is_float(cell) || width_of(cell) != 32) {
+            names.insert(
+                fmt::format("shader{}{}{}Atomic{}", memory, is_float(cell) ? "Float" : "Int", width_of(cell), kind));
+        }
+    });
+    return {names.begin(), names.end()};
+}
+
 void declare_formats(ir::Module& module, std::span<const std::uint32_t> formats) {
     for (ir::Value variable : module.globals()) {
         const std::uint32_t binding = variable->decoration(spv::DecorationBinding).value_or(0);
@@ -32,7 +56,7 @@ void declare_formats(ir::Module& module, std::span<const std::uint32_t> formats)
             continue;
         }
         ir::Operands image = pointee_of(variable->type())->operands;
-        image[6] = formats[binding];
+        image[ir::image_format_operand] = formats[binding];
         variable->result_type =
             module.pointer(spv::StorageClassUniformConstant, module.shared(spv::OpTypeImage, nullptr, image));
         if (formats[binding] == spv::ImageFormatR8 || formats[binding] == spv::ImageFormatRg8 ||

@@ -23,6 +23,9 @@ void hide_misread_forms(ir::Module& module);
 /// check.
 void vary_addresses(ir::Module& module);
 
+/// The names of the features that the module's atomic operations need, such as "shaderSharedInt64Atomics".
+std::vector<std::string> atomic_features(const ir::Module& module);
+
 /// Declares the format of the storage image at each binding of set 0 that has one here.
 void declare_formats(ir::Module& module, std::span<const std::uint32_t> formats);
 

@@ -74,10 +74,17 @@ void fill(CUdeviceptr address, unsigned value, std::size_t count) {
     std::fill_n(static_cast<unsigned*>(host(address)), count, value);
 }
 
+ingot::test::CudaMachine& machine() { return ingot_double_faults()->machine; }
+
+CUstreamCaptureMode& capture_mode() {
+    thread_local CUstreamCaptureMode mode = CU_STREAM_CAPTURE_MODE_GLOBAL;
+    return mode;
+}
+
 int attribute(CUdevice_attribute which) {
     switch (which) {
-        case CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR: return 9;
-        case CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR:
+        case CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR: return machine().architecture / 10;
+        case CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR: return machine().architecture % 10;
         case CU_DEVICE_ATTRIBUTE_INTEGRATED: return 0;
         case CU_DEVICE_ATTRIBUTE_WARP_SIZE: return 32;
         default: return 65535;
@@ -86,6 +93,11 @@ int attribute(CUdevice_attribute which) {
 
 template <class Body>
 CUresult attempt(const char* call, bool allocates, const Body& body) {
+    // The driver forbids fewer calls than these during a capture.
+    if (machine().is_capturing && capture_mode() == CU_STREAM_CAPTURE_MODE_GLOBAL) {
+        machine().is_capture_spoiled = true;
+        return CUDA_ERROR_STREAM_CAPTURE_UNSUPPORTED;
+    }
     switch (ingot_double_faults()->meet(call, allocates)) {
         case Fault::none: body(); return CUDA_SUCCESS;
         case Fault::call: return CUDA_ERROR_UNKNOWN;
@@ -112,9 +124,14 @@ CUresult attempt(const char* call, bool allocates, const Body& body) {
 CUresult cuGetErrorName(CUresult, const char** name) { *name = "an injected fault"; return CUDA_SUCCESS; }
 CUresult cuGetErrorString(CUresult, const char** text) { *text = "from the double"; return CUDA_SUCCESS; }
 CALL(cuInit, (unsigned), )
-CALL(cuDriverGetVersion, (int* version), *version = CUDA_VERSION)
-CALL(cuDeviceGetCount, (int* count), *count = 1)
-CALL(cuDeviceGet, (CUdevice* device, int), *device = 0)
+CALL(cuDriverGetVersion, (int* version), *version = machine().version)
+CALL(cuDeviceGetCount, (int* count), *count = machine().gpus)
+CALL(cuDeviceGet, (CUdevice* device, int ordinal), *device = ordinal)
+CALL(cuDeviceCanAccessPeer, (int* can, CUdevice one, CUdevice other), *can = one != other ? 1 : 0)
+CUresult cuThreadExchangeStreamCaptureMode(CUstreamCaptureMode* mode) {
+    std::swap(*mode, capture_mode());
+    return CUDA_SUCCESS;
+}
 CALL(cuDeviceGetName, (char* name, int size, CUdevice), std::strncpy(name, "double", static_cast<size_t>(size)))
 CALL(cuDeviceGetUuid, (CUuuid* uuid, CUdevice), *uuid = {})
 CALL(cuDeviceGetAttribute, (int* value, CUdevice_attribute which, CUdevice), *value = attribute(which))
@@ -151,16 +168,18 @@ ALLOCATION(cuMemCreate, (CUmemGenericAllocationHandle* memory, size_t, const CUm
 CUresult cuMemRelease(CUmemGenericAllocationHandle memory) { return drop(memory, "memory"); }
 ALLOCATION(cuMemMap, (CUdeviceptr, size_t, size_t, CUmemGenericAllocationHandle, unsigned long long),
            ingot_double_faults()->count("mapping", 1))
-ALLOCATION(cuMemSetAccess, (CUdeviceptr address, size_t size, const CUmemAccessDesc*, size_t),
+ALLOCATION(cuMemSetAccess, (CUdeviceptr address, size_t size, const CUmemAccessDesc*, size_t gpus),
+           machine().most_with_access = std::max(machine().most_with_access.load(), gpus);
            mprotect(host(address), size, PROT_READ | PROT_WRITE))
 CUresult cuMemUnmap(CUdeviceptr address, size_t size) {
     madvise(host(address), size, MADV_DONTNEED);
     mprotect(host(address), size, PROT_NONE);
     return uncount("mapping");
 }
-CALL(cuMemcpyAsync, (CUdeviceptr to, CUdeviceptr from, size_t size, CUstream), std::memcpy(host(to), host(from), size))
-CALL(cuMemsetD32Async, (CUdeviceptr to, unsigned value, size_t count, CUstream), fill(to, value, count))
-CALL(cuMemcpy3DAsync, (const CUDA_MEMCPY3D*, CUstream), )
+ALLOCATION(cuMemcpyAsync, (CUdeviceptr to, CUdeviceptr from, size_t size, CUstream),
+           std::memcpy(host(to), host(from), size))
+ALLOCATION(cuMemsetD32Async, (CUdeviceptr to, unsigned value, size_t count, CUstream), fill(to, value, count))
+ALLOCATION(cuMemcpy3DAsync, (const CUDA_MEMCPY3D*, CUstream), )
 
 ALLOCATION(cuMipmappedArrayCreate, (CUmipmappedArray* array, const CUDA_ARRAY3D_DESCRIPTOR*, unsigned),
            make(array, "array"))
@@ -199,8 +218,11 @@ ALLOCATION(cuGraphAddMemcpyNode,
            object_of(graph)->steps.emplace_back(
                [each = *node] { std::memcpy(host(each.dstDevice), host(each.srcDevice), each.WidthInBytes); }))
 ALLOCATION(cuGraphAddEmptyNode, (CUgraphNode*, CUgraph, const CUgraphNode*, size_t), )
-ALLOCATION(cuGraphAddDependencies_v2,
-           (CUgraph, const CUgraphNode*, const CUgraphNode*, const CUgraphEdgeData*, size_t), )
+CUresult cuGraphAddDependencies_v2(CUgraph, const CUgraphNode*, const CUgraphNode*, const CUgraphEdgeData*, size_t) {
+    return machine().version < 12030 ? CUDA_ERROR_NOT_SUPPORTED : attempt("cuGraphAddDependencies_v2", true, [] {});
+}
+#undef cuGraphAddDependencies
+extern "C" ALLOCATION(cuGraphAddDependencies, (CUgraph, const CUgraphNode*, const CUgraphNode*, size_t), )
 ALLOCATION(cuGraphInstantiateWithFlags, (CUgraphExec* executable, CUgraph graph, unsigned long long),
            make(executable, "executable"); *object_of(*executable) = *object_of(graph))
 CUresult cuGraphExecDestroy(CUgraphExec executable) { return drop(executable, "executable"); }
@@ -214,6 +236,8 @@ ABSENT(cuGetExportTable, (const void**, const CUuuid*))
 ABSENT(cuGraphExecMemsetNodeSetParams, (CUgraphExec, CUgraphNode, const CUDA_MEMSET_NODE_PARAMS*, CUcontext))
 ABSENT(cuGraphExecMemcpyNodeSetParams, (CUgraphExec, CUgraphNode, const CUDA_MEMCPY3D*, CUcontext))
 ABSENT(cuGraphAddChildGraphNode, (CUgraphNode*, CUgraph, const CUgraphNode*, size_t, CUgraph))
+ABSENT(cuGraphGetNodes, (CUgraph, CUgraphNode*, size_t*))
+ABSENT(cuGraphNodeGetType, (CUgraphNode, CUgraphNodeType*))
 ABSENT(cuStreamBeginCapture, (CUstream, CUstreamCaptureMode))
 ABSENT(cuStreamEndCapture, (CUstream, CUgraph*))
 ABSENT(cuStreamGetCtx, (CUstream, CUcontext*))

@@ -2,6 +2,7 @@
 
 /// What a test shares with a driver's double: which call to fail, and which native objects are alive.
 
+#include <atomic>
 #include <cstdint>
 #include <map>
 #include <mutex>
@@ -19,9 +20,23 @@ enum class Fault {
     silent_loss,  ///< The same, but Vulkan's waits only time out.
 };
 
+/// What the double of CUDA stands for. The first three are read when the backend is made.
+struct CudaMachine {
+    int version = 13000;
+    int architecture = 90;
+    int gpus = 1;
+    /// Whether some thread captures a stream in the global mode, and whether a call has spoiled that capture.
+    std::atomic<bool> is_capturing = false;
+    std::atomic<bool> is_capture_spoiled = false;
+    /// The most GPUs that one mapping has been opened to.
+    std::atomic<std::size_t> most_with_access = 0;
+};
+
 /// Thread-safe.
 class Faults {
 public:
+    CudaMachine machine;
+
     /// `after` calls of the fault's kind pass first.
     void arm(Fault fault, std::uint64_t after = 0) {
         const std::scoped_lock lock(mutex_);

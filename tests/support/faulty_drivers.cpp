@@ -45,7 +45,8 @@ struct Shim<line, Return (*)(Arguments...)> {
             function(arguments...);
             target().faults->count(object, -1);
         } else {
-            const bool allocates = object != nullptr && name != "vkCreateSemaphore" && name != "vkCreateCommandPool";
+            const bool allocates = name == "vkAllocateCommandBuffers" || name == "vkQueueSubmit" ||
+                                   (object != nullptr && name != "vkCreateSemaphore" && name != "vkCreateCommandPool");
             const Fault fault = target().faults->meet(name, allocates);
             if (fault == Fault::silent_loss && (name == "vkWaitSemaphores" || name == "vkGetSemaphoreCounterValue")) {
                 std::this_thread::sleep_for(std::chrono::milliseconds(1));
