@@ -137,8 +137,9 @@ Picture read_radiance(Input file, std::uint32_t longest) {
         fail("it is a Radiance picture that is damaged, or not stored as rows of RGBE from the top");
     }
     const Extent size = checked_size(width, height, longest);
-    // stb takes the end of a file for zeros, so the callback notes whether it got that far. A run of 127 pixels takes
-    // eight bytes, so a file under a sixteenth of a byte for each pixel is certain to be cut short.
+    // stb takes the end of a file for runs of no pixels, and reads those for ever. So the callback notes that it got
+    // that far, and gives it long runs instead. A run of 127 pixels takes eight bytes, so a file under a sixteenth of a
+    // byte for each pixel is certain to be cut short.
     struct Source {
         Input rest;
         bool has_run_out = false;
@@ -148,7 +149,7 @@ Picture read_radiance(Input file, std::uint32_t longest) {
             auto& own = *static_cast<Source*>(user);
             const auto got = static_cast<int>(take(own.rest, into, static_cast<std::size_t>(wanted)));
             own.has_run_out = own.has_run_out || got == 0 || (got < wanted && wanted <= 4);
-            return got;
+            return got != 0 ? got : static_cast<int>(std::fill_n(into, wanted, '\xff') - into);
         },
         [](void* /*user*/, int /*skipped*/) {},
         [](void* user) { return static_cast<Source*>(user)->rest.empty() ? 1 : 0; }};

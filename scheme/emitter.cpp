@@ -285,9 +285,8 @@ void Emitter::add_clear(const std::string& name, BufferHandle buffer) {
     in_use_ = std::move(outer);
 }
 
-void Emitter::add_copy(const std::string& name, BufferHandle source, BufferHandle destination,
-                       const Condition& condition) {
-    explained([&] { add_gated_transfer(name, {.source = source, .destination = destination}, condition); },
+void Emitter::add_exchange(const std::string& name, BufferHandle one, BufferHandle other, const Condition& condition) {
+    explained([&] { add_gated_transfer(name, {.source = one, .destination = other, .exchanges = true}, condition); },
               [&] { return fmt::format("node \"{}\"", name); });
 }
 
@@ -307,7 +306,7 @@ BufferHandle Emitter::words_of(BufferHandle buffer, std::uint64_t offset, std::u
 void Emitter::add_gated_transfer(const std::string& name, const Transfer& transfer, const Condition& condition) {
     constexpr std::uint64_t most_groups = 4096;
     const auto size_of = [&](BufferHandle view) { return unwrap(scheme_.device.backend().buffer_desc(view)).size; };
-    Dispatch dispatch = control(transfer.source ? "copy" : "fill");
+    Dispatch dispatch = control(transfer.exchanges ? "exchange" : transfer.source ? "copy" : "fill");
     std::uint64_t size = transfer.size;
     if (transfer.source) {
         const BufferHandle source = words_of(transfer.source, transfer.source_offset, size);

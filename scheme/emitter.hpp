@@ -33,7 +33,7 @@ public:
     Emitter(SchemeState& scheme, Expansion& expansion, Prepare prepare);
 
     void add(const NodeState& node, const Position& position);
-    void add_copy(const std::string& name, BufferHandle source, BufferHandle destination, const Condition& condition);
+    void add_exchange(const std::string& name, BufferHandle one, BufferHandle other, const Condition& condition);
     void add_clear(const std::string& name, BufferHandle buffer);
     /// Reads a group's count, and returns the latch that holds it.
     BufferHandle add_latch(const RepeatState& group, const Position& position);
@@ -52,6 +52,8 @@ private:
         std::uint64_t destination_offset = 0;
         std::uint64_t size = to_end;
         std::uint32_t pattern = 0;
+        /// Whether the source gets what the destination had.
+        bool exchanges = false;
     };
 
     AnyHandle use_any(const Resource& resource, bool overwrites = false);

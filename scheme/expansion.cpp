@@ -105,7 +105,7 @@ private:
     }
 
     /// Later nodes are laid out as if every round had run. If a pair changes sides each round, and the GPU's count was
-    /// of the other parity, its data is on the wrong side and is copied across.
+    /// of the other parity, each side has the other's data, and they exchange it.
     void settle_pairs(const std::map<std::shared_ptr<PairState>, Sides>& before_last_round, BufferHandle latch) {
         for (const auto& [pair, sides] : expansion_.pairs) {
             const auto before = before_last_round.find(pair);
@@ -123,7 +123,7 @@ private:
                          "the pair one size, or swap it twice a round",
                          from.size(), to.size());
                 }
-                emitter_.add_copy(position_.name_for("settle pair"), from, to, {latch, 1, 0});
+                emitter_.add_exchange(position_.name_for("settle pair"), from, to, {latch, 1, 0});
             }
         }
     }

@@ -28,13 +28,24 @@ void gate(uniform ByteAddressBuffer latched, uniform ByteAddressBuffer counts, u
     }
 }
 
-// A copy and a fill that can be gated. `threads` is how many the dispatch has.
+// A copy, an exchange and a fill that can be gated. `threads` is how many the dispatch has.
 [shader("compute")]
 [numthreads(256, 1, 1)]
 void copy(uniform StructuredBuffer<uint> source, uniform RWStructuredBuffer<uint> destination, uniform uint64_t words,
           uniform uint threads, uint3 id : SV_DispatchThreadID) {
     for (uint64_t i = id.x; i < words; i += threads) {
         destination[i] = source[i];
+    }
+}
+
+[shader("compute")]
+[numthreads(256, 1, 1)]
+void exchange(uniform RWStructuredBuffer<uint> source, uniform RWStructuredBuffer<uint> destination,
+              uniform uint64_t words, uniform uint threads, uint3 id : SV_DispatchThreadID) {
+    for (uint64_t i = id.x; i < words; i += threads) {
+        let kept = destination[i];
+        destination[i] = source[i];
+        source[i] = kept;
     }
 }
 

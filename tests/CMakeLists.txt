@@ -3,8 +3,8 @@ file(GLOB sources CONFIGURE_DEPENDS ${INGOT_TEST_FILES}_test.cpp support/*.cpp)
 ingot_add_program(ingot-tests ${sources} ${PROJECT_SOURCE_DIR}/support/failure.cpp)
 target_link_libraries(ingot-tests PRIVATE ingot_command)
 target_link_libraries(ingot-tests PRIVATE
-    ingot_cuda_headers ingot_dlpack ingot_doctest ingot_headless_vulkan ingot_json ingot_passes ingot_xxhash
-    ${CMAKE_DL_LIBS})
+    ingot_cuda_headers ingot_decoders ingot_dlpack ingot_doctest ingot_headless_vulkan ingot_json ingot_passes ingot_stb
+    ingot_xxhash ${CMAKE_DL_LIBS})
 target_compile_definitions(ingot-tests PRIVATE DOCTEST_CONFIG_SUPER_FAST_ASSERTS DOCTEST_CONFIG_VOID_CAST_EXPRESSIONS)
 # Tests wait for GPUs and compilers, not for their own code, and optimizing it triples their build time.
 target_compile_options(ingot-tests PRIVATE -O0)

@@ -59,8 +59,7 @@ TEST_CASE("cache: a process that dies in mid-write leaves no entry") {
         compiled(1);
         std::_Exit(1);
     }
-    REQUIRE(count_files(variable("INGOT_CACHE_DIR")) == 1);
-    CHECK(fs::directory_iterator(variable("INGOT_CACHE_DIR"))->file_size() == 100);
+    CHECK(count_files(variable("INGOT_CACHE_DIR")) == 0);
     CHECK(!compiled(1).from_cache);
     CHECK(compiled(1).from_cache);
 }

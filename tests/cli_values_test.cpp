@@ -86,7 +86,7 @@ TEST_CASE("vulkan: command: a value that does not fit its parameter is refused b
         folder.refuses("b", "2", "cannot hold");
         folder.refuses("f32", "1,,2", "item 2: \"\" is not a number");
         folder.refuses("f32", "--1", "not a number");
-        folder.refuses("f32x3", "data.csv", "a .npy file");
+        folder.refuses("f32x3", "data.csv", "a .npy, .npz or .bin file");
         folder.refuses("f32x3", "1,2,3,4", "4 numbers");
         folder.refuses("f32", "absent.npy", "cannot read absent.npy");
         folder.refuses("f32", "zeros:18446744073709551615", "limit");
@@ -137,6 +137,7 @@ TEST_CASE("vulkan: command: a struct takes records that match it, and no others"
             CHECK(folder.echo_file("mixed", file) == " 7 1.5 -2");
         }
         const std::string dtype = "[('tag', '|u1'), ('heat', '<f4'), ('id', '<i4')]";
+        CHECK(folder.echo("mixed", "7,1.5,-2") == " 7 1.5 -2");
         CHECK(folder.read("out.npy") == one(dtype, '\7' + fields));
 
         folder.refuses_file("mixed", one("'|V8'", fields), "stride 12");
@@ -152,15 +153,15 @@ TEST_CASE("vulkan: command: a bad array is refused by name") {
         const Echo folder;
         const std::string data = raw_bytes<float>({1, 2});
         const std::string good = npy_file({"'<f4'", "(2,)"}, data);
-        folder.refuses_file("f32", npy_file({"'<f8'", "(1,)"}, data),
-                            "holds float64, but the shader takes float32 (float); convert it with astype('float32')");
+        folder.refuses_file("f32", npy_file({"'<f2'", "(4,)"}, data),
+                            "holds float16, but the shader takes float32 (float); convert it with astype('float32')");
         folder.refuses_file("u32", npy_file({"'<i4'", "(2,)"}, data), "holds int32, but the shader takes uint32");
         folder.refuses_file("f32x3", good, "2 numbers");
         folder.refuses_file("f32", "", "not a .npy file");
         folder.refuses_file("f32", good.substr(0, 9), "truncated");
         folder.refuses_file("f32", good.substr(0, 40), "truncated");
         folder.refuses_file("f32", good.substr(0, good.size() - 1), "truncated");
-        folder.refuses_file("f32", good + "more", "too long");
+        CHECK(folder.echo_file("f32", good + "more") == " 1 2");
         folder.refuses_file("f32", npy_file({"'<f4'", "(2,)", false, 4}, data), "version 4");
         folder.refuses_file("f32", npy_file({"'<f4", "(2,)"}, data), "malformed");
         folder.refuses_file("f32", npy_file({std::string(5000, '['), "(2,)"}, data), "malformed");

@@ -1,4 +1,5 @@
 #include "tests/support/command.hpp"
+#include "tests/support/entry_points.hpp"
 #include "tests/support/fresh_cache.hpp"
 
 #include <ingot/number.hpp>
@@ -40,29 +41,15 @@ void check_waits_first(const CompiledShader& shader) {
 }
 
 TEST_CASE("every entry point of the tests and examples compiles for both targets, and waits before it loads") {
-    const std::regex entry(R"(_compute\][^;{]*?void (\w+)\(|"compute"\)\][^;{]*?void (\w+)\()");
-    int compiled = 0;
-    std::vector<fs::directory_entry> files(fs::directory_iterator(shader_path("")), {});
-    files.insert(files.end(), fs::recursive_directory_iterator(shader_path("../examples").lexically_normal()), {});
-    for (const auto& file : files) {
-        if (file.path().extension() != ".slang") {
-            continue;
-        }
-        const ShaderDesc shader = ok(read_shader(file.path()));
-        for (std::sregex_iterator match(shader.source.begin(), shader.source.end(), entry), end; match != end;
-             ++match, ++compiled) {
-            const PipelineOptions options{.entry = match->str(1) + match->str(2)};
-            INFO(file.path().string(), " ", options.entry);
-            const CompiledShader for_cuda = ok(compile_shader(shader, cubin, options));
-            const CompiledShader for_vulkan = ok(compile_shader(shader, spirv, options));
-            check_waits_first(for_cuda);
-            CHECK(text_of(for_vulkan).starts_with("\x03\x02\x23\x07"));
-            CHECK(for_cuda.reflection.word_count == for_vulkan.reflection.word_count);
-            CHECK(for_cuda.reflection.binding_access() == for_vulkan.reflection.binding_access());
-            CHECK(for_cuda.reflection.uses_handles == for_vulkan.reflection.uses_handles);
-        }
-    }
-    CHECK(compiled >= 70);
+    for_each_entry_point([](const ShaderDesc& shader, const PipelineOptions& options) {
+        const CompiledShader for_cuda = ok(compile_shader(shader, cubin, options));
+        const CompiledShader for_vulkan = ok(compile_shader(shader, spirv, options));
+        check_waits_first(for_cuda);
+        CHECK(text_of(for_vulkan).starts_with("\x03\x02\x23\x07"));
+        CHECK(for_cuda.reflection.word_count == for_vulkan.reflection.word_count);
+        CHECK(for_cuda.reflection.binding_access() == for_vulkan.reflection.binding_access());
+        CHECK(for_cuda.reflection.uses_handles == for_vulkan.reflection.uses_handles);
+    });
 }
 
 TEST_CASE("a stencil computes its addresses before it waits for the kernel before it") {

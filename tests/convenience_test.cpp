@@ -160,10 +160,12 @@ GPU_TEST("a deposit's parts land in order, once, and leave the rest and the size
 GPU_TEST("a deposit into a transient or a texture is refused") {
     const Texture texture = ok(gpu.device.create_texture({}));
     Scheme first{gpu.device};
-    refused(first.deposit(first.transient<float>(1)).write(Words{1}), ErrorCode::type_mismatch, {"transient"});
+    const Deposit into_transient = first.deposit(first.transient<float>(1));
+    refused(into_transient.write(Words{1}), ErrorCode::type_mismatch, {"transient"});
     refused(first.submit(), ErrorCode::type_mismatch, {"deposit", "transient"});
     Scheme second{gpu.device};
-    refused(second.deposit(texture).write_at(Words{1}, 0), ErrorCode::type_mismatch, {"texture"});
+    const Deposit into_texture = second.deposit(texture);
+    refused(into_texture.write_at(Words{1}, 0), ErrorCode::type_mismatch, {"texture"});
     refused(second.submit(), ErrorCode::type_mismatch, {"deposit", "texture"});
 }
 

@@ -184,15 +184,20 @@ void lose_with_waiters(const Opener& open, Faults& faults) {
 }
 
 void lose_while_polling(const Opener& open, Faults& faults) {
-    {
+    const std::vector<std::function<Result<void>(const Device&, TimelineValue)>> polls{
+        [](const Device& device, TimelineValue value) { return device.wait(value, Timeout::zero()); },
+        [](const Device& device, TimelineValue) { return status(device.retired()); },
+        [](const Device& device, TimelineValue) { return status(device.context().progress()); }};
+    for (const auto& poll : polls) {
+        faults.arm(Fault::none);
         const Gpu gpu{nullptr, ok(open())};
         const Buffer buffer = gpu.zeros(1);
         const TimelineValue value = ok(gpu.device.submit(CommandList().clear(buffer)));
         faults.arm(Fault::silent_loss);
         Result<void> polled;
         Deadline(std::chrono::minutes(1)).poll([&] {
-            polled = gpu.device.wait(value, Timeout::zero());
-            return polled || polled.error().code != ErrorCode::timeout;
+            polled = poll(gpu.device, value);
+            return !polled && polled.error().code != ErrorCode::timeout;
         });
         refused(polled, ErrorCode::device_lost);
     }
@@ -227,7 +232,7 @@ void run_out_in_queue(const Opener& open, Faults& faults) {
         }
         ok(gpu.device.wait_idle());
 
-        faults.arm(fault);
+        faults.arm(fault, is_cuda ? 2 : 1);  // The copies, or the command buffer, come first.
         const Result<TimelineValue> submitted = gpu.device.submit(list, sync);
         faults.arm(Fault::none);
         CHECK(faults.failed() == (is_cuda ? "cuLaunchKernelEx" : "vkCreateDescriptorPool"));

@@ -164,11 +164,11 @@ struct Stored : Manual {
     }
 };
 
-TEST_CASE("undeclared work is ordered against the host, but not against other contexts") {
+TEST_CASE("undeclared work is ordered against the host and other contexts") {
     const Stored gpu;
     const Buffer unreachable = gpu.zeros(1);
     const TimelineValue value = ok(gpu.device.submit(CommandList().add(gpu.dispatch())));
-    CHECK(!gpu.other_waits(CommandList().clear(gpu.outsider)));
+    CHECK(gpu.other_waits(CommandList().clear(gpu.outsider)));
     read(unreachable);
     CHECK(!gpu.is_done(value));
     ok(gpu.member.clear());

@@ -29,7 +29,7 @@ std::string utf16(std::u16string_view text, bool big) {
 std::vector<std::string> forms_of(std::u16string_view text) {
     const std::string crlf = std::regex_replace(utf8(text), std::regex("\n"), "\r\n");
     return {utf8(text), "\xEF\xBB\xBF" + crlf, utf16(fs::path(crlf).u16string(), false), utf16(text, true),
-            "// Latin-1: \xE9\xFF\n" + utf8(text.substr(0, text.size() - 1))};
+            utf16(text, false).substr(2)};
 }
 
 float result_of(const Gpu& gpu, const fs::path& shader) {
@@ -60,11 +60,12 @@ TEST_CASE("any character in a path reaches the CUDA compiler safely") {
 TEST_CASE("an error keeps its line in every encoding") {
     const TemporaryFolder folder;
     const std::vector<std::string> forms = forms_of(u"// é\n[shader(\"compute\")]\nvoid run() { missing(); }\n");
-    for (std::size_t i = 0; i + 1 < forms.size(); ++i) {
+    for (std::size_t i = 0; i < forms.size(); ++i) {
         refused(compile_shader(ok(read_shader(folder.write("é.slang", forms[i]))), {}), ErrorCode::compile_failed,
                 {"é.slang:3", "missing"});
     }
-    refused(compile_shader({utf16(main_text, false).substr(2)}, {}), ErrorCode::compile_failed, {"byte-order mark"});
+    refused(read_shader(folder.write("old.slang", "\n// Latin-1: \xE9\xFF\n")), ErrorCode::compile_failed,
+            {"old.slang:2", "UTF-8"});
 }
 
 GPU_TEST("a locale with decimal commas changes nothing") {

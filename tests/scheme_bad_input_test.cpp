@@ -141,7 +141,7 @@ TEST_CASE_FIXTURE(Witnessed, "a scheme's ranges stay inside their buffers") {
         scratch.resize(12);
     }
     SUBCASE("a withdrawal") {
-        scheme.withdraw(input, 16, 4);
+        const Withdrawal held = scheme.withdraw(input, 16, 4);
         is_refused(ErrorCode::out_of_range, {"\"photo\""});
         ok(input.resize(20));
     }

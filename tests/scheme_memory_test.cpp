@@ -118,10 +118,10 @@ TEST_CASE("transients that may be in use at once do not share memory, and give i
     {
         Scheme scheme{gpu.device};
         for (std::uint32_t chain = 0; chain < 2; ++chain) {
-            Transient previous = scheme.transient({.size = mebibyte});
+            Transient previous = scheme.transient({.size = mebibyte, .zeroed = false});
             scheme.fill("start", previous, chain + 1, 0, 4);
             for (int stage = 0; stage < 3; ++stage) {
-                const Transient next = scheme.transient({.size = mebibyte});
+                const Transient next = scheme.transient({.size = mebibyte, .zeroed = false});
                 scheme.copy("stage", previous, 0, next, 0, 4);
                 previous = next;
             }

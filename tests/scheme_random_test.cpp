@@ -311,8 +311,6 @@ private:
             return;
         }
         scope.scheme.repeat(GpuCount{world_.control, std::uint64_t{12} * *step.triple, step.count}, body);
-        // The group may have left the next side undefined.
-        add_fill(scope, &side_places_[1], any(), 0, 4 * part_words);
     }
 
     // Changes between submissions

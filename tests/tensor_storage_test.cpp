@@ -373,7 +373,7 @@ GPU_TEST("tensor: DLPack shares memory on the host and on CUDA") {
     }
 }
 
-TEST_CASE("tensor: a DLPack producer's deleter is called once, and only after an import") {
+TEST_CASE("tensor: a DLPack producer's deleter is called once, after an import or for another major version") {
     std::array<std::int32_t, 4> data{1, 2, 3, 4};
     std::int64_t extent = 3;
     int deleted = 0;
@@ -388,6 +388,7 @@ TEST_CASE("tensor: a DLPack producer's deleter is called once, and only after an
         refused(from_dlpack({}, &bad), code, {"DLPack", part});
     };
     refuses([](auto& bad) { bad.version.major = 2; }, ErrorCode::unsupported, "version 2");
+    CHECK(std::exchange(deleted, 0) == 1);
     refuses([](auto& bad) { bad.dl_tensor.device.device_type = kDLCUDA; }, ErrorCode::wrong_device, "host");
     refuses([](auto& bad) { bad.dl_tensor.dtype.bits = 16; }, ErrorCode::type_mismatch, "16 bits");
     refuses([](auto& bad) { bad.dl_tensor.byte_offset = 2; }, ErrorCode::misaligned, "4 bytes");

@@ -90,11 +90,12 @@ public:
     /// Adds all of another scheme's nodes here, with its transients, deposits and withdrawals. Later changes to it
     /// show here too. It must be of the same device; its context and options do not matter.
     void include(const Scheme& other);
-    /// Repeats the nodes that `body` adds to this scheme. `body` is called once, now. A count of zero skips them.
+    /// Repeats the nodes that `body` adds to this scheme. `body` is called once, now, and may throw. A count of zero
+    /// skips them.
     Repeat repeat(std::uint32_t count, const std::function<void(const Repeat&)>& body);
     /// The same, with the count read on the GPU. Such a group can hold no native node, and only copies and fills of
     /// whole aligned words that do not overlap, and each round must swap a pair of textures an even number of times.
-    /// A pair of buffers that it swaps must be of one size, and its next side is undefined after the group.
+    /// A pair of buffers that it swaps must be of one size.
     Repeat repeat(const GpuCount& count, const std::function<void(const Repeat&)>& body);
     /// From here on the pair's next side is its current one.
     void swap(const PingPong& pair);

@@ -72,6 +72,11 @@ public:
         live_[kind] += change;
     }
 
+    int live(const std::string& kind) {
+        const std::scoped_lock lock(mutex_);
+        return live_[kind];
+    }
+
     /// Empty if each object was destroyed once.
     std::string leaks() const {
         const std::scoped_lock lock(mutex_);

@@ -1,0 +1,125 @@
+// Arrays and pictures as other programs save them. None of it depends on the backend.
+#include "tests/support/command.hpp"
+
+#include <minizip/zip.h>
+#include <png.h>
+#include <stb/stb_image_write.h>
+
+namespace ingot::test {
+namespace {
+
+struct Files : CommandFolder {
+    Files() {
+        write("look.slang", R"(
+struct Body { float mass; float charge; int id; }
+RWStructuredBuffer<float> reals; RWStructuredBuffer<int> whole; RWStructuredBuffer<uint> counts;
+RWStructuredBuffer<float3> points; RWStructuredBuffer<float2x3> matrices; RWStructuredBuffer<Body> bodies;
+Texture2D<float4> image;
+[shader("compute")] [numthreads(1, 1, 1)] void look() {})");
+    }
+
+    static std::string arguments(const std::string& name, const std::string& file) {
+        return "run look.slang --backend vulkan --groups 1 --bind " + name + "=" + file + " --print " + name;
+    }
+    std::string printed(const std::string& name, const std::string& file) const {
+        return output_of(arguments(name, file)).substr(name.size() + 2);
+    }
+    void refuses(const std::string& name, const std::string& file, std::string_view cause) const {
+        check_fails(arguments(name, file), 1, {file, cause});
+    }
+    std::string put(const std::string& name, std::string_view contents) const {
+        return write(name, contents).filename();
+    }
+
+    std::string zipped(const std::string& name, const std::vector<std::string>& arrays) const {
+        zipFile archive = zipOpen((path() / name).c_str(), APPEND_STATUS_CREATE);
+        for (const std::string& array : arrays) {
+            zipOpenNewFileInZip(archive, "arr.npy", nullptr, nullptr, 0, nullptr, 0, nullptr, Z_DEFLATED, 6);
+            zipWriteInFileInZip(archive, array.data(), static_cast<unsigned>(array.size()));
+            zipCloseFileInZip(archive);
+        }
+        REQUIRE(zipClose(archive, nullptr) == ZIP_OK);
+        return name;
+    }
+    std::string png(const std::string& name, png_uint_32 format, png_uint_32 width, const void* row) const {
+        png_image image{.version = PNG_IMAGE_VERSION, .width = width, .height = 1, .format = format};
+        REQUIRE(png_image_write_to_file(&image, (path() / name).c_str(), 0, row, 0, nullptr) != 0);
+        return name;
+    }
+};
+
+TEST_CASE("vulkan: command: NumPy's default types bind to narrower ones, and are saved as they came") {
+    run_on_backend("vulkan", [](const Gpu& /*gpu*/) {
+        const Files folder;
+        const std::string doubles = npy_file({"'<f8'", "(1, 3)"}, raw_bytes<double>({0.5, -2, 1024}));
+        const std::string longs = npy_file({"'<i8'", "(2,)"}, raw_bytes<std::int64_t>({-3, 2147483647}));
+        for (const auto& [name, file, text] :
+             {std::tuple("reals", doubles, "0.5 -2 1024"), std::tuple("points", doubles, "0.5 -2 1024"),
+              std::tuple("whole", longs, "-3 2147483647")}) {
+            const std::string save = std::string(" --save ") + name + "=out.npy";
+            CHECK(contains(folder.output_of(Files::arguments(name, folder.put("IN.NPY", file)) + save), text));
+            CHECK(folder.read("out.npy") == file);
+        }
+        folder.refuses("counts", folder.put("negative.npy", longs), "element 0 has -3, which does not fit uint32");
+        folder.refuses("whole",
+                       folder.put("large.npy", npy_file({"'<i8'", "(1,)"}, raw_bytes<std::int64_t>({1LL << 31}))),
+                       "2147483648");
+        folder.refuses("whole", folder.put("reals.npy", doubles), "float64");
+
+        CHECK(folder.printed("reals", folder.zipped("one.npz", {doubles})) == "0.5 -2 1024\n");
+        folder.refuses("reals", folder.zipped("two.npz", {doubles, doubles}), "2 arrays");
+        folder.refuses("reals", folder.put("cut.npz", folder.read("one.npz").substr(0, 60)), "ZIP");
+    });
+}
+
+TEST_CASE("vulkan: command: a shape or an order of fields that contradicts the type is refused") {
+    run_on_backend("vulkan", [](const Gpu& /*gpu*/) {
+        const Files folder;
+        const std::string six = raw_bytes<float>({1, 2, 3, 4, 5, 6});
+        const auto shaped = [&](const char* shape) { return folder.put("in.npy", npy_file({"'<f4'", shape}, six)); };
+        for (const char* shape : {"(6,)", "(2, 3)", "(1, 2, 3)"}) {
+            CHECK(folder.printed("points", shaped(shape)) == "1 2 3 4 5 6\n");
+        }
+        folder.refuses("points", shaped("(3, 2)"), "(3, 2)");
+        folder.refuses("matrices", shaped("(1, 3, 2)"), "(1, 3, 2)");
+        const auto record = [&](const char* fields) { return folder.put("in.npy", npy_file({fields, "(2,)"}, six)); };
+        folder.refuses("bodies", record("[('Charge', '<f4'), ('mass', '<f4'), ('id', '<i4')]"), "another order");
+        folder.refuses("reals", folder.put("in.npy", npy_file({"'<f4'", "(1000000000000,)"}, six)), "truncated");
+    });
+}
+
+TEST_CASE("vulkan: command: pictures of every kind give their values, and damaged ones the cause") {
+    run_on_backend("vulkan", [](const Gpu& /*gpu*/) {
+        const Files folder;
+        const std::string colours = raw_bytes<std::uint8_t>({10, 20, 30, 40, 50, 60});
+        const std::string opaque = "10 20 30 255 40 50 60 255\n";
+        CHECK(folder.printed("image", folder.png("rgb.PNG", PNG_FORMAT_RGB, 2, colours.data())) == opaque);
+        CHECK(folder.printed("image", folder.put("rgb.npy", npy_file({"'|u1'", "(1, 2, 3)"}, colours))) ==
+              "10 20 30 40 50 60\n");
+        const std::array<std::uint16_t, 2> deep{13107, 1};
+        CHECK(folder.printed("image", folder.png("deep.png", PNG_FORMAT_LINEAR_Y, 2, deep.data())) ==
+              "0.2 0.2 0.2 1 1.5259022e-05 1.5259022e-05 1.5259022e-05 1\n");
+
+        const std::vector<std::uint8_t> grey(std::size_t{64} * 64, 128);
+        REQUIRE(stbi_write_jpg((folder.path() / "grey.jpeg").c_str(), 64, 64, 1, grey.data(), 100) != 0);
+        CHECK(folder.printed("image", "grey.jpeg").starts_with("128 128 128 255 128"));
+        const std::vector<float> bright(std::size_t{16} * 2 * 3, 48);
+        REQUIRE(stbi_write_hdr((folder.path() / "sky.hdr").c_str(), 16, 2, 3, bright.data()) != 0);
+        CHECK(folder.printed("image", "sky.hdr").starts_with("48 48 48 1 48"));
+
+        for (const std::string name : {"rgb.PNG", "grey.jpeg", "sky.hdr"}) {
+            const std::string whole = folder.read(name);
+            for (const std::size_t lost : {std::size_t{5}, std::size_t{14}, whole.size() / 2}) {
+                folder.refuses("image", folder.put("cut-" + name, whole.substr(0, whole.size() - lost)), "damaged");
+            }
+        }
+        std::string flipped = folder.read("rgb.PNG");
+        flipped[flipped.find("IDAT") + 8] ^= 1;
+        folder.refuses("image", folder.put("flipped.png", flipped), "damaged");
+        const std::vector<std::uint8_t> row(40'000);
+        folder.refuses("image", folder.png("wide.png", PNG_FORMAT_GRAY, 40'000, row.data()), "40000 x 1");
+    });
+}
+
+}  // namespace
+}  // namespace ingot::test
