@@ -1,4 +1,5 @@
 // Drivers and GPUs other than those at hand, and programs around Ingot that use them too.
+#include "tests/support/absent_gpu.hpp"
 #include "tests/support/command.hpp"
 #include "tests/support/entry_points.hpp"
 #include "tests/support/faulty_drivers.hpp"
@@ -98,10 +99,9 @@ TEST_CASE("double of CUDA: peers can reach a large buffer whose address was give
     });
 }
 
-// With a family forced on it, RADV compiles for a GPU that is not there, but crashes at any submission.
 TEST_CASE("RADV: every entry point compiles for an AMD GPU") {
     if (asked_for_or_skip("INGOT_TEST_RADV")) {
-        const Device device = ok(Device::open({.backend = {.name = "vulkan"}}));
+        const Device device = open_absent_gpu();
         REQUIRE(contains(device.adapter().name, "Null hardware"));
         make_every_pipeline(device);
     }

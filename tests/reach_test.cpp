@@ -26,7 +26,7 @@ TEST_CASE("reflection tells the shaders that reach past their parameters from th
                              {"Handle<uint> given, BufRO<Handle<uint>> stored, uint which",
                               "Handle<uint> chosen = given; if (which > 0) chosen = stored[0]; chosen[0] = 1;"},
                              {"BufRO<BindlessTexture<Texture2D<float4>>> images, Scattered<float4> texel",
-                              "texel[0] = images[0].Load(int3(0));"}}) {
+                              "texel[0] = images[0].get().Load(int3(0));"}}) {
         INFO(kernel.parameters);
         CHECK(reaches_further(kernel));
     }

@@ -6,6 +6,7 @@
 #include <nvrtc.h>
 
 #include <algorithm>
+#include <map>
 #include <memory>
 
 namespace ingot {
@@ -58,7 +59,8 @@ struct Nvrtc {
 }  // namespace
 
 std::vector<std::byte> run_nvrtc(const std::string& source, const CompileJob& job) {
-    static const Nvrtc api(job.nvrtc);
+    static std::map<fs::path, Nvrtc> loaded;  // A machine's GPUs may need different versions.
+    const Nvrtc& api = loaded.try_emplace(job.nvrtc, job.nvrtc).first->second;
     const CompileTarget& target = job.target;
     const auto wanted = static_cast<int>(target.architecture);
     const auto newer = std::ranges::upper_bound(api.architectures, wanted);
@@ -73,9 +75,8 @@ std::vector<std::byte> run_nvrtc(const std::string& source, const CompileJob& jo
                                      "-w"};
     // Outside fast mode the code already has each fused multiply-add that it may have.
     options.emplace_back(job.options.float_mode == FloatMode::fast ? "--use_fast_math" : "--fmad=false");
-    if (source.find("surf2Dread") == std::string::npos) {
-        options.emplace_back(
-            "-minimal");  // It leaves out the declarations of texture functions, which are slow to read.
+    if (api.version >= std::pair(12, 4) && source.find("surf2Dread") == std::string::npos) {
+        options.emplace_back("-minimal");  // It leaves out texture functions, whose declarations are slow to read.
     }
     if (api.version >= std::pair(12, 9)) {
         options.emplace_back("-no-cache");  // Its own cache would start the driver, and write files.
