@@ -47,7 +47,8 @@ DeviceCore::~DeviceCore() {
         static_cast<void>(guarded([&] { return track->queue->wait(track->issued, forever); }));
     }
     static_cast<void>(guarded([&] { locked(*this, [&] { poll(); }); }));  // For what shaders have printed.
-    if (const std::optional<Error> unheard = timeline.failures().take_unreported(0, timeline.last_value())) {
+    if (const std::optional<Error> unheard =
+            timeline.failures().take(timeline.failures().first_unreported().value_or(0))) {
         log(LogLevel::error, "the device closes with a failure that no call has returned: " + unheard->message);
     }
 }

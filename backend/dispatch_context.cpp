@@ -21,7 +21,10 @@ void DispatchResolver::watch(const PipelineRecord& pipeline, const command::Kern
 }
 
 std::vector<std::uint64_t> DispatchResolver::declared_slots(const command::Kernel& kernel) const {
-    const auto is_declared = [](const Stated& use) { return !use.is_bound; };
+    const auto is_declared = [&](const Stated& use) {
+        return std::ranges::count(bound_, use.resource, &Bound::resource) == 0 &&
+               std::ranges::count(handled_, use.resource) == 0;
+    };
     if (kernel.sets.count == 0 && std::ranges::none_of(stated_, is_declared)) {
         return {};
     }

@@ -38,6 +38,7 @@ void DispatchResolver::check_uses(const command::Kernel& kernel) {
         job_.see(use.set, *declared(device_.sets, use.set));
     }
     stated_.clear();
+    given_.clear();
     for (const BufferUse& use : kernel.buffers.of(recording_.buffers)) {
         const BufferRecord& buffer = job_.see(declared(device_.buffers, use.buffer));
         buffer.check_fits();
@@ -53,10 +54,11 @@ bool DispatchResolver::touch_uses(const command::Kernel& kernel) {
         job_.footprint.touch(*device_.sets.get(use.set), use.access != Access::read);
     }
     bool declares = kernel.sets.count != 0;
+    std::ranges::sort(given_);
     for (const Stated& use : stated_) {
-        if (!use.is_bound) {
+        if (!use.is_touched) {
             job_.footprint.touch(reached_span(*use.resource), use.writes);
-            declares = true;
+            declares = declares || !std::ranges::binary_search(given_, use.resource);
         }
     }
     return declares;
@@ -219,11 +221,16 @@ void DispatchResolver::check_broadcasts(const PipelineRecord& pipeline) const {
 }
 
 void DispatchResolver::touch(const PipelineRecord& pipeline, bool heed_stated) {
+    const bool reaches_further = pipeline.reflection->reaches_further;
+    if (reaches_further && !stated_.empty()) {
+        std::ranges::transform(bound_, std::back_inserter(given_), &Bound::resource);
+        given_.insert(given_.end(), handled_.begin(), handled_.end());
+    }
     const auto writes = [&](const ResourceRecord* resource, const BindingRule& rule) {
         std::optional<bool> stated;
         for (Stated& use : heed_stated ? std::span(stated_) : std::span<Stated>()) {
             if (use.resource == resource) {
-                use.is_bound = true;
+                use.is_touched = !reaches_further;
                 stated = stated.value_or(false) || use.writes;
             }
         }

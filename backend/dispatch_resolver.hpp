@@ -35,7 +35,8 @@ private:
     struct Stated {
         const ResourceRecord* resource = nullptr;
         bool writes = false;
-        bool is_bound = false;
+        /// Whether a parameter has touched all of it that the shader can reach.
+        bool is_touched = false;
     };
 
     void check_uses(const command::Kernel& kernel);
@@ -72,6 +73,9 @@ private:
     std::vector<Bound> bound_;
     std::vector<const ResourceRecord*> handled_;
     std::vector<Stated> stated_;
+    /// What the parameters were given, if the shader reaches further and something is stated. Stating the access to one
+    /// of these declares nothing of that reach.
+    std::vector<const ResourceRecord*> given_;
     std::vector<Work::Bytes> blocks_;
     driver::Location fault_;
     driver::Location prints_;

@@ -50,7 +50,7 @@ bool Footprint::may_reach(const Storage& storage) const {
 
 void Footprint::find_conflicts(const DeviceHazards& device, const Timeline& timeline,
                                std::vector<Ticket>& tickets) const {
-    bool follows_undeclared = !is_host_;
+    bool follows_undeclared = !is_host_ && (!buffers_.empty() || !sets_.empty());
     for (const Touch& touch : buffers_) {
         touch.storage->hazards.find_conflicts(touch.range, touch.writes, tickets);
         follows_undeclared = follows_undeclared || touch.storage->reachable;
@@ -85,37 +85,43 @@ void Footprint::record(DeviceHazards& device, Ticket ticket, const Track& track,
     }
 }
 
-Suspects Footprint::suspects(const DeviceHazards& device, const Timeline& timeline) const {
+Suspects Footprint::suspects(const DeviceHazards& device, const Timeline& timeline, TimelineValue own) const {
     const TimelineValue cleared = timeline.cleared_value();
-    Suspects all = undeclared_ || !sets_.empty() ? device.behind_any.after(cleared) : Suspects{};
-    for (const Touch& touch : buffers_) {
-        all.include(touch.storage->suspects.after(cleared));
-        if (touch.storage->reachable || !touch.storage->shared_places.empty()) {
-            all.include(device.behind_unseen.after(cleared));
+    std::vector<const Suspects*> parts;
+    const auto add = [&](const Suspects& part) {
+        if (part.last() > cleared && (parts.empty() || parts.back()->values().data() != part.values().data())) {
+            parts.push_back(&part);
         }
+    };
+    bool sees_unseen = false;
+    for (const Touch& touch : buffers_) {
+        add(touch.storage->suspects);
+        sees_unseen = sees_unseen || touch.storage->reachable || !touch.storage->shared_places.empty();
     }
-    return all;
+    if (const bool sees_all = undeclared_ || !sets_.empty(); sees_all || sees_unseen) {
+        add(sees_all ? device.behind_any : device.behind_unseen);
+    }
+    return Suspects::join(std::move(parts), timeline, own);
 }
 
 void Footprint::pass_on_suspects(DeviceHazards& device, const Timeline& timeline, TimelineValue own) const {
-    const TimelineValue cleared = timeline.cleared_value();
-    if (own == 0 && device.behind_any.last <= cleared) {
+    if (own == 0 && device.behind_any.last() <= timeline.cleared_value()) {
         return;
     }
-    Suspects behind = suspects(device, timeline);
-    behind.include({own, own});
-    const auto add_to = [&](Suspects& suspects) { (suspects = suspects.after(cleared)).include(behind); };
+    const Suspects behind = suspects(device, timeline, own);
     bool writes_unseen = undeclared_ || std::ranges::any_of(sets_, [](const auto& use) { return use.second; });
     for (const Touch& touch : buffers_) {
         if (touch.writes) {
-            add_to(touch.storage->suspects);
+            touch.storage->suspects = behind;
             writes_unseen = writes_unseen || !touch.storage->shared_places.empty();
         }
     }
     if (writes_unseen) {
-        add_to(device.behind_unseen);
+        device.behind_unseen = Suspects::join({&device.behind_unseen, &behind}, timeline);
     }
-    add_to(device.behind_any);
+    if (own != 0) {
+        device.behind_any = Suspects::join({&device.behind_any}, timeline, own);
+    }
 }
 
 void Footprint::count_writes() const {

@@ -73,9 +73,9 @@ public:
     /// Takes the place of `record` for work that nothing has to follow.
     void count_writes() const;
 
-    /// The submissions whose failure would spoil what this touches.
-    Suspects suspects(const DeviceHazards& device, const Timeline& timeline) const;
-    /// Makes them, and `own` unless it is zero, suspects of all that this writes.
+    /// The submissions whose failure would spoil what this touches, and `own` unless it is zero.
+    Suspects suspects(const DeviceHazards& device, const Timeline& timeline, TimelineValue own = 0) const;
+    /// Makes them suspects of all that this writes.
     void pass_on_suspects(DeviceHazards& device, const Timeline& timeline, TimelineValue own) const;
 
     /// Adds the native memory of each buffer, and the image of each texture.

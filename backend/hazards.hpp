@@ -22,21 +22,6 @@ struct ByteRange {
     void include(ByteRange other) { *this = {std::min(begin, other.begin), std::max(end, other.end)}; }
 };
 
-/// A range of timeline values that holds each submission whose failure would spoil some data. Zeros stand for none.
-struct Suspects {
-    TimelineValue first = 0;
-    TimelineValue last = 0;
-
-    Suspects after(TimelineValue cleared) const {
-        return last > cleared ? Suspects{std::max(first, cleared + 1), last} : Suspects{};
-    }
-    void include(Suspects other) {
-        if (other.last != 0) {
-            *this = {last != 0 ? std::min(first, other.first) : other.first, std::max(last, other.last)};
-        }
-    }
-};
-
 /// The unfinished accesses to one thing.
 class UseTracker {
 public:

@@ -23,11 +23,11 @@ struct Settled {
 };
 
 /// Throws the first failure among the suspects that no call has returned yet. Needs the device's lock.
-void report_failures(DeviceCore& device, Suspects suspects) {
-    if (suspects.last > device.timeline.retired_value()) {
+void report_failures(DeviceCore& device, const Suspects& suspects) {
+    if (suspects.last() > device.timeline.retired_value()) {
         device.poll();
     }
-    if (std::optional<Error> failure = device.timeline.failures().take_unreported(suspects.first, suspects.last)) {
+    if (std::optional<Error> failure = device.timeline.failures().take_unreported(suspects.values())) {
         throw Failure(std::move(*failure));
     }
 }
@@ -53,7 +53,7 @@ Settled settle(DeviceCore& device, BufferHandle handle, std::uint64_t offset, st
             return Settled{buffer.storage, {}, span.offset, span.size};
         });
         device.wait(tickets);
-        if (access != Access::write && suspects.last != 0) {
+        if (access != Access::write && suspects.last() != 0) {
             locked(device, [&] { report_failures(device, suspects); });
         }
         // Another thread may have resized the buffer meanwhile.

@@ -4,6 +4,7 @@
 
 #include "backend/hazards.hpp"
 #include "backend/memory_pool.hpp"
+#include "backend/suspects.hpp"
 
 #include <ingot/buffer_desc.hpp>
 #include <ingot/handles.hpp>
@@ -48,6 +49,8 @@ struct Storage {
     bool is_shared = false;
     BufferHazards hazards;
     Suspects suspects;
+    /// The `SharedMemory::id` of its exports, once it has one.
+    std::uint64_t export_id = 0;
     /// Where its bytes start in a space that all the device's storages have in common, once for each way in which
     /// another storage may stand for the same memory: by its address, by its native image or by its exported file.
     std::vector<std::uint64_t> shared_places;

@@ -44,7 +44,7 @@ public:
         const std::shared_ptr<Storage> storage = storage_.lock();
         // A resize that is under way, perhaps on this very thread, makes this one out of date.
         if (storage && storage->resizes == resizes_) {
-            const std::unique_lock lock(storage->resize_mutex, std::try_to_lock);
+            const std::shared_lock lock(storage->resize_mutex, std::try_to_lock);
             if (lock && storage->resizes == resizes_) {
                 static_cast<void>(
                     guarded([&] { storage->allocation->commit(size_); }));  // Failing only keeps the memory.

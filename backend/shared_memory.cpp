@@ -48,11 +48,13 @@ void note_native(DeviceCore& device, Storage& storage) {
     add_place(device, storage, image_places + (reinterpret_cast<std::uintptr_t>(image) * most_levels % file_places));
 }
 
-// NVIDIA's driver exports all memory as its one device file, so there each import is ordered against all others.
+// NVIDIA's driver exports all memory as its one device file, so without an id only the size tells it apart.
 void note_file(DeviceCore& device, Storage& storage, const SharedMemory& memory) {
     constexpr std::uint64_t most_bytes = std::uint64_t{1} << 40;
     storage.may_have_twin = true;
-    add_place(device, storage, file_places + (os::file_number(memory.handle) * most_bytes % (file_places / 2)));
+    const std::string key =
+        memory.id != 0 ? fmt::to_string(memory.id) : fmt::format("{} {}", os::file_number(memory.handle), memory.size);
+    add_place(device, storage, file_places + (std::hash<std::string>()(key) * most_bytes % (file_places / 2)));
 }
 
 void add_shared_storage(DeviceCore& device, const std::shared_ptr<Storage>& storage) {

@@ -5,6 +5,8 @@
 #include "backend/submission.hpp"
 #include "backend/textures.hpp"
 
+#include <random>
+
 namespace ingot {
 namespace {
 
@@ -64,7 +66,15 @@ template <class HandleType>
 SharedMemory finish_export(DeviceCore& device, HandleType handle, Result<SharedMemory> exported) {
     SharedMemory memory = unwrap(std::move(exported));
     memory.uuid = device.adapter.uuid;
-    locked(device, [&] { note_file(device, *device.map_of(handle).get(handle)->storage, memory); });
+    locked(device, [&] {
+        Storage& storage = *device.map_of(handle).get(handle)->storage;
+        if (storage.export_id == 0) {
+            std::random_device random;  // An importer may have exports of several processes.
+            storage.export_id = std::uniform_int_distribution<std::uint64_t>(1)(random);
+        }
+        memory.id = storage.export_id;
+        note_file(device, storage, memory);
+    });
     return memory;
 }
 

@@ -392,15 +392,18 @@ void run_host_operation(DeviceCore& device, const Plan& plan) {
 void flush_setup(DeviceCore& device) {
     Setup& setup = device.setup;
     Lane& lane = *setup.lane;
-    const auto [goal, last] =
-        locked(device, [&] { return std::pair(setup.submitted != setup.added ? setup.added : 0, setup.ticket); });
+    std::uint64_t goal = 0;
+    const Ticket last = locked(device, [&] {
+        goal = setup.submitted != setup.added ? setup.added : 0;
+        return setup.ticket;
+    });
     device.wait_issued(lane, last, forever);
     if (goal == 0) {
         return;
     }
     throttle(device, lane);
     const std::scoped_lock turn(lane.mutex);
-    const auto take = [&, goal = goal] {
+    const auto take = [&] {
         device.check_alive();
         if (setup.submitted < goal && setup.taken == setup.submitted) {
             device.slots.write_staged(setup.work);

@@ -79,6 +79,10 @@ bool is_flag_for(const NpyScalar& scalar, const Leaf& leaf) {
     return leaf.scalar == ScalarType::boolean && shader_scalar(scalar) && scalar.kind != 'f';
 }
 
+bool has_other_rows(const NpyScalar& scalar, const Leaf& leaf) {
+    return scalar.row > 1 && leaf.row > 1 && scalar.row != leaf.row;
+}
+
 }  // namespace
 
 NpyScalar numpy_scalar(ScalarType type) {
@@ -149,6 +153,9 @@ void check_fields(std::span<const NpyScalar> scalars, const Element& element) {
         if (names.is_misplaced(scalar, leaf)) {
             fail(R"(their fields are in another order: "{}" is where the shader has "{}")", field, leaf.path.substr(1));
         }
+        if (has_other_rows(scalar, leaf)) {
+            fail("\"{}\" has rows of {}, not of {}", field, scalar.row, leaf.row);
+        }
         if (!converts(scalar, leaf.scalar) && !is_flag_for(scalar, leaf)) {
             fail("\"{}\" is {}, not {}", field, scalar.name(), numpy_scalar(leaf.scalar).name());
         }
@@ -168,7 +175,7 @@ bool mirrors_layout(const NpyType& dtype, const Element& element) {
         if (scalar != dtype.scalars.end() && scalar->offset < leaf.offset + leaf.size) {
             agrees = agrees && scalar->offset == leaf.offset && scalar->size == leaf.size &&
                      (shader_scalar(*scalar) == leaf.scalar || is_flag_for(*scalar, leaf)) &&
-                     !names.is_misplaced(*scalar, leaf);
+                     !names.is_misplaced(*scalar, leaf) && !has_other_rows(*scalar, leaf);
         }
     });
     return agrees;

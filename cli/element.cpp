@@ -13,10 +13,10 @@ ScalarType scalar_of(const DataType& leaf) { return leaf.kind == TypeKind::handl
 
 /// A matrix goes by rows, however it is stored.
 void visit_leaves(const Reflection& reflection, TypeId id, std::size_t offset, const std::string& path,
-                  const Element::Visit& visit) {
+                  const Element::Visit& visit, std::size_t row_length = 0) {
     const DataType& type = reflection.types[id];
     if (is_leaf(type)) {
-        visit({scalar_of(type), offset, type.size, type.kind == TypeKind::handle, path});
+        visit({scalar_of(type), offset, type.size, type.kind == TypeKind::handle, path, row_length});
     }
     for (const Field& member : type.fields) {
         visit_leaves(reflection, member.type, offset + member.offset, path + "." + member.name, visit);
@@ -24,11 +24,14 @@ void visit_leaves(const Reflection& reflection, TypeId id, std::size_t offset, c
     constexpr std::string_view components = "xyzw";
     const DataType& line = reflection.types[type.element];
     const bool is_vector = is_leaf(line) && type.count <= components.size();
+    if (type.count != 0 && line.count != 0) {
+        row_length = type.is_column_major ? type.count : line.count;
+    }
     for (std::size_t row = 0; row < (type.is_column_major ? line.count : 1); ++row) {
         for (std::size_t i = 0; i < type.count; ++i) {
             visit_leaves(reflection, type.is_column_major ? line.element : type.element,
                          offset + (i * type.element_stride) + (row * line.element_stride),
-                         is_vector ? path + "." + components[i] : path, visit);
+                         is_vector ? path + "." + components[i] : path, visit, row_length);
         }
     }
 }

@@ -25,6 +25,9 @@ struct Leaf {
     bool is_handle = false;
     /// The fields that lead to it, each after a dot, with "x" to "w" for a short vector. It lasts for the visit.
     std::string_view path{};
+    /// The length of the rows, if the last of those fields is a matrix or an array of arrays or vectors. Otherwise
+    /// zero.
+    std::size_t row = 0;
 };
 
 /// Its leaves are visited and not listed, because one element can have millions.

@@ -77,6 +77,8 @@ public:
                 png_error(png, "it is cut short");
             }
         });
+        png_set_benign_errors(png_, 0);
+        png_set_crc_action(png_, PNG_CRC_ERROR_QUIT, PNG_CRC_ERROR_QUIT);
         png_set_user_limits(png_, PNG_UINT_31_MAX, PNG_UINT_31_MAX);
         png_set_keep_unknown_chunks(png_, PNG_HANDLE_CHUNK_NEVER, nullptr, -1);  // Text and profiles stay packed.
         png_read_info(png_, info_);
@@ -133,7 +135,7 @@ Picture read_radiance(Input file, std::uint32_t longest) {
     int width = 0;
     int height = 0;
     const auto length = static_cast<int>(std::min<std::size_t>(file.size(), INT_MAX));
-    if (stbi_info_from_memory(start_of(file), length, &width, &height, nullptr) == 0) {
+    if (stbi_info_from_memory(start_of(file), length, &width, &height, nullptr) == 0 || width <= 0 || height <= 0) {
         fail("it is a Radiance picture that is damaged, or not stored as rows of RGBE from the top");
     }
     const Extent size = checked_size(width, height, longest);

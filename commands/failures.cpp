@@ -16,8 +16,11 @@ std::uint64_t bit_of(TimelineValue value) { return std::uint64_t{1} << (value % 
 void Failures::Values::insert(TimelineValue value) { words_[value / 64] |= bit_of(value); }
 
 void Failures::Values::erase(TimelineValue value) {
-    if (const auto word = words_.find(value / 64); word != words_.end() && (word->second &= ~bit_of(value)) == 0) {
-        words_.erase(word);
+    if (const auto word = words_.find(value / 64); word != words_.end()) {
+        word->second &= ~bit_of(value);
+        if (word->second == 0) {
+            words_.erase(word);
+        }
     }
 }
 
@@ -58,11 +61,13 @@ std::optional<Error> Failures::take(TimelineValue value) {
     return std::nullopt;
 }
 
-std::optional<Error> Failures::take_unreported(TimelineValue first, TimelineValue last) {
+std::optional<Error> Failures::take_unreported(std::span<const TimelineValue> values) {
     std::optional<Error> error;
-    for (auto value = unreported_.next(first); value && *value <= last; value = unreported_.next(*value)) {
-        error = error ? error : take(*value);
-        unreported_.erase(*value);
+    for (const TimelineValue value : values) {
+        if (!error && is_unreported(value)) {
+            error = take(value);
+        }
+        unreported_.erase(value);
     }
     return error;
 }

@@ -5,6 +5,7 @@
 
 #include <map>
 #include <optional>
+#include <span>
 
 namespace ingot {
 
@@ -15,8 +16,9 @@ public:
     void add(TimelineValue value, Error error);
 
     std::optional<Error> take(TimelineValue value);
-    /// Finds all in this range that are not reported yet, and gives the first.
-    std::optional<Error> take_unreported(TimelineValue first, TimelineValue last);
+    /// Finds all of these that are not reported yet, and gives the first.
+    std::optional<Error> take_unreported(std::span<const TimelineValue> values);
+    bool is_unreported(TimelineValue value) const { return unreported_.next(value) == value; }
     std::optional<TimelineValue> first_unreported() const { return unreported_.next(0); }
 
 private:

@@ -79,6 +79,7 @@ public:
 
     /// Those of the completed submissions.
     Failures& failures() { return failures_; }
+    const Failures& failures() const { return failures_; }
     /// The value up to which every submission has either succeeded or had its failure reported.
     TimelineValue cleared_value() const {
         return std::min(retired_value_, failures_.first_unreported().value_or(retired_value_ + 1) - 1);

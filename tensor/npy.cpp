@@ -122,6 +122,7 @@ std::string add_field(StoredType& record, const Literal& field, char order, std:
         NpyScalar scalar = inner.dtype.scalars[i % inner.swaps.size()];
         scalar.offset += dtype.item_size + (i / inner.swaps.size() * inner.dtype.item_size);
         scalar.inner_fields = scalar.field.empty() ? "" : "." + scalar.field + scalar.inner_fields;
+        scalar.row = scalar.field.empty() && shape.size() > 1 ? shape.back() : scalar.row;
         scalar.field = text;
         const std::uint64_t cost = sizeof scalar + scalar.field.size() + scalar.inner_fields.size();
         if (cost > room) {

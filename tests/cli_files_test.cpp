@@ -14,7 +14,8 @@ struct Files : CommandFolder {
 struct Body { float mass; float charge; int id; }
 RWStructuredBuffer<float> reals; RWStructuredBuffer<int> whole; RWStructuredBuffer<uint> counts;
 RWStructuredBuffer<float3> points; RWStructuredBuffer<float2x3> matrices; RWStructuredBuffer<Body> bodies;
-Texture2D<float4> image;
+struct Frame { float2x3 axes; }
+RWStructuredBuffer<Frame> frames; Texture2D<float4> image;
 [shader("compute")] [numthreads(1, 1, 1)] void look() {})");
     }
 
@@ -84,6 +85,10 @@ TEST_CASE("vulkan: command: a shape or an order of fields that contradicts the t
         folder.refuses("matrices", shaped("(1, 3, 2)"), "(1, 3, 2)");
         const auto record = [&](const char* fields) { return folder.put("in.npy", npy_file({fields, "(2,)"}, six)); };
         folder.refuses("bodies", record("[('Charge', '<f4'), ('mass', '<f4'), ('id', '<i4')]"), "another order");
+        CHECK(folder.printed("frames", folder.put("in.npy", npy_file({"[('axes', '<f4', (2, 3))]", "(1,)"}, six))) ==
+              "1 2 3 4 5 6\n");
+        folder.refuses("frames", folder.put("in.npy", npy_file({"[('axes', '<f4', (3, 2))]", "(1,)"}, six)),
+                       "rows of 2");
         folder.refuses("reals", folder.put("in.npy", npy_file({"'<f4'", "(1000000000000,)"}, six)), "truncated");
     });
 }
@@ -116,6 +121,9 @@ TEST_CASE("vulkan: command: pictures of every kind give their values, and damage
         std::string flipped = folder.read("rgb.PNG");
         flipped[flipped.find("IDAT") + 8] ^= 1;
         folder.refuses("image", folder.put("flipped.png", flipped), "damaged");
+        std::string spoiled = folder.read("rgb.PNG");
+        spoiled.insert(spoiled.find("IDAT") - 4, std::string("\0\0\0\6tRNS\0\12\0\24\0\36", 14) + "crc!");
+        folder.refuses("image", folder.put("transparency.png", spoiled), "damaged");
         const std::vector<std::uint8_t> row(40'000);
         folder.refuses("image", folder.png("wide.png", PNG_FORMAT_GRAY, 40'000, row.data()), "40000 x 1");
     });

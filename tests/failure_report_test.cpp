@@ -37,6 +37,26 @@ GPU_TEST("a read or a map returns the failure behind its data, once") {
     CHECK(read(checked.output) == Words{1, 0});
 }
 
+GPU_TEST("a read returns its own buffer's failure, and leaves that of another") {
+    const Overrun checked(gpu);
+    const ComputePipeline store = Kernel{"Scattered<uint> to, uint at", "to[at] = 1;"}.on(checked);
+    const std::array buffers{checked.zeros(1), checked.zeros(1), checked.zeros(1)};
+    for (std::uint32_t round = 0; round < 300; ++round) {
+        // The first buffer's work always fails, the second's once, and the third's never.
+        const Words places{1, round == 7 ? 2U : 0U, 0};
+        for (std::size_t i = 0; i < buffers.size(); ++i) {
+            ok(checked.device.submit(
+                CommandList().add(Dispatch(store).bind("to", buffers.at(i)).set("at", places[i]).groups(1))));
+        }
+    }
+    CHECK(read(buffers[2]) == Words{1});
+    refused(buffers[0].read<std::uint32_t>(), ErrorCode::shader_fault, {"index 1"});
+    refused(buffers[1].read<std::uint32_t>(), ErrorCode::shader_fault, {"index 2"});
+    CHECK(read(buffers[0]) == Words{0});
+    while (!checked.device.wait_idle()) {
+    }
+}
+
 GPU_TEST("a failure follows its data through later copies, into a tensor or a claim") {
     const Overrun checked(gpu);
     const Tensor tensor = ok(Tensor::zeros(checked.device, DType::u32, {2}));

@@ -91,9 +91,9 @@ TEST_CASE("double of CUDA: peers can reach a large buffer whose address was give
     on_cuda_double([](const Opener& open, Faults& faults) {
         faults.machine.gpus = 3;
         const Buffer buffer = ok(ok(open()).create_buffer({.size = 64 << 20}));
-        CHECK(faults.machine.most_with_access == 1);
+        CHECK(faults.machine.with_access == 0b001);
         ok(buffer.native());
-        CHECK(faults.machine.most_with_access == 3);
+        CHECK(faults.machine.with_access == 0b111);
         auto* context = static_cast<CUcontext>(ok(ok(open()).native()).cuda_context);
         refused(adopt_cuda({context, CU_STREAM_PER_THREAD}), ErrorCode::invalid_argument, {"CU_STREAM_PER_THREAD"});
     });
@@ -127,6 +127,7 @@ TEST_CASE("vulkan: a context that waits for a later signal does not hold up the 
         const SharedTimeline timeline = ok(gpu.device.create_timeline());
         const Buffer data = gpu.zeros(1);
         const Buffer other = gpu.zeros(1);
+        const std::uint64_t address = ok(data.native()).address;
         // More contexts than any device has queues, so some share one.
         std::vector<Context> waiters;
         for (int i = 0; i < 20; ++i) {
@@ -134,8 +135,13 @@ TEST_CASE("vulkan: a context that waits for a later signal does not hold up the 
             ok(waiters.back().submit(CommandList().fill(other, 1), {.shared_waits = {timeline.at(1)}}));
         }
         ok(gpu.device.submit(CommandList().fill(data, 2), {.shared_signals = {timeline.at(1)}}));
+        const ComputePipeline anywhere = Kernel{"uint* at", "*at += 1;"}.on(gpu);
+        ok(waiters[0].submit(CommandList().add(Dispatch(anywhere).set("at", address).groups(1)),
+                             {.shared_waits = {timeline.at(2)}}));
+        ok(gpu.device.submit({}, {.shared_signals = {timeline.at(2)}}));
         ok(gpu.device.wait_idle(std::chrono::seconds(60)));
         CHECK(read(other) == Words{1});
+        CHECK(read(data) == Words{3});
     });
 }
 

@@ -84,6 +84,41 @@ GPU_TEST("in a scheme such a dispatch is ordered against every node, and one tha
     CHECK(read(seen) == Words{11});
 }
 
+GPU_TEST("stating the access to a parameter's buffer declares nothing, and hides none of that buffer") {
+    const Buffer data = gpu.zeros(4);
+    const Buffer seen = gpu.zeros(1);
+    const Buffer spare = gpu.zeros(1);
+    const Buffer table = gpu.buffer(std::vector{ok(data.shader_handle<const std::uint32_t>())});
+    const ComputePipeline look =
+        Kernel{through_table.parameters, "seen[0] = table[0][2] + head.first;",
+               "struct Head { uint first; }; ConstantBuffer<Head> head; RWStructuredBuffer<uint> unused;"}
+            .on(gpu);
+    const Buffer zero = gpu.zeros(1);
+    const auto node = [&](Scheme& scheme, const Buffer& head) {
+        return scheme.node("look", look).bind("table", table).bind("seen", seen).bind("head", head).groups(1);
+    };
+    std::uint32_t value = 0;
+    for (const auto& add : std::vector<std::function<void(Scheme&)>>{
+             [&](Scheme& scheme) { node(scheme, zero).bind("unused", spare, Access::overwrite); },
+             [&](Scheme& scheme) { node(scheme, data).uses(data, Access::read).uses(spare, Access::read); },
+             [&](Scheme& scheme) {
+                 const std::array items{Dispatch(look)
+                                            .bind("table", table)
+                                            .bind("seen", seen)
+                                            .bind("head", zero)
+                                            .uses(seen, Access::write)
+                                            .groups(1)};
+                 scheme.batch("look", items);
+             }}) {
+        Scheme scheme{gpu.device};
+        scheme.fill("write", data, ++value, 8, 4);
+        add(scheme);
+        run(scheme);
+        CHECK(edges(scheme) == "0>1");
+        CHECK(read(seen) == Words{value});
+    }
+}
+
 GPU_TEST("a transient whose handle was stored keeps its memory to itself") {
     const Buffer table = gpu.zeros(1);
     const Buffer seen = gpu.zeros(1);

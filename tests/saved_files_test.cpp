@@ -60,8 +60,8 @@ TEST_CASE("any character in a path reaches the CUDA compiler safely") {
 TEST_CASE("an error keeps its line in every encoding") {
     const TemporaryFolder folder;
     const std::vector<std::string> forms = forms_of(u"// é\n[shader(\"compute\")]\nvoid run() { missing(); }\n");
-    for (std::size_t i = 0; i < forms.size(); ++i) {
-        refused(compile_shader(ok(read_shader(folder.write("é.slang", forms[i]))), {}), ErrorCode::compile_failed,
+    for (const std::string& form : forms) {
+        refused(compile_shader(ok(read_shader(folder.write("é.slang", form))), {}), ErrorCode::compile_failed,
                 {"é.slang:3", "missing"});
     }
     refused(read_shader(folder.write("old.slang", "\n// Latin-1: \xE9\xFF\n")), ErrorCode::compile_failed,

@@ -90,6 +90,7 @@ public:
 
     Result<void> commit(std::uint64_t size) override {
         const Current current(device_.context());
+        const std::scoped_lock lock(mutex_);
         const std::uint64_t before = size_;
         Result<void> grown = guarded([&] { grow(size); });
         shrink(grown ? size : before);
@@ -100,22 +101,20 @@ public:
     Result<void> open_to_peers() override {
         return guarded([&] {
             const Current current(device_.context());
-            const std::scoped_lock lock(peers_mutex_);
+            const std::scoped_lock lock(mutex_);
             if (is_open_) {
                 return;
             }
-            std::vector<CUmemAccessDesc> access = access_;
             for (const CUdevice peer : all_devices()) {
+                // A peer that cannot be given access must not fail a caller who has no use for it.
                 int can = 0;
-                check(api().cuDeviceCanAccessPeer(&can, peer, device_.ordinal()), "cuDeviceCanAccessPeer");
-                if (can != 0 && peer != device_.ordinal()) {
-                    access.push_back({{CU_MEM_LOCATION_TYPE_DEVICE, peer}, CU_MEM_ACCESS_FLAGS_PROT_READWRITE});
+                const CUmemAccessDesc access{{CU_MEM_LOCATION_TYPE_DEVICE, peer}, CU_MEM_ACCESS_FLAGS_PROT_READWRITE};
+                if (peer != device_.ordinal() &&
+                    api().cuDeviceCanAccessPeer(&can, peer, device_.ordinal()) == CUDA_SUCCESS && can != 0 &&
+                    api().cuMemSetAccess(address(), size_, &access, 1) == CUDA_SUCCESS) {
+                    access_.push_back(access);
                 }
             }
-            if (access.size() > 1) {
-                check(api().cuMemSetAccess(address(), size_, access.data(), access.size()), "cuMemSetAccess");
-            }
-            access_ = std::move(access);
             is_open_ = true;
         });
     }
@@ -151,11 +150,10 @@ private:
     bool can_resize_;
     CUmemAllocationProp properties_{};
     std::size_t granularity_ = 0;
-    /// The device, and once it is open its peers. Buffers that share the memory can open it at once, but none of those
-    /// can grow it.
+    /// The device, and once it is open its peers.
     std::vector<CUmemAccessDesc> access_;
     bool is_open_ = false;
-    std::mutex peers_mutex_;
+    std::mutex mutex_;
     std::unique_ptr<Span<&Api::cuMemAddressFree>> range_;
     std::deque<Span<&Api::cuMemUnmap>> pieces_;
     std::uint64_t size_ = 0;

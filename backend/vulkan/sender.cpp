@@ -86,6 +86,11 @@ void Sender::send(Batch batch) {
         return;
     }
     const std::scoped_lock lock(mutex_);
+    if (blocker_of(batch) == nullptr && std::ranges::count(kept_, batch.own, &Batch::own) == 0) {
+        submit(batch);
+        send_ready();
+        return;
+    }
     if (!watcher_.joinable()) {
         watcher_ = std::thread([this] {
             std::unique_lock own(mutex_);
@@ -125,13 +130,18 @@ void Sender::send_ready() {
 }
 
 void Sender::watch(std::unique_lock<std::mutex>& lock) {
-    constexpr std::chrono::microseconds nap(100);
-    while (!stops_) {
+    using std::chrono::microseconds;
+    // A nap is a small part of the time that the batches have already waited.
+    for (auto since = std::chrono::steady_clock::now(); !stops_;) {
         if (kept_.empty()) {
             changed_.wait(lock);
+            since = std::chrono::steady_clock::now();
         } else {
-            changed_.wait_for(lock, nap);
+            const auto waited = std::chrono::duration_cast<microseconds>(std::chrono::steady_clock::now() - since);
+            const std::size_t before = kept_.size();
+            changed_.wait_for(lock, std::clamp(waited / 32, microseconds(100), microseconds(10'000)));
             send_ready();
+            since = kept_.size() != before ? std::chrono::steady_clock::now() : since;
         }
     }
 }

@@ -32,6 +32,8 @@ struct INGOT_API NpyScalar {
     std::string field{};
     /// The fields inside that one that hold it, each after a dot.
     std::string inner_fields{};
+    /// The last extent of the innermost of those fields, if that has several axes. Otherwise zero.
+    std::uint64_t row = 0;
 
     /// As in "float32".
     std::string name() const;

@@ -47,6 +47,9 @@ struct SharedMemory {
     /// them to be its own driver and its usual type.
     std::optional<std::array<std::uint8_t, 16>> driver_uuid{};
     std::optional<std::uint32_t> memory_type{};
+    /// The same for each export of one allocation, so that its imports are ordered against each other. With zero, Ingot
+    /// goes by the descriptor's file and the size.
+    std::uint64_t id = 0;
 };
 
 /// A timeline semaphore that Vulkan exported as an opaque file descriptor.

@@ -37,7 +37,8 @@ struct SubmitSync {
     std::vector<TimelineValue> host_waits{};
     /// These land after both kinds of wait and before the first command.
     std::vector<HostWrite> host_writes{};
-    /// The GPU waits for these. Where one queue serves both, the signal must have been submitted before the wait.
+    /// The GPU waits for these. A signal that is submitted later must not be ordered after this work, by its context or
+    /// by a conflict, nor come from an engine on the same queue.
     std::vector<SharedValue> shared_waits{};
     /// These are set after the last command. Each must be higher than any earlier value of its timeline.
     std::vector<SharedValue> shared_signals{};

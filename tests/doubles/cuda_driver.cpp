@@ -168,8 +168,8 @@ ALLOCATION(cuMemCreate, (CUmemGenericAllocationHandle* memory, size_t, const CUm
 CUresult cuMemRelease(CUmemGenericAllocationHandle memory) { return drop(memory, "memory"); }
 ALLOCATION(cuMemMap, (CUdeviceptr, size_t, size_t, CUmemGenericAllocationHandle, unsigned long long),
            ingot_double_faults()->count("mapping", 1))
-ALLOCATION(cuMemSetAccess, (CUdeviceptr address, size_t size, const CUmemAccessDesc*, size_t gpus),
-           machine().most_with_access = std::max(machine().most_with_access.load(), gpus);
+ALLOCATION(cuMemSetAccess, (CUdeviceptr address, size_t size, const CUmemAccessDesc* access, size_t gpus),
+           for (size_t i = 0; i < gpus; ++i) { machine().with_access |= 1U << access[i].location.id; }
            mprotect(host(address), size, PROT_READ | PROT_WRITE))
 CUresult cuMemUnmap(CUdeviceptr address, size_t size) {
     madvise(host(address), size, MADV_DONTNEED);

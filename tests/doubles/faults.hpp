@@ -28,8 +28,8 @@ struct CudaMachine {
     /// Whether some thread captures a stream in the global mode, and whether a call has spoiled that capture.
     std::atomic<bool> is_capturing = false;
     std::atomic<bool> is_capture_spoiled = false;
-    /// The most GPUs that one mapping has been opened to.
-    std::atomic<std::size_t> most_with_access = 0;
+    /// A bit for each GPU that a mapping has been opened to.
+    std::atomic<unsigned> with_access = 0;
 };
 
 /// Thread-safe.
