@@ -117,10 +117,12 @@ GPU_TEST("a shader's loops run to their end, or its submission fails and names t
             for (std::uint32_t i = 0; i < rounds * 100; ++i) {
                 expected = (expected * 3) + 1;
             }
-            if (rounds == 900 && gpu.device.adapter().type == AdapterType::cpu) {
-                refused(output.read<std::uint32_t>(), ErrorCode::limit_exceeded, {"65,535"});
+            // Newer lavapipes have no such limit.
+            const Result<Words> words = output.read<std::uint32_t>();
+            if (!words && rounds == 900 && gpu.device.adapter().type == AdapterType::cpu) {
+                refused(words, ErrorCode::limit_exceeded, {"65,535"});
             } else {
-                CHECK(read(output)[0] == expected);
+                CHECK(ok(words)[0] == expected);
             }
         }
     }
