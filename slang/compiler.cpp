@@ -35,7 +35,7 @@ struct NvrtcNeeds {
     std::uint32_t architecture;
     std::uint32_t driver;
 };
-constexpr std::array<NvrtcNeeds, 2> nvrtc_versions{{{13, 75, 580}, {12, 70, 525}}};
+[[maybe_unused]] constexpr std::array<NvrtcNeeds, 2> nvrtc_versions{{{13, 75, 580}, {12, 70, 525}}};
 
 Compiler find_nvrtc([[maybe_unused]] const CompileTarget& target) {
 #ifdef INGOT_NVRTC_FOLDER

@@ -5,7 +5,6 @@
 
 #include <rapidjson/encodedstream.h>
 #include <rapidjson/memorystream.h>
-#include <rapidjson/stringbuffer.h>
 #include <xxhash.h>
 
 #include <algorithm>
@@ -15,17 +14,21 @@ namespace ingot {
 std::string decode_source(std::string_view bytes, const std::filesystem::path& path) {
     rapidjson::MemoryStream raw(bytes.data(), bytes.size());
     rapidjson::AutoUTFInputStream<unsigned, rapidjson::MemoryStream> input(raw);
-    rapidjson::StringBuffer text;
+    // RapidJSON's own StringBuffer adds to a null pointer.
+    struct {
+        using Ch = char;
+        std::string decoded;
+        void Put(Ch each) { decoded += each; }  // NOLINT(readability-identifier-naming)
+    } text;
     bool is_valid = true;
     while (is_valid && input.Peek() != 0) {
         is_valid = rapidjson::Transcoder<rapidjson::AutoUTF<unsigned>, rapidjson::UTF8<>>::Transcode(input, text);
     }
-    const std::string_view decoded(text.GetString(), text.GetSize());
     if (!is_valid || raw.Tell() < bytes.size()) {
         fail(ErrorCode::compile_failed, "{}:{}: this line has {}; save the file with the encoding UTF-8", path.string(),
-             std::ranges::count(decoded, '\n') + 1, is_valid ? "a zero byte" : "bytes that are not Unicode text");
+             std::ranges::count(text.decoded, '\n') + 1, is_valid ? "a zero byte" : "bytes that are not Unicode text");
     }
-    return std::string(decoded);
+    return std::move(text.decoded);
 }
 
 std::string read_source(const std::filesystem::path& path) {
