@@ -105,8 +105,10 @@ void Device::prepare_guard() {
     const std::scoped_lock lock(guard_mutex_);
     if (!guard_) {
         constexpr const char* name = "indirect_guard.slang";
+        CompileTarget plain = target();
+        plain.ends_long_loops = false;  // Its loop is short, and its arguments have no place for reports.
         guard_ = std::make_unique<Pipeline>(
-            *this, compile({std::string(embedded_shader(name).value_or("")), name}, target(), {}));
+            *this, compile({std::string(embedded_shader(name).value_or("")), name}, plain, {}));
     }
 }
 
