@@ -39,7 +39,7 @@ target_link_libraries(ingot_common PRIVATE ingot_rapidjson ingot_xxhash)
 # All of the library. A program that links this in place of ingot::ingot can call what the library does not export.
 add_library(ingot_objects OBJECT slang/cache.cpp slang/compiler.cpp slang/compiler_process.cpp)
 ingot_library_sources(ingot_objects commands backend/schedule backend/memory backend/resources backend/resolve
-    backend/graph backend runtime scheme tensor)
+    backend/graph backend runtime scheme tensor algorithms)
 target_sources(ingot_objects INTERFACE $<TARGET_OBJECTS:ingot_common>)
 target_include_directories(ingot_objects INTERFACE ${PROJECT_SOURCE_DIR}/include ${PROJECT_SOURCE_DIR})
 target_compile_definitions(ingot_objects PRIVATE

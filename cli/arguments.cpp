@@ -35,6 +35,7 @@ struct Typed {
     std::string architecture;
     std::string output;
     bool reflect = false;
+    bool header = false;
 
     std::string groups;
     std::string threads;
@@ -123,17 +124,19 @@ CLI::App& add_devices(CLI::App& app, Typed& typed) {
 
 CLI::App& add_compile(CLI::App& app, Typed& typed) {
     CLI::App& compile = *app.add_subcommand("compile", "Compile a shader; needs no GPU");
-    add_choice(compile, "--target", typed.target,
-               {{"ptx", Target::ptx},
-                {"cubin", Target::cubin},
-                {"cuda", Target::cuda},
-                {"spirv", Target::spirv},
-                {"wgsl", Target::wgsl}},
-               "The kind of code to produce")
-        ->required();
+    CLI::Option* target = add_choice(compile, "--target", typed.target,
+                                     {{"ptx", Target::ptx},
+                                      {"cubin", Target::cubin},
+                                      {"cuda", Target::cuda},
+                                      {"spirv", Target::spirv},
+                                      {"wgsl", Target::wgsl}},
+                                     "The kind of code to produce");
     compile.add_option("-o,--output", typed.output, "Write the code here (default: standard output)")
         ->type_name("FILE");
-    compile.add_flag("--reflect", typed.reflect, "Print parameters and layouts as JSON; the code then goes only to -o");
+    CLI::Option* reflect = compile.add_flag("--reflect", typed.reflect,
+                                            "Print parameters and layouts as JSON; the code then goes only to -o");
+    compile.add_flag("--header", typed.header, "Write the shader's structs as a C++ header, in place of code")
+        ->excludes(target, reflect);
     compile.add_option("--arch", typed.architecture, "The CUDA architecture (default: sm_75 for ptx, sm_90 for cubin)")
         ->type_name("sm_NN");
     add_shader_options(compile, typed);
@@ -192,14 +195,18 @@ std::uint32_t parse_architecture(std::string_view text, Target target) {
     return *number;
 }
 
-CompileArguments compile_arguments(const Typed& typed) {
+CompileArguments compile_arguments(const Typed& typed, bool has_target) {
+    if (!has_target && !typed.header) {
+        fail<UsageError>("--target is required, unless --header is given");
+    }
     if (typed.reflect && typed.output == "-") {
         fail<UsageError>("--reflect takes standard output, so -o needs a file");
     }
     return {.shader = shader_arguments(typed),
             .target = {typed.target, parse_architecture(typed.architecture, typed.target), typed.checked},
             .output = typed.output == "-" ? "" : typed.output,
-            .reflect = typed.reflect};
+            .reflect = typed.reflect,
+            .header = typed.header};
 }
 
 std::array<std::uint64_t, 3> parse_size(std::string_view option, std::string_view text, std::uint64_t most) {
@@ -385,7 +392,8 @@ Arguments parse_arguments(std::span<const char* const> words) {
     if (einsum.parsed()) {
         return einsum_arguments(typed);
     }
-    return compile.parsed() ? Arguments(compile_arguments(typed)) : Arguments(run_arguments(typed));
+    return compile.parsed() ? Arguments(compile_arguments(typed, compile.count("--target") != 0))
+                            : Arguments(run_arguments(typed));
 }
 
 }  // namespace ingot::cli

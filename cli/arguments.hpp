@@ -39,6 +39,8 @@ struct CompileArguments {
     /// Empty for standard output.
     std::filesystem::path output{};
     bool reflect = false;
+    /// The output is a C++ header of the shader's types, in place of code.
+    bool header = false;
 };
 
 enum class ValueForm { npy, bin, picture, zeros, blank, list };
