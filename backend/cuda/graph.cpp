@@ -4,9 +4,13 @@
 #include "backend/cuda/profiler_range.hpp"
 #include "commands/recording.hpp"
 #include "support/basics.hpp"
+#include "support/narrow_graph.hpp"
 
 namespace ingot::cuda {
 namespace {
+
+/// The driver's time to instantiate a graph grows with the square of its width, and no GPU runs more nodes at once.
+constexpr std::uint32_t widest_graph = 128;
 
 constexpr const char* stamp_body = R"(
     .reg .u64 place, time;
@@ -91,8 +95,13 @@ void Graph::translate(const driver::Operation& operation, std::span<const std::b
                operation);
 }
 
-Graph::Graph(const Device& device, const driver::GraphDesc& desc)
+Graph::Graph(const Device& device, driver::GraphDesc desc)
     : device_(device), graph_(device.context()), executable_(device.context()) {
+    Predecessors narrow;
+    if (widest_level(desc.dependencies) > widest_graph) {
+        narrow = narrowed(desc.dependencies, widest_graph);
+        desc.dependencies = narrow;
+    }
     const Current current(device.context());
     check(api().cuGraphCreate(graph_.out(), 0), "cuGraphCreate");
     find_chains(desc);

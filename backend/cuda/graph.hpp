@@ -12,7 +12,7 @@ void call_native(const driver::Native& native, CUstream stream);
 /// A CUDA graph, built node by node: a capture could be spoiled by another thread's allocation.
 class Graph final : public driver::Graph {
 public:
-    Graph(const Device& device, const driver::GraphDesc& desc);
+    Graph(const Device& device, driver::GraphDesc desc);
 
     Result<bool> update(const driver::GraphDesc& desc, std::span<const std::uint32_t> changed) override;
     void launch(CUstream stream) const;

@@ -1,9 +1,11 @@
 #include "backend/graph/node_accesses.hpp"
+#include "support/narrow_graph.hpp"
 #include "tests/backend/random_accesses.hpp"
 
 #include <doctest/doctest.h>
 
 #include <bitset>
+#include <random>
 
 namespace ingot::test::order_unit {
 namespace {
@@ -55,6 +57,30 @@ Ancestors ancestors_by_edges(const GraphEdges& edges) {
 
 bool includes(const Ancestors& more, const Ancestors& fewer) {
     return std::ranges::equal(more, fewer, [](const auto& a, const auto& b) { return (a | b) == a; });
+}
+
+TEST_CASE("a narrowed graph keeps every ordering, and has no more width or edges than its chains allow") {
+    std::mt19937 random(1);
+    for (const std::uint32_t chains : {1U, 2U, 7U, 64U}) {
+        GraphEdges wide{.predecessors = Predecessors(most_nodes)};
+        for (std::uint32_t node = 200; node < most_nodes; ++node) {
+            for (std::uint32_t earlier = 0; earlier < node; ++earlier) {
+                if (node == 300 || (node > 300 && earlier == 300) || random() % 200 == 0) {
+                    wide.predecessors[node].push_back(earlier);
+                }
+            }
+        }
+        const GraphEdges narrow{.predecessors = narrowed(wide.predecessors, chains)};
+        CHECK(widest_level(wide.predecessors) >= 200);
+        CHECK(widest_level(narrow.predecessors) == chains);
+        CHECK(includes(ancestors_by_edges(narrow), ancestors_by_edges(wide)));
+        std::vector<std::uint32_t> successors(most_nodes);
+        for (const std::vector<std::uint32_t>& before : narrow.predecessors) {
+            CHECK(before.size() <= chains);
+            std::ranges::for_each(before, [&](std::uint32_t earlier) { ++successors[earlier]; });
+        }
+        CHECK(std::ranges::max(successors) <= chains);
+    }
 }
 
 TEST_CASE("a small graph has exactly the orderings of its conflicts, and no edge that others imply") {
