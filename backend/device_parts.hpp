@@ -26,11 +26,14 @@ struct DeviceParts {
     DeviceParts& operator=(DeviceParts&&) = delete;
     ~DeviceParts() { scheduler.finish(); }
 
-    GraphServices graph_services() { return {*native, scheduler, memory, submitter, resources, buffers, pipelines}; }
+    GraphServices graph_services() {
+        return {*native, scheduler, memory, submitter, resources, buffers, pipelines, count_kernels};
+    }
 
     const std::shared_ptr<driver::Device> native;
     const DeviceInfo info;
     DeviceMemory memory{*native, info.desc, scheduler};
+    CountKernels count_kernels{*native, memory};
     Scheduler scheduler{*native, info.handle};
     Submitter submitter{scheduler, memory, info.desc, native->needs_barriers()};
     Resources resources{info, scheduler};
@@ -38,7 +41,7 @@ struct DeviceParts {
     Textures textures{*native, scheduler, memory, submitter, resources, buffers};
     Pipelines pipelines{*native, memory, resources, buffers};
     HostAccess host{scheduler, memory, submitter, resources};
-    CommandRunner commands{submitter, resources, buffers, pipelines, host};
+    CommandRunner commands{submitter, resources, buffers, pipelines, count_kernels, host};
 };
 
 }  // namespace ingot

@@ -28,6 +28,14 @@ command::Arguments store_arguments(Recording& recording, std::span<const Binding
 
 }  // namespace
 
+CountsBuffer CountsBuffer::of_threads(BufferHandle buffer, std::uint64_t offset, std::uint32_t axes) {
+    if (axes < 1 || axes > 3) {
+        fail(ErrorCode::invalid_argument, "a dispatch takes its numbers of threads for 1, 2 or 3 axes, not for {}",
+             axes);
+    }
+    return {buffer, offset, axes, true};
+}
+
 const Recording& Recording::of(const CommandList& list) {
     static const Recording empty;
     return list.recording_ ? *list.recording_ : empty;
@@ -46,6 +54,11 @@ command::Arguments Recording::store(const ArgumentsView& given) {
 command::Header Recording::store(const DispatchOptions& options) {
     return {pipeline, append(labels, options.label), append(sets, options.sets), append(buffers, options.buffers),
             append(textures, options.textures)};
+}
+
+void Recording::add_indirect(const CountsBuffer& counts, const DispatchOptions& options) {
+    commands.emplace_back(command::Indirect{store(options), arguments, counts});
+    has_thread_counts = has_thread_counts || counts.are_threads;
 }
 
 void Recording::refuse(const Error& mistake) {
@@ -95,9 +108,12 @@ CommandList& CommandList::dispatch(Groups groups, const DispatchOptions& options
 }
 
 CommandList& CommandList::dispatch_indirect(BufferHandle counts, std::uint64_t offset, const DispatchOptions& options) {
-    return record([&](Recording& into) {
-        into.commands.emplace_back(command::Indirect{into.store(options), into.arguments, counts, offset});
-    });
+    return record([&](Recording& into) { into.add_indirect({counts, offset}, options); });
+}
+
+CommandList& CommandList::dispatch_indirect_threads(BufferHandle counts, std::uint64_t offset, std::uint32_t axes,
+                                                    const DispatchOptions& options) {
+    return record([&](Recording& into) { into.add_indirect(CountsBuffer::of_threads(counts, offset, axes), options); });
 }
 
 CommandList& CommandList::dispatch_batch(std::span<const BatchItem> items, const DispatchOptions& options) {
@@ -181,6 +197,7 @@ void CommandList::reset() {
     const auto clear_all = [](auto&... arrays) { (arrays.clear(), ...); };
     clear_all(all.commands, all.items, all.bindings, all.words, all.sets, all.buffers, all.textures, all.bytes,
               all.labels, all.held);
+    all.has_thread_counts = false;
     all.error.reset();
     all.pipeline = {};
     all.arguments = {};

@@ -211,7 +211,7 @@ void DispatchBuilder::check() const {
         }
     }
     if (std::holds_alternative<std::monostate>(data.size)) {
-        fail(ErrorCode::invalid_argument, "it has no size; call groups, threads or indirect");
+        fail(ErrorCode::invalid_argument, "it has no size; call groups, threads, indirect or indirect_threads");
     }
 }
 

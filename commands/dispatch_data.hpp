@@ -26,11 +26,6 @@ struct Declarations {
     DispatchOptions options(std::string_view label) const { return {label, sets, buffers, textures}; }
 };
 
-struct CountsBuffer {
-    BufferHandle buffer;
-    std::uint64_t offset = 0;
-};
-
 struct DispatchData {
     /// A resource that was given to a handle, whose bindless index is at byte `offset` of the words.
     struct HandleBinding {

@@ -27,6 +27,20 @@ struct Slice {
     }
 };
 
+/// Where the GPU finds a dispatch's size.
+struct CountsBuffer {
+    BufferHandle buffer;
+    std::uint64_t offset = 0;
+    /// How many `uint`s there are. The other axes have a count of one.
+    std::uint32_t axes = 3;
+    /// Otherwise they count groups.
+    bool are_threads = false;
+
+    /// Throws unless there are one, two or three axes.
+    static CountsBuffer of_threads(BufferHandle buffer, std::uint64_t offset, std::uint32_t axes);
+    std::uint64_t bytes() const { return std::uint64_t{4} * axes; }
+};
+
 namespace command {
 
 /// Whole words of a buffer, whatever its stride, for one of Ingot's own kernels.
@@ -66,8 +80,7 @@ struct Direct {
 struct Indirect {
     Header header;
     Arguments arguments;
-    BufferHandle counts;
-    std::uint64_t offset = 0;
+    CountsBuffer counts;
 };
 
 struct Batch {
@@ -157,6 +170,8 @@ struct Recording {
     std::vector<char> labels;
     /// The buffers that `BufferSource`s have given.
     std::vector<std::shared_ptr<const void>> held;
+    /// Whether a dispatch takes its number of threads from a buffer.
+    bool has_thread_counts = false;
     /// The first mistake found while recording.
     std::optional<Error> error;
 
@@ -169,6 +184,8 @@ struct Recording {
     command::Arguments store(const ArgumentsView& given);
     /// For the current pipeline.
     command::Header store(const DispatchOptions& options);
+    /// With the current pipeline and arguments.
+    void add_indirect(const CountsBuffer& counts, const DispatchOptions& options);
 
     /// Keeps the first mistake, as one of the command that would have been next.
     void refuse(const Error& mistake);

@@ -104,6 +104,11 @@ Dispatch& Dispatch::indirect(BufferHandle counts, std::uint64_t offset) {
     return attempt([&](DispatchBuilder& builder) { builder.data.size = CountsBuffer{counts, offset}; });
 }
 
+Dispatch& Dispatch::indirect_threads(BufferHandle counts, std::uint64_t offset, std::uint32_t axes) {
+    return attempt(
+        [&](DispatchBuilder& builder) { builder.data.size = CountsBuffer::of_threads(counts, offset, axes); });
+}
+
 Result<void> Dispatch::check() const {
     const auto body = [&] {
         if (!state_) {
@@ -127,7 +132,7 @@ CommandList& CommandList::add(const Dispatch& dispatch) {
         into.arguments = into.store(data.arguments());
         const DispatchOptions options = data.declared.options(dispatch.state_->label);
         if (const auto* counts = std::get_if<CountsBuffer>(&data.size)) {
-            dispatch_indirect(counts->buffer, counts->offset, options);
+            into.add_indirect(*counts, options);
         } else {
             this->dispatch(std::get<Groups>(data.size), options);
         }

@@ -46,7 +46,7 @@ std::vector<NodeOperand> operands_of(const DispatchData& dispatch) {
 }  // namespace
 
 void for_each_resource(const NodeState& node, const std::function<void(const Resource&)>& visit) {
-    if (const auto* counts = std::get_if<IndirectCounts>(&node.size)) {
+    if (const IndirectCounts* counts = node.indirect_counts()) {
         visit(counts->buffer);
     }
     for (const auto& [parameter, setting] : node.settings) {
@@ -95,8 +95,8 @@ std::uint64_t Emitter::number_of(const NodeState& node, const char* parameter, S
 }
 
 std::uint64_t Emitter::size_of(const Resource& buffer, const NodeState* asker) {
-    if (const auto* transient = transient_of(buffer)) {
-        return (*transient)->desc.size;
+    if (const auto transient = layout_.transient_at(buffer, position_.number)) {
+        return transient->size();
     }
     const BufferHandle handle = as_buffer(handle_of(buffer));
     const std::uint64_t size = unwrap(scheme_.device.backend().buffer_desc(handle)).size;
@@ -113,28 +113,41 @@ std::uint64_t Emitter::transfer_size(const NodeState& node) {
     return all - std::min(all, number_of(node, copies ? "source_offset" : "destination_offset"));
 }
 
-bool Emitter::overwrites(const NodeState& node, const Resource& transient) {
-    const ResourceKey key = key_of(transient);
+bool Emitter::overwrites(const NodeState& node, const TransientState& transient) {
     if (condition_ || node.kind == NodeKind::texels) {
         return false;
     }
-    if (node.kind == NodeKind::copy || node.kind == NodeKind::fill) {
-        return (node.kind == NodeKind::fill || key_of(resource_of(node, "source")) != key) &&
-               number_of(node, "destination_offset") == 0 && transfer_size(node) >= size_of(transient);
-    }
-    // A declaration states the access of a binding that has none of its own.
-    const NodeExtras& extras = node.extras();
-    const auto use = extras.use_positions.find(key);
-    const auto declared =
-        use != extras.use_positions.end() ? std::optional(extras.uses[use->second].second) : std::nullopt;
-    const auto keeps = [&](const auto& setting) {
-        const auto* bound = std::get_if<Bound>(&setting.second);
-        return bound != nullptr && key_of(bound->resource) == key &&
-               (bound->access ? bound->access : declared) != Access::overwrite;
+    const auto touches = [&](const Resource& resource) {
+        const auto view = layout_.transient_at(resource, position_.number);
+        return view && whole_of(view).get() == &transient;
     };
-    const auto* counts = std::get_if<IndirectCounts>(&node.size);
-    return declared.value_or(Access::overwrite) == Access::overwrite && std::ranges::none_of(node.settings, keeps) &&
-           (counts == nullptr || key_of(counts->buffer) != key);
+    const auto covers = [&](const Resource& resource) {
+        return touches(resource) && size_of(resource) >= transient.desc.size;
+    };
+    if (node.kind == NodeKind::copy || node.kind == NodeKind::fill) {
+        return (node.kind == NodeKind::fill || !touches(resource_of(node, "source"))) &&
+               covers(resource_of(node, "destination")) && number_of(node, "destination_offset") == 0 &&
+               transfer_size(node) >= transient.desc.size;
+    }
+    const IndirectCounts* counts = node.indirect_counts();
+    bool reads = counts != nullptr && touches(counts->buffer);
+    bool writes_all = false;
+    const auto note = [&](const Resource& resource, std::optional<Access> access) {
+        reads = reads || (touches(resource) && access != Access::overwrite);
+        writes_all = writes_all || covers(resource);
+    };
+    const NodeExtras& extras = node.extras();
+    for (const auto& [resource, access] : extras.uses) {
+        note(resource, access);
+    }
+    for (const auto& [parameter, setting] : node.settings) {
+        // A declaration states the access of a binding that has none of its own.
+        if (const auto* bound = std::get_if<Bound>(&setting);
+            bound != nullptr && (bound->access || !extras.use_positions.contains(key_of(bound->resource)))) {
+            note(bound->resource, bound->access);
+        }
+    }
+    return writes_all && !reads;
 }
 
 void Emitter::emit(const NodeState& node) {
@@ -153,8 +166,9 @@ void Emitter::emit_dispatch(const NodeState& node) {
     std::vector<NodeOperand> operands;
     const auto build = [&] {
         std::visit(Overloaded{[&](const Threads& threads) { dispatch.set_threads(threads.x, threads.y, threads.z); },
-                              [&](const IndirectCounts& counts) {
-                                  dispatch.data.size = CountsBuffer{as_buffer(handle_of(counts.buffer)), counts.offset};
+                              [&](const std::shared_ptr<const IndirectCounts>& source) {
+                                  dispatch.data.size.emplace<CountsBuffer>(source->counts).buffer =
+                                      as_buffer(handle_of(source->buffer));
                               },
                               [&](const auto& other) { dispatch.data.size = other; }},
                    node.size);
@@ -168,7 +182,8 @@ void Emitter::emit_dispatch(const NodeState& node) {
 void Emitter::set_parameters(const NodeState& node, DispatchBuilder& dispatch, std::vector<NodeOperand>& operands) {
     const Reflection& reflection = *dispatch.data.reflection;
     const DispatchBuilder::IndexOf index_of = [&](const AnyHandle& resource) {
-        return transient_number(resource, SIZE_MAX)
+        const auto* buffer = std::get_if<BufferHandle>(&resource);
+        return buffer != nullptr && is_late(*buffer)
                    ? BindlessIndex{}
                    : std::visit([&](auto handle) { return unwrap(scheme_.device.backend().bindless_index(handle)); },
                                 resource);
@@ -189,7 +204,7 @@ void Emitter::set_parameters(const NodeState& node, DispatchBuilder& dispatch, s
             written.push_back(resource);
         }
         // A reload may start to use the parameter, and the transient must then have memory of its own.
-        if (part.parameter->used || bound.access || transient_of(bound.resource) != nullptr) {
+        if (part.parameter->used || bound.access || may_be_transient(bound.resource)) {
             operands.push_back({resource, writes});
         }
     };
@@ -314,7 +329,7 @@ DispatchBuilder Emitter::control_kernel(const std::string& entry) {
     return dispatch;
 }
 
-std::uint32_t Emitter::emit_latch(const IndirectCounts& source, std::uint32_t most) {
+std::uint32_t Emitter::emit_latch(const GpuCount& source, std::uint32_t most) {
     const std::uint32_t slot = position_.count_slot++;
     const command::BufferWords count{as_buffer(handle_of(source.buffer)), source.offset, 4};
     DispatchBuilder latch = control_kernel("latch");
@@ -328,8 +343,12 @@ std::uint32_t Emitter::emit_latch(const IndirectCounts& source, std::uint32_t mo
     return slot;
 }
 
-void Emitter::emit_exchange(BufferHandle one, BufferHandle other, const Condition& condition) {
-    emit_gated_transfer({.source = one, .destination = other, .size = size_of(one), .kernel = "exchange"}, condition);
+void Emitter::emit_exchange(const Resource& one, const Resource& other, const Condition& condition) {
+    emit_gated_transfer({.source = as_buffer(handle_of(one)),
+                         .destination = as_buffer(handle_of(other)),
+                         .size = size_of(one),
+                         .kernel = "exchange"},
+                        condition);
 }
 
 void Emitter::emit_gated_transfer(const Transfer& transfer, const Condition& condition) {
@@ -358,17 +377,17 @@ void Emitter::emit_gated(DispatchData dispatch, std::vector<NodeOperand> operand
         DispatchBuilder gate = control_kernel("gate");
         gate.bind("latched", latch);
         gate.bind("counts",
-                  counts != nullptr ? command::BufferWords{counts->buffer, counts->offset, sizeof(Groups)} : latch);
+                  counts != nullptr ? command::BufferWords{counts->buffer, counts->offset, counts->bytes()} : latch);
         gate.bind("result", result);
         gate.set("word", condition->word);
         gate.set("round", condition->round);
-        gate.set("indirect", counts != nullptr);
-        gate.set("groups", counts != nullptr ? Groups{} : std::get<Groups>(dispatch.size));
+        gate.set("axes", counts != nullptr ? counts->axes : 0);
+        gate.set("fixed", counts != nullptr ? Groups{} : std::get<Groups>(dispatch.size));
         emitted_.push_back({{gate.data, operands_of(gate.data)}, true});
-        dispatch.size = CountsBuffer{result.buffer, result.offset};
+        dispatch.size = CountsBuffer{result.buffer, result.offset, 3, counts != nullptr && counts->are_threads};
     }
     if (const auto* counts = std::get_if<CountsBuffer>(&dispatch.size)) {
-        operands.push_back({counts->buffer, false, counts->offset, sizeof(Groups)});
+        operands.push_back({counts->buffer, false, counts->offset, counts->bytes()});
     }
     emitted_.push_back({{std::move(dispatch), std::move(operands)}});
 }

@@ -8,7 +8,7 @@ namespace ingot::detail {
 void for_each_resource(const NodeState& node, const std::function<void(const Resource&)>& visit);
 
 /// Turns what stands at one position of an unrolled scheme into logical nodes. Where the GPU decides whether a node
-/// runs, a gate comes before it and gives it its group counts.
+/// runs, a gate comes before it and gives it its counts.
 class Emitter {
 public:
     struct Emitted {
@@ -24,11 +24,11 @@ public:
     /// The transients that these name must be in the layout.
     void emit(const NodeState& node);
     /// Reads a group's count into a latch, and returns the latch's slot.
-    std::uint32_t emit_latch(const IndirectCounts& source, std::uint32_t most);
-    void emit_exchange(BufferHandle one, BufferHandle other, const Condition& condition);
+    std::uint32_t emit_latch(const GpuCount& source, std::uint32_t most);
+    void emit_exchange(const Resource& one, const Resource& other, const Condition& condition);
 
-    /// Whether the node is sure to write all of the transient, and reads none of what it held.
-    bool overwrites(const NodeState& node, const Resource& transient);
+    /// Whether the node is sure to write all of a whole transient, and reads none of what it held.
+    bool overwrites(const NodeState& node, const TransientState& transient);
     /// If this size changes, `asker` must be emitted again. With no asker, the whole scheme must.
     std::uint64_t size_of(const Resource& buffer, const NodeState* asker = nullptr);
 

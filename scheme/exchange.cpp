@@ -3,6 +3,8 @@
 #include "backend/device_parts.hpp"
 #include "scheme/state.hpp"
 
+#include <cstring>
+
 namespace ingot {
 namespace {
 
@@ -12,21 +14,46 @@ detail::Locator locator_of(std::shared_ptr<const BufferSource> source) {
         if (!source) {
             fail(ErrorCode::invalid_argument, "its buffer source is null");
         }
+        if (const std::optional<Transient> transient = source->as_transient()) {
+            return Resource(*transient);
+        }
         return Resource(held.emplace(unwrap(source->buffer())));
     };
 }
 
-/// A transient that is withdrawn lasts to the end, and so shares its memory with fewer others.
-void bind_withdrawal(detail::WithdrawalState& withdrawal, detail::Locator source,
-                     const std::shared_ptr<detail::TransientState>* transient) {
-    withdrawal.source = std::move(source);
-    const auto before = std::exchange(withdrawal.transient, transient != nullptr ? *transient : nullptr);
-    if (const auto scheme = withdrawal.scheme.lock(); scheme && before != withdrawal.transient) {
-        scheme->invalidate();
-    }
+std::shared_ptr<DeviceParts> parts_of(const Buffer& buffer) {
+    const BufferHandle handle = buffer;
+    return DeviceParts::of(buffer.backend(), {handle.backend, handle.device});
+}
+
+/// Waits for a withdrawal's length. Unlike `Buffer::read`, this does not count as having reported a failure.
+std::uint32_t await_length(const Buffer& length, TimelineValue value) {
+    const std::shared_ptr<DeviceParts> parts = parts_of(length);
+    parts->scheduler.wait_for_value(value, forever);
+    const ReadLock lock = parts->resources.read();
+    const driver::Location place = span_of(parts->resources.get(lock, length.handle()), 0, 4).location();
+    std::uint32_t count = 0;
+    std::memcpy(&count, place.memory->host() + place.offset, sizeof count);
+    return count;
+}
+
+std::uint64_t size_of_copy(const detail::WithdrawnCopy& copy, TimelineValue value) {
+    const std::uint64_t room = copy.bytes.size();
+    return copy.length ? copy.element_size *
+                             std::min<std::uint64_t>(await_length(*copy.length, value), room / copy.element_size)
+                       : room;
 }
 
 }  // namespace
+
+void detail::WithdrawalState::locate(const Resource& resource) {
+    const Resource before = std::exchange(located, resource);
+    if ((may_be_transient(before) || may_be_transient(resource)) && key_of(before) != key_of(resource)) {
+        if (const auto owner = scheme.lock()) {
+            owner->invalidate();
+        }
+    }
+}
 
 TimelineValue Submission::value() const { return state_->value; }
 
@@ -64,11 +91,14 @@ Result<void> Deposit::write_bytes_at(std::span<const std::byte> data, std::uint6
 }
 
 void Withdrawal::bind(const Resource& resource) const {
-    bind_withdrawal(*state_, [resource] { return resource; }, detail::transient_of(resource));
+    state_->source = [resource] { return resource; };
+    state_->locate(resource);
 }
 
 void Withdrawal::bind(std::shared_ptr<const BufferSource> source) const {
-    bind_withdrawal(*state_, locator_of(std::move(source)), nullptr);
+    const std::optional<Transient> transient = source ? source->as_transient() : std::nullopt;
+    state_->source = locator_of(std::move(source));
+    state_->locate(transient ? Resource(*transient) : Resource(BufferHandle{}));
 }
 
 ClaimResult Withdrawal::claim(const Submission& submission) const {
@@ -78,7 +108,7 @@ ClaimResult Withdrawal::claim(const Submission& submission) const {
         return Error{ErrorCode::invalid_argument,
                      fmt::format("submission {} does not have this withdrawal", submission.value())};
     }
-    const std::optional<Buffer> copy = std::exchange(entry->second, std::nullopt);
+    const std::optional<detail::WithdrawnCopy> copy = std::exchange(entry->second, std::nullopt);
     if (!copy) {
         return Error{ErrorCode::invalid_argument,
                      fmt::format("submission {}'s copy was already claimed", submission.value())};
@@ -87,17 +117,36 @@ ClaimResult Withdrawal::claim(const Submission& submission) const {
 }
 
 Result<void> Claim::wait(Timeout timeout) const {
-    const BufferHandle buffer = bytes_;
-    return bytes_.backend().wait({buffer.backend, buffer.device}, value_, timeout);
+    const BufferHandle buffer = copy_.bytes;
+    return copy_.bytes.backend().wait({buffer.backend, buffer.device}, value_, timeout);
+}
+
+std::uint64_t Claim::size() const {
+    const Result<std::uint64_t> size = guarded([&] { return size_of_copy(copy_, value_); });
+    return size ? size.value() : 0;
+}
+
+Result<std::uint32_t> Claim::gpu_length() const {
+    return guarded([&] {
+        if (!copy_.length) {
+            fail(ErrorCode::invalid_argument, "the withdrawal was not given a GpuLength");
+        }
+        unwrap(wait());
+        return unwrap(copy_.length->read<std::uint32_t>())[0];
+    });
+}
+
+Result<Buffer> Claim::wait_for_data() const {
+    return guarded([&] {
+        unwrap(wait());
+        return copy_.length ? unwrap(copy_.bytes.view({.size = size_of_copy(copy_, value_)})) : copy_.bytes;
+    });
 }
 
 bool Claim::ready() const {
     // Unlike `wait`, this must not count as having reported a failure.
-    const Result<void> done = guarded([&] {
-        const BufferHandle buffer = bytes_;
-        DeviceParts::of(bytes_.backend(), {buffer.backend, buffer.device})
-            ->scheduler.wait_for_value(value_, Timeout::zero());
-    });
+    const Result<void> done =
+        guarded([&] { parts_of(copy_.bytes)->scheduler.wait_for_value(value_, Timeout::zero()); });
     return done || done.error().code != ErrorCode::timeout;
 }
 

@@ -103,7 +103,7 @@ Result<std::string> Scheme::graphviz() {
         detail::Unrolling& unrolling = state_->current_unrolling();
         unrolling.resolve();
         const GraphEdges edges = unrolling.graph().edges();
-        const std::vector<std::string>& names = *unrolling.graph().logical().names;
+        const NodeNames& names = *unrolling.graph().logical().names;
         std::string text = fmt::format("digraph {} {{\n    node [shape=box];\n", dot_string(state_->options.name));
         std::vector<std::string> ids;
         for (std::size_t node = 0, join = 0; const std::vector<std::uint32_t>&predecessors : edges.predecessors) {

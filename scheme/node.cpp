@@ -20,11 +20,11 @@ void edit(NodeState& node, const Edit& change) {
         return;
     }
     const auto done = guarded([&] {
-        explained(change, [&] { return fmt::format("node \"{}\"", node.name); });
+        change();
         scheme->note_edit(node);
     });
     if (!done) {
-        scheme->refuse(done.error());
+        scheme->refuse(done.error(), &node);
     }
 }
 
@@ -83,11 +83,25 @@ const std::string& first_open(const NodeState& node, bool sampler) {
     return parameter->name;
 }
 
-void set_size(NodeState& node, const decltype(NodeState::size)& size) {
+template <class Size>
+void set_size(NodeState& node, const Size& size) {
     edit(node, [&] {
         pipeline_of(node, "a size");
-        node.size = size;
+        node.size = size();
     });
+}
+
+std::shared_ptr<const detail::IndirectCounts> counts_in(const Resource& buffer, const CountsBuffer& counts) {
+    return std::make_shared<const detail::IndirectCounts>(detail::IndirectCounts{buffer, counts});
+}
+
+/// What the source stands for now. The use keeps a buffer alive.
+Resource follow_source(detail::SourceUse& use, std::string_view parameter) {
+    if (const std::optional<Transient> transient = use.get().as_transient()) {
+        use.buffer.reset();
+        return *transient;
+    }
+    return use.buffer.emplace(buffer_for(use.get(), parameter));
 }
 
 detail::NodeExtras& declarations_of(NodeState& node) {
@@ -117,7 +131,7 @@ Node& Node::bind(std::string_view name, const std::shared_ptr<const BufferSource
             fail(ErrorCode::invalid_argument, "parameter \"{}\": its buffer source is null", name);
         }
         const auto use = std::make_shared<detail::SourceUse>(source, source->users_, *state_, name);
-        assign(*state_, name, detail::Bound{use->buffer.emplace(buffer_for(*source, name)), access, use});
+        assign(*state_, name, detail::Bound{follow_source(*use, name), access, use});
     });
     return *this;
 }
@@ -125,9 +139,9 @@ Node& Node::bind(std::string_view name, const std::shared_ptr<const BufferSource
 void BufferSource::moved() const {
     for (const auto& user : users_) {
         edit(*user.first, [&] {
-            const Buffer now = buffer_for(*this, user.second);
-            auto& bound = std::get<detail::Bound>(renew(*user.first, user.second));
-            bound.resource = bound.source->buffer.emplace(now);
+            const Resource now =
+                follow_source(*std::get<detail::Bound>(*user.first->find(user.second)).source, user.second);
+            std::get<detail::Bound>(renew(*user.first, user.second)).resource = now;
         });
     }
 }
@@ -192,17 +206,22 @@ Node& Node::clear_uses() {
 }
 
 Node& Node::groups(std::uint32_t x, std::uint32_t y, std::uint32_t z) {
-    set_size(*state_, Groups{x, y, z});
+    set_size(*state_, [&] { return Groups{x, y, z}; });
     return *this;
 }
 
 Node& Node::threads(std::uint64_t x, std::uint64_t y, std::uint64_t z) {
-    set_size(*state_, detail::Threads{x, y, z});
+    set_size(*state_, [&] { return detail::Threads{x, y, z}; });
     return *this;
 }
 
 Node& Node::indirect(const Resource& counts, std::uint64_t offset) {
-    set_size(*state_, detail::IndirectCounts{counts, offset});
+    set_size(*state_, [&] { return counts_in(counts, {.offset = offset}); });
+    return *this;
+}
+
+Node& Node::indirect_threads(const Resource& counts, std::uint64_t offset, std::uint32_t axes) {
+    set_size(*state_, [&] { return counts_in(counts, CountsBuffer::of_threads({}, offset, axes)); });
     return *this;
 }
 

@@ -13,10 +13,12 @@ using detail::NodeKind;
 using detail::NodeState;
 using detail::SchemeState;
 
-std::shared_ptr<NodeState> add_node(const std::shared_ptr<SchemeState>& scheme, NodeKind kind, std::string_view name) {
+std::shared_ptr<NodeState> add_node(const std::shared_ptr<SchemeState>& scheme, NodeKind kind, std::string_view name,
+                                    const std::source_location& where) {
     auto node = std::make_shared<NodeState>();
     node->scheme = scheme;
     node->kind = kind;
+    node->site = CallSite(where);
     node->name = name;
     scheme->add(node);
     return node;
@@ -24,8 +26,8 @@ std::shared_ptr<NodeState> add_node(const std::shared_ptr<SchemeState>& scheme, 
 
 std::shared_ptr<NodeState> add_transfer(const std::shared_ptr<SchemeState>& scheme, NodeKind kind,
                                         std::string_view name, const Resource& destination, std::uint64_t offset,
-                                        std::uint64_t size) {
-    auto node = add_node(scheme, kind, name);
+                                        std::uint64_t size, const std::source_location& where) {
+    auto node = add_node(scheme, kind, name, where);
     node->settings = {
         {"destination", detail::Bound{destination, {}}}, {"destination_offset", Value(offset)}, {"size", Value(size)}};
     return node;
@@ -33,8 +35,9 @@ std::shared_ptr<NodeState> add_transfer(const std::shared_ptr<SchemeState>& sche
 
 std::shared_ptr<NodeState> add_texels(const std::shared_ptr<SchemeState>& scheme, std::string_view name,
                                       const Resource* source, const Resource& destination,
-                                      const decltype(detail::NodeExtras::texels)& command) {
-    auto node = add_node(scheme, NodeKind::texels, name);
+                                      const decltype(detail::NodeExtras::texels)& command,
+                                      const std::source_location& where) {
+    auto node = add_node(scheme, NodeKind::texels, name, where);
     node->settings.emplace_back("destination", detail::Bound{destination, {}});
     if (source != nullptr) {
         node->settings.emplace_back("source", detail::Bound{*source, {}});
@@ -45,7 +48,8 @@ std::shared_ptr<NodeState> add_texels(const std::shared_ptr<SchemeState>& scheme
 
 template <class Object>
 Object current_of(const detail::PairState& pair) {
-    const auto* object = std::get_if<Object>(&pair.objects.at(pair.side));
+    const bool is_transient = std::holds_alternative<Transient>(pair.objects.at(pair.side));
+    const auto* object = std::get_if<Object>(&pair.objects.at(is_transient ? 1 - pair.side : pair.side));
     if (object == nullptr) {
         detail::stop(
             {ErrorCode::type_mismatch, "a ping-pong pair was asked for the kind of resource that it does not hold"});
@@ -70,64 +74,63 @@ Scheme::Scheme(const Device& device, const SchemeOptions& options)
 
 const Device& Scheme::device() const { return state_->device; }
 
-Node Scheme::node(std::string_view name, const ComputePipeline& pipeline) {
-    const auto node = add_node(state_, NodeKind::dispatch, name);
+Node Scheme::node(std::string_view name, const ComputePipeline& pipeline, std::source_location where) {
+    const auto node = add_node(state_, NodeKind::dispatch, name, where);
     node->pipeline = pipeline;
     node->settings.reserve(pipeline.reflection().parameters.size());
     return Node(node);
 }
 
-Node Scheme::batch(std::string_view name, std::span<const Dispatch> dispatches) {
-    return Node(add_node(state_, NodeKind::batch, name)).items(dispatches);
+Node Scheme::batch(std::string_view name, std::span<const Dispatch> dispatches, std::source_location where) {
+    return Node(add_node(state_, NodeKind::batch, name, where)).items(dispatches);
 }
 
 Node Scheme::copy(std::string_view name, const Resource& source, std::uint64_t source_offset,
-                  const Resource& destination, std::uint64_t destination_offset, std::uint64_t size) {
-    const auto node = add_transfer(state_, NodeKind::copy, name, destination, destination_offset, size);
+                  const Resource& destination, std::uint64_t destination_offset, std::uint64_t size,
+                  std::source_location where) {
+    const auto node = add_transfer(state_, NodeKind::copy, name, destination, destination_offset, size, where);
     node->settings.emplace_back("source", detail::Bound{source, {}});
     node->settings.emplace_back("source_offset", Value(source_offset));
     return Node(node);
 }
 
 Node Scheme::fill(std::string_view name, const Resource& destination, std::uint32_t pattern, std::uint64_t offset,
-                  std::uint64_t size) {
-    const auto node = add_transfer(state_, NodeKind::fill, name, destination, offset, size);
+                  std::uint64_t size, std::source_location where) {
+    const auto node = add_transfer(state_, NodeKind::fill, name, destination, offset, size, where);
     node->settings.emplace_back("pattern", Value(pattern));
     return Node(node);
 }
 
-Node Scheme::clear(std::string_view name, const Resource& destination, std::uint64_t offset, std::uint64_t size) {
-    return fill(name, destination, 0, offset, size);
+Node Scheme::clear(std::string_view name, const Resource& destination, std::uint64_t offset, std::uint64_t size,
+                   std::source_location where) {
+    return fill(name, destination, 0, offset, size, where);
 }
 
 Node Scheme::clear_texture(std::string_view name, const Resource& destination, const Color& color,
-                           const std::optional<TextureRegion>& region) {
-    return Node(add_texels(state_, name, nullptr, destination, command::TextureClear{{}, color, region}));
+                           const std::optional<TextureRegion>& region, std::source_location where) {
+    return Node(add_texels(state_, name, nullptr, destination, command::TextureClear{{}, color, region}, where));
 }
 
 Node Scheme::copy_texture(std::string_view name, const Resource& source, const Resource& destination,
-                          const std::optional<TextureRegion>& region, const TexelPosition& to) {
-    return Node(add_texels(state_, name, &source, destination, command::TextureCopy{{}, {}, region, to}));
+                          const std::optional<TextureRegion>& region, const TexelPosition& to,
+                          std::source_location where) {
+    return Node(add_texels(state_, name, &source, destination, command::TextureCopy{{}, {}, region, to}, where));
 }
 
 Node Scheme::copy_to_texture(std::string_view name, const Resource& source, const Resource& destination,
-                             const TextureRegion& region, const TexelLayout& layout) {
-    return Node(add_texels(state_, name, &source, destination, command::TexelCopy{{}, {}, region, layout, true}));
+                             const TextureRegion& region, const TexelLayout& layout, std::source_location where) {
+    return Node(
+        add_texels(state_, name, &source, destination, command::TexelCopy{{}, {}, region, layout, true}, where));
 }
 
 Node Scheme::copy_from_texture(std::string_view name, const Resource& source, const Resource& destination,
-                               const TextureRegion& region, const TexelLayout& layout) {
-    return Node(add_texels(state_, name, &source, destination, command::TexelCopy{{}, {}, region, layout, false}));
+                               const TextureRegion& region, const TexelLayout& layout, std::source_location where) {
+    return Node(
+        add_texels(state_, name, &source, destination, command::TexelCopy{{}, {}, region, layout, false}, where));
 }
 
-Node Scheme::native(std::string_view name, NativeCallback callback) {
-    const auto node = add_node(state_, NodeKind::native, name);
-    if (callback) {
-        callback = [inner = std::move(callback),
-                    place = fmt::format("node \"{}\"", name)](const NativeRecording& recording) {
-            return guarded([&] { explained([&] { unwrap(inner(recording)); }, [&] { return place; }); });
-        };
-    }
+Node Scheme::native(std::string_view name, NativeCallback callback, std::source_location where) {
+    const auto node = add_node(state_, NodeKind::native, name, where);
     node->edit_extras().callback = std::make_shared<const NativeCallback>(std::move(callback));
     return Node(node);
 }
@@ -177,9 +180,11 @@ Repeat Scheme::repeat(std::uint32_t count, const std::function<void(const Repeat
     return group;
 }
 
-Repeat Scheme::repeat(const GpuCount& count, const std::function<void(const Repeat&)>& body) {
+Repeat Scheme::repeat(const GpuCount& count, const std::function<void(const Repeat&)>& body,
+                      std::source_location where) {
     Repeat group = repeat(count.max, body);
-    group.state_->source = {count.buffer, count.offset};
+    group.state_->source = count;
+    group.state_->site = CallSite(where);
     state_->invalidate();
     return group;
 }
@@ -196,6 +201,15 @@ PingPong::PingPong(const Buffer& first, const Buffer& second)
 PingPong::PingPong(const Texture& first, const Texture& second)
     : state_(std::make_shared<detail::PairState>(detail::PairState{{first, second}})) {}
 
+PingPong::PingPong(const Transient& first, const Transient& second)
+    : state_(std::make_shared<detail::PairState>(detail::PairState{{first, second}})) {}
+
+PingPong::PingPong(const Transient& first, const Buffer& second)
+    : state_(std::make_shared<detail::PairState>(detail::PairState{{first, second}})) {}
+
+PingPong::PingPong(const Buffer& first, const Transient& second)
+    : state_(std::make_shared<detail::PairState>(detail::PairState{{first, second}})) {}
+
 Result<PingPong> PingPong::create_buffers(const Device& device, const BufferDesc& desc) {
     return twice([&] { return device.create_buffer(desc); });
 }
@@ -210,13 +224,6 @@ Texture PingPong::texture() const { return current_of<Texture>(*state_); }
 
 void Scheme::swap(const PingPong& pair) { state_->add(pair.state_); }
 
-Transient Scheme::transient(const TransientDesc& desc) {  // NOLINT(readability-convert-member-functions-to-static)
-    return Transient(std::make_shared<detail::TransientState>(detail::TransientState{desc}));
-}
-
-std::uint64_t Transient::size() const { return state_->desc.size; }
-void Transient::resize(std::uint64_t size) const { state_->desc.size = size; }
-
 Deposit Scheme::deposit(const Resource& buffer) {
     const Deposit deposit(
         state_->deposits.emplace_back(std::make_shared<detail::DepositState>(detail::DepositState{state_->device})));
@@ -229,6 +236,16 @@ Withdrawal Scheme::withdraw(const Resource& resource, std::uint64_t offset, std:
         std::make_shared<detail::WithdrawalState>(detail::WithdrawalState{state_, {}, offset, size}));
     state_->withdrawals.push_back(withdrawal.state_);
     withdrawal.bind(resource);
+    return withdrawal;
+}
+
+Withdrawal Scheme::withdraw(const Resource& resource, const GpuLength& length, std::uint64_t offset,
+                            std::uint64_t size) {
+    Withdrawal withdrawal = withdraw(resource, offset, size);
+    withdrawal.state_->length = length;
+    if (detail::may_be_transient(length.buffer)) {
+        state_->invalidate();
+    }
     return withdrawal;
 }
 

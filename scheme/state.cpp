@@ -45,6 +45,11 @@ const Setting* NodeState::find(std::string_view parameter) const {
     return setting != settings.end() ? &setting->second : nullptr;
 }
 
+const IndirectCounts* NodeState::indirect_counts() const {
+    const auto* counts = std::get_if<std::shared_ptr<const IndirectCounts>>(&size);
+    return counts != nullptr ? counts->get() : nullptr;
+}
+
 const NodeExtras& NodeState::extras() const {
     static const auto* const none = new NodeExtras;  // Never destroyed: a scheme may be submitted during the exit.
     return own_extras ? *own_extras : *none;
@@ -58,6 +63,11 @@ ResourceKey key_of(const Resource& resource) {
             [&](const PairSide& side) { return ResourceKey(kind, side.pair.get(), {side.next ? 1U : 0U}); },
             [&](auto handle) { return ResourceKey(kind, nullptr, fields_of(handle)); }},
         source_of(resource));
+}
+
+AnyHandle plain_handle_of(const Resource& resource) {
+    const auto* texture = std::get_if<TextureHandle>(&source_of(resource));
+    return texture != nullptr ? AnyHandle(*texture) : std::get<BufferHandle>(source_of(resource));
 }
 
 BufferHandle as_buffer(const AnyHandle& handle) {
@@ -75,15 +85,14 @@ TextureHandle as_texture(const AnyHandle& handle) {
 }
 
 BufferHandle DepositState::buffer() const {
-    return as_buffer(std::visit(
-        Overloaded{
-            [](const std::shared_ptr<TransientState>&) -> AnyHandle {
-                fail(ErrorCode::type_mismatch,
-                     "a transient has no memory before its first node; deposit into a buffer");
-            },
-            [](const PairSide& side) { return side.pair->at(side.next ? 1 - side.pair->side : side.pair->side); },
-            [](auto handle) -> AnyHandle { return handle; }},
-        source_of(target())));
+    Resource resource = target();
+    if (const auto* side = std::get_if<PairSide>(&source_of(resource))) {
+        resource = side->pair->at(side->next ? 1 - side->pair->side : side->pair->side);
+    }
+    if (transient_of(resource) != nullptr) {
+        fail(ErrorCode::type_mismatch, "a transient has no memory before its first node; deposit into a buffer");
+    }
+    return as_buffer(plain_handle_of(resource));
 }
 
 SchemeState::SchemeState(const Device& owner, const SchemeOptions& own_options)
@@ -123,9 +132,9 @@ void SchemeState::note_edit(const NodeState& node) {
     });
 }
 
-void SchemeState::refuse(const Error& error) {
+void SchemeState::refuse(const Error& error, const NodeState* node) {
     if (!mistake) {
-        mistake = error;
+        mistake = node != nullptr ? Mistake{error, node, node->name, node->site} : Mistake{error};
     }
 }
 
@@ -148,13 +157,13 @@ void SchemeState::add(Step step) {
 }
 
 void SchemeState::begin_run(bool submitting) {
-    std::optional<Error> first;
+    std::optional<Mistake> first;
     for_each_part([&](SchemeState& part) {
-        const std::optional<Error> own = submitting ? std::exchange(part.mistake, {}) : part.mistake;
+        const std::optional<Mistake> own = submitting ? std::exchange(part.mistake, {}) : part.mistake;
         first = first ? first : own;
     });
     if (first) {
-        throw Failure(*first);
+        report(*this, *first);
     }
     if (!parts) {
         parts = DeviceParts::of(device.backend(), device);

@@ -2,6 +2,7 @@
 
 /// A scheme as the user built it. An `Unrolling` turns it into a graph.
 
+#include "backend/graph/node_names.hpp"
 #include "commands/dispatch_data.hpp"
 
 #include <ingot/scheme.hpp>
@@ -24,6 +25,8 @@ namespace ingot::detail {
 
 class Unrolling;
 
+/// For a resource that is neither a transient nor a side of a pair.
+AnyHandle plain_handle_of(const Resource& resource);
 /// These throw if it is of the other kind.
 BufferHandle as_buffer(const AnyHandle& handle);
 TextureHandle as_texture(const AnyHandle& handle);
@@ -37,9 +40,30 @@ std::array<std::uint32_t, 4> fields_of(ObjectHandle<Tag> handle) {
     return {handle.backend, handle.device, handle.index, handle.generation};
 }
 
+/// A transient, or a view of one.
 struct TransientState {
+    /// For a view that does not fit, this is what it asks for.
+    std::uint64_t size() const;
+    /// Throws if it is a view that does not fit.
+    void check() const;
+    std::string name() const { return desc.name.empty() ? "transient" : desc.name; }
+
+    /// A view's size can be `to_end`.
     TransientDesc desc;
+
+    // The rest is for a view.
+
+    /// It is never a view itself.
+    std::shared_ptr<TransientState> whole{};
+    std::uint64_t offset = 0;
+    /// Where the views that it was made from end, in the whole transient.
+    std::uint64_t limit = to_end;
+    std::optional<std::uint64_t> fixed_size{};
 };
+
+inline const std::shared_ptr<TransientState>& whole_of(const std::shared_ptr<TransientState>& transient) {
+    return transient->whole ? transient->whole : transient;
+}
 
 /// Null unless the resource is a transient.
 inline const std::shared_ptr<TransientState>* transient_of(const Resource& resource) {
@@ -47,14 +71,23 @@ inline const std::shared_ptr<TransientState>* transient_of(const Resource& resou
 }
 
 struct PairState {
-    AnyHandle at(std::size_t which) const {
-        return std::visit([](const auto& object) -> AnyHandle { return object.handle(); }, objects.at(which));
+    Resource at(std::size_t which) const {
+        return std::visit([](const auto& object) { return Resource(object); }, objects.at(which));
+    }
+    bool has_transient() const {
+        return std::holds_alternative<Transient>(objects[0]) || std::holds_alternative<Transient>(objects[1]);
     }
 
-    std::array<std::variant<Buffer, Texture>, 2> objects;
-    /// Which one is current after the submissions so far.
+    std::array<std::variant<Buffer, Texture, Transient>, 2> objects;
+    /// Which one is current after the submissions so far. It stays zero if there is a transient.
     std::size_t side = 0;
 };
+
+/// Whether the resource is a transient, or a side of a pair that has one.
+inline bool may_be_transient(const Resource& resource) {
+    const auto* side = std::get_if<PairSide>(&source_of(resource));
+    return side != nullptr ? side->pair->has_transient() : transient_of(resource) != nullptr;
+}
 
 struct ParameterState {
     Value value;
@@ -110,14 +143,18 @@ struct DepositState {
 };
 
 struct WithdrawalState {
+    /// Sets `located`. A transient that is withdrawn lasts to the end, so the scheme is unrolled again if that differs.
+    void locate(const Resource& resource);
+
     std::weak_ptr<SchemeState> scheme;
     Locator source;
     std::uint64_t offset = 0;
     std::uint64_t size = 0;
     /// Set for a texture.
     std::optional<TextureRegion> region{};
-    /// Null unless the source is a transient.
-    std::shared_ptr<TransientState> transient{};
+    std::optional<GpuLength> length{};
+    /// What the source gave last.
+    Resource located{BufferHandle{}};
 };
 
 struct SubmissionState {
@@ -125,10 +162,10 @@ struct SubmissionState {
     std::string scheme;
     TimelineValue value = 0;
     /// Each withdrawal's copy, until it is claimed.
-    std::map<std::weak_ptr<WithdrawalState>, std::optional<Buffer>, std::owner_less<>> copies;
+    std::map<std::weak_ptr<WithdrawalState>, std::optional<WithdrawnCopy>, std::owner_less<>> copies;
     /// If it is timed.
     std::optional<Buffer> timestamps;
-    std::shared_ptr<const std::vector<std::string>> names;
+    std::shared_ptr<const NodeNames> names;
     double timestamp_period = 1;
     std::uint32_t timestamp_bits = 64;
 };
@@ -150,7 +187,8 @@ struct Threads {
 
 struct IndirectCounts {
     Resource buffer;
-    std::uint64_t offset = 0;
+    /// Its own buffer is null.
+    CountsBuffer counts;
 };
 
 /// What most nodes lack.
@@ -169,16 +207,19 @@ struct NodeExtras {
 
 struct NodeState {
     const Setting* find(std::string_view parameter) const;
+    /// Null unless the GPU gives the node's size.
+    const IndirectCounts* indirect_counts() const;
     const NodeExtras& extras() const;
     NodeExtras& edit_extras() { return *(own_extras ? own_extras : own_extras = std::make_unique<NodeExtras>()); }
 
     std::weak_ptr<SchemeState> scheme;
     NodeKind kind = NodeKind::dispatch;
+    CallSite site;
     std::string name;
     std::optional<ComputePipeline> pipeline;
     /// The latest last, since a struct and its fields can both be set.
     std::vector<std::pair<std::string, Setting>> settings;
-    std::variant<std::monostate, Groups, Threads, IndirectCounts> size;
+    std::variant<std::monostate, Groups, Threads, std::shared_ptr<const IndirectCounts>> size;
     std::unique_ptr<NodeExtras> own_extras;
     std::vector<std::shared_ptr<const void>> kept;
 };
@@ -191,8 +232,18 @@ struct RepeatState {
     std::weak_ptr<SchemeState> scheme;
     std::uint32_t count = 0;
     /// Set if the GPU counts; `count` is then the maximum.
-    std::optional<IndirectCounts> source;
+    std::optional<GpuCount> source;
+    CallSite site;
     std::vector<Step> steps;
+};
+
+/// A call that made no sense, with the node that it was made on, if any.
+struct Mistake {
+    Error error;
+    /// It is only compared, since the node may be gone.
+    const NodeState* node = nullptr;
+    std::string node_name{};
+    CallSite site{};
 };
 
 struct SchemeState {
@@ -208,7 +259,7 @@ struct SchemeState {
     /// After a change to one node.
     void note_edit(const NodeState& node);
     /// Keeps a mistake for the next submission.
-    void refuse(const Error& error);
+    void refuse(const Error& error, const NodeState* node = nullptr);
 
     /// Calls `visit` with this scheme and each that it includes, once each.
     void for_each_part(const std::function<void(SchemeState&)>& visit);
@@ -236,7 +287,7 @@ struct SchemeState {
     std::vector<std::shared_ptr<DepositState>> deposits;
     /// Nobody can claim one that the user has dropped.
     std::vector<std::weak_ptr<WithdrawalState>> withdrawals;
-    std::optional<Error> mistake;
+    std::optional<Mistake> mistake;
     /// Whether nothing has unrolled its steps since they last changed.
     bool is_invalidated = true;
     /// The last walk over schemes that has come by.

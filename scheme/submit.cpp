@@ -3,6 +3,7 @@
 
 #include "backend/device_parts.hpp"
 #include "scheme/unrolling.hpp"
+#include "support/basics.hpp"
 
 #include <algorithm>
 
@@ -63,41 +64,97 @@ Buffer create_readback(const Device& device, std::uint64_t size, std::string nam
         {.size = size, .kind = BufferKind::readback, .flags = BufferFlags::uninitialized, .name = std::move(name)}));
 }
 
-void add_withdrawal(const std::shared_ptr<detail::WithdrawalState>& withdrawal, const SchemeState& scheme,
-                    Unrolling& unrolling, SubmissionState& submission, CommandList& after) {
-    const auto& [owner, source, offset, wanted, region, transient] = *withdrawal;
-    const AnyHandle handle = unrolling.handle_at_end(source());
-    if (region) {
-        const TextureHandle texture = detail::as_texture(handle);
-        const TextureData texels = describe_region(scheme.parts->resources, texture, *region);
-        const Buffer copy = create_readback(submission.device, texels.slice_pitch * texels.size.depth, "texels");
-        after.copy_from_texture(texture, copy, *region);
-        submission.copies.emplace(withdrawal, copy);
-        return;
+/// What runs after the graph.
+class Epilogue {
+public:
+    Epilogue(const SchemeState& scheme, Unrolling& unrolling) : scheme_(scheme), unrolling_(unrolling) {}
+
+    detail::WithdrawnCopy withdraw(const detail::WithdrawalState& withdrawal) {
+        if (const auto& region = withdrawal.region) {
+            const TextureHandle texture = detail::as_texture(unrolling_.handle_at_end(withdrawal.located));
+            const TextureData texels = describe_region(scheme_.parts->resources, texture, *region);
+            const Buffer copy = create_readback(scheme_.device, texels.slice_pitch * texels.size.depth, "texels");
+            copies.copy_from_texture(texture, copy, *region);
+            return {copy};
+        }
+        const Range range = range_of(withdrawal.located, withdrawal.offset, withdrawal.size);
+        detail::WithdrawnCopy copy{create_readback(scheme_.device, range.size, range.desc.name)};
+        if (const auto& length = withdrawal.length) {
+            copy.element_size = length->element_size != 0 ? length->element_size : range.desc.stride;
+            if (copy.element_size == 0 || (length->element_size == 0 && range.desc.stride == any_stride)) {
+                fail(ErrorCode::invalid_argument, "buffer \"{}\" has no stride, so its GpuLength needs an element size",
+                     range.desc.name);
+            }
+            const Range count =
+                explained([&] { return range_of(length->buffer, length->offset, 4); }, [] { return "its length"; });
+            copies.copy(count.buffer, length->offset,
+                        copy.length.emplace(create_readback(scheme_.device, 4, "a length")), 0, 4);
+            // Copying all of a small range takes no longer than launching a kernel.
+            if (range.size > 64 * kib) {
+                prefixes.push_back({{range.buffer, withdrawal.offset, copy.bytes, 0, range.size},
+                                    count.buffer,
+                                    length->offset,
+                                    copy.element_size});
+                return copy;
+            }
+        }
+        copies.copy(range.buffer, withdrawal.offset, copy.bytes, 0, withdrawal.size);
+        return copy;
     }
-    const BufferHandle buffer = detail::as_buffer(handle);
-    const auto describe_transient = [&] {
-        const LogicalTransient& logical = unrolling.graph().logical().transients[buffer.index];
-        return BufferDesc{.size = logical.size, .name = logical.name};
+
+    /// Moves a pair's current data from its transient to its buffer.
+    void carry_over(const detail::PairState& pair) {
+        const Range from = range_of(pair.at(1), 0, to_end);
+        const Range to = range_of(pair.at(0), 0, to_end);
+        if (from.size != to.size) {
+            fail(ErrorCode::unsupported,
+                 "a pair ends with its transient of {} bytes as the current side, which buffer \"{}\" of {} bytes "
+                 "cannot "
+                 "take over; give the pair one size, or swap it an even number of times",
+                 from.size, to.desc.name, to.size);
+        }
+        copies.copy(from.buffer, 0, to.buffer, 0);
+    }
+
+    std::vector<PrefixCopy> prefixes;
+    CommandList copies;
+
+private:
+    struct Range {
+        BufferHandle buffer;
+        BufferDesc desc;
+        std::uint64_t size = 0;
     };
-    const BufferDesc desc = transient ? describe_transient() : unwrap(submission.device.backend().buffer_desc(buffer));
-    if (offset > desc.size || (wanted != to_end && wanted > desc.size - offset)) {
-        fail(ErrorCode::out_of_range, "{} bytes at offset {} run past the end of buffer \"{}\", which has {} bytes",
-             wanted == to_end ? 0 : wanted, offset, desc.name, desc.size);
+
+    Range range_of(const Resource& resource, std::uint64_t offset, std::uint64_t wanted) {
+        const BufferHandle buffer = detail::as_buffer(unrolling_.handle_at_end(resource));
+        const LogicalView* view = unrolling_.graph().logical().view_of(buffer);
+        BufferDesc desc =
+            view != nullptr ? BufferDesc{.size = view->desc.size, .stride = view->desc.stride, .name = view->desc.name}
+                            : unwrap(scheme_.device.backend().buffer_desc(buffer));
+        if (offset > desc.size || (wanted != to_end && wanted > desc.size - offset)) {
+            fail(ErrorCode::out_of_range, "{} bytes at offset {} run past the end of buffer \"{}\", which has {} bytes",
+                 wanted == to_end ? 0 : wanted, offset, desc.name, desc.size);
+        }
+        const std::uint64_t size = std::min(wanted, desc.size - offset);
+        return {buffer, std::move(desc), size};
     }
-    const Buffer copy = create_readback(submission.device, std::min(wanted, desc.size - offset), desc.name);
-    after.copy(buffer, offset, copy, 0, wanted);
-    submission.copies.emplace(withdrawal, copy);
-}
+
+    const SchemeState& scheme_;
+    Unrolling& unrolling_;
+};
 
 /// Null if a buffer changed meanwhile.
 std::shared_ptr<SubmissionState> replay(SchemeState& scheme, Unrolling& unrolling, const SubmitSync& sync) {
     auto submission = std::make_shared<SubmissionState>(SubmissionState{.device = scheme.device});
-    CommandList after;
+    Epilogue after(scheme, unrolling);
     scheme.for_each_withdrawal([&](const auto& withdrawal) {
-        explained([&] { add_withdrawal(withdrawal, scheme, unrolling, *submission, after); },
+        explained([&] { submission->copies.emplace(withdrawal, after.withdraw(*withdrawal)); },
                   [] { return "a withdrawal"; });
     });
+    for (const detail::PairState* pair : unrolling.carried_pairs()) {
+        after.carry_over(*pair);
+    }
     BufferHandle timestamps;
     if (scheme.options.timing) {
         submission->scheme = scheme.options.name;
@@ -108,7 +165,7 @@ std::shared_ptr<SubmissionState> replay(SchemeState& scheme, Unrolling& unrollin
             create_readback(scheme.device, 16 * submission->names->size(), "timestamps"));
     }
     const std::optional<TimelineValue> value =
-        unrolling.graph().replay({scheme.context, sync, after, timestamps, scheme.options.name});
+        unrolling.graph().replay({scheme.context, sync, after.prefixes, after.copies, timestamps, scheme.options.name});
     submission->value = value.value_or(0);
     return value ? submission : nullptr;
 }
@@ -132,6 +189,9 @@ std::shared_ptr<SubmissionState> submit_scheme(SchemeState& scheme, SubmitSync s
         for (const auto& deposit : part.deposits) {
             explained([&] { deposits.add(*deposit, sync); }, [] { return "a deposit"; });
         }
+    });
+    scheme.for_each_withdrawal([](const auto& withdrawal) {
+        explained([&] { withdrawal->locate(withdrawal->source()); }, [] { return "a withdrawal"; });
     });
     Unrolling& unrolling = scheme.current_unrolling();
     std::shared_ptr<SubmissionState> submission;

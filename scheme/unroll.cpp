@@ -11,18 +11,32 @@ public:
 
     UnrolledScheme run() && {
         scheme_.for_each_part([](SchemeState& part) { part.is_invalidated = false; });
-        add_steps(scheme_.steps);
-        scheme_.for_each_withdrawal([&](const auto& withdrawal) {
-            if (const auto& transient = withdrawal->transient) {
-                introduce(withdrawal->source(), nullptr);
-                graph_.transients[layout_.transients.at(transient).number].role = LogicalTransient::Role::withdrawn;
+        try {
+            add_steps(scheme_.steps);
+        } catch (const Failure&) {
+            if (!mistake_) {
+                throw;
             }
-        });
-        if (layout_.counts) {
-            graph_.transients[layout_.counts.index].size = position_.count_slot * UnrolledLayout::count_slot_bytes;
         }
-        graph_.names = std::make_shared<const std::vector<std::string>>(std::move(names_));
+        if (mistake_) {
+            throw_mistake(*mistake_);
+        }
+        keep_transients_to_end();
+        if (layout_.counts) {
+            LogicalView& view = graph_.views[layout_.counts.index];
+            graph_.transients[view.transient].size = view.desc.size =
+                position_.count_slot * UnrolledLayout::count_slot_bytes;
+        }
+        names_.shrink_to_fit();
+        origins_.shrink_to_fit();
+        graph_.names = std::make_shared<const NodeNames>(std::move(names_));
         return {std::move(graph_), std::move(layout_), std::move(origins_)};
+    }
+
+    [[noreturn]] void report(const Mistake& mistake) && {
+        mistake_ = mistake;
+        static_cast<void>(guarded([&] { add_steps(scheme_.steps); }));
+        throw_mistake(mistake);
     }
 
 private:
@@ -60,65 +74,131 @@ private:
         pending_.emplace_back(part.steps);
     }
 
+    [[noreturn]] void throw_mistake(const Mistake& mistake) {
+        if (!mistaken_node_) {  // The node is in no round that runs.
+            mistaken_node_ = node_count();
+            names_.add(mistake.node_name, mistake.site, NodeNames::Kind::ingots);
+        }
+        fail(mistake.error.code, "{}: {}", names_.describe(*mistaken_node_), mistake.error.message);
+    }
+
     void add_node(const NodeState& node) {
         const std::string name = layout_.name_at(node.name, position_);
-        const auto add = [&] {
-            emitter_.move_to(position_);
-            for_each_resource(node, [&](const Resource& resource) { introduce(resource, &node); });
-            emitter_.emit(node);
-            origins_.push_back({&node, position_, node_count(), static_cast<std::uint32_t>(emitter_.emitted().size())});
-            take_emitted(name);
-        };
-        explained(add, [&] { return fmt::format("node \"{}\"", name); });
+        if (!mistake_) {
+            try {
+                emitter_.move_to(position_);
+                for_each_resource(node, [&](const Resource& resource) { introduce(resource, &node); });
+                emitter_.emit(node);
+                origins_.push_back(
+                    {&node, position_, node_count(), static_cast<std::uint32_t>(emitter_.emitted().size())});
+                take_emitted(name, node.site, NodeNames::Kind::users);
+                return;
+            } catch (const Failure& failure) {
+                mistake_ = {failure.error(), &node, node.name, node.site};
+            }
+        }
+        if (!mistaken_node_ && mistake_->node == &node && mistake_->node_name == node.name) {
+            mistaken_node_ = node_count();
+        }
+        names_.add(name, node.site, NodeNames::Kind::users);
+        check_node_count();
     }
 
-    /// Numbers a transient at its first use, and fills it with zeros there if it needs that.
-    void introduce(const Resource& resource, const NodeState* user) {
-        const auto* transient = transient_of(resource);
-        if (transient == nullptr || layout_.transients.contains(*transient)) {
-            return;
+    /// Numbers a transient or a view at its first use. Returns the number of the whole transient, if there is one.
+    std::optional<std::uint32_t> introduce(const Resource& resource, const NodeState* user) {
+        const auto transient = layout_.transient_at(resource, position_.number);
+        if (!transient) {
+            return std::nullopt;
         }
-        const TransientDesc& desc = (*transient)->desc;
-        const BufferHandle buffer =
-            add_transient({desc.size, desc.stride, desc.name.empty() ? "transient" : desc.name});
-        const bool has_zero_fill = needs_zero_fill(emitter_, user, resource);
-        layout_.transients[*transient] = {buffer.index, desc.size, position_.number, has_zero_fill};
+        const std::shared_ptr<TransientState>& whole = whole_of(transient);
+        const bool is_new = !layout_.transients.contains(transient);
+        if (is_new) {
+            transient->check();
+        }
+        if (!layout_.transients.contains(whole)) {
+            introduce_whole(whole, user);
+        }
+        const std::uint32_t number = graph_.views[layout_.transients.at(whole).number].transient;
+        if (is_new && transient != whole) {
+            layout_.transients[transient] = {add_view(number, *transient).index, transient->desc.size};
+        }
+        return number;
+    }
+
+    /// Fills the transient with zeros here, if it needs that.
+    void introduce_whole(const std::shared_ptr<TransientState>& whole, const NodeState* user) {
+        const BufferHandle buffer = add_transient(*whole, LogicalTransient::Role::ordinary);
+        const bool has_zero_fill = needs_zero_fill(emitter_, user, *whole);
+        layout_.transients[whole] = {buffer.index, whole->desc.size, position_.number, has_zero_fill};
         if (has_zero_fill) {
-            append({command::Fill{buffer, 0, to_end, 0}, {}}, "zero " + graph_.transients.back().name);
+            append({command::Fill{buffer, 0, to_end, 0}, {}}, "zero " + whole->name(), {}, NodeNames::Kind::ingots);
         }
     }
 
-    BufferHandle add_transient(LogicalTransient transient) {
-        transient.first_node = node_count();
-        graph_.transients.push_back(std::move(transient));
-        return late_buffer(static_cast<std::uint32_t>(graph_.transients.size() - 1));
+    BufferHandle add_transient(const TransientState& whole, LogicalTransient::Role role) {
+        graph_.transients.push_back({whole.desc.size, node_count(), role});
+        return add_view(static_cast<std::uint32_t>(graph_.transients.size() - 1), whole);
     }
 
-    void take_emitted(const std::string& name) {
+    BufferHandle add_view(std::uint32_t transient, const TransientState& view) {
+        graph_.views.push_back({transient, {view.offset, view.size(), view.desc.stride, view.name()}});
+        return late_buffer(static_cast<std::uint32_t>(graph_.views.size() - 1));
+    }
+
+    /// For the transients that are read after the last node.
+    void keep_transients_to_end() {
+        const auto keep = [&](const Resource& resource) {
+            if (const auto number = introduce(resource, nullptr)) {
+                graph_.transients[*number].role = LogicalTransient::Role::withdrawn;
+            }
+        };
+        const auto keep_withdrawn = [&](const WithdrawalState& withdrawal) {
+            keep(withdrawal.located);
+            if (withdrawal.length) {
+                keep(withdrawal.length->buffer);
+            }
+        };
+        scheme_.for_each_withdrawal([&](const auto& withdrawal) {
+            explained([&] { keep_withdrawn(*withdrawal); }, [] { return "a withdrawal"; });
+        });
+        for (const auto& [pair, sides] : layout_.pairs) {
+            if (pair->has_transient() && transient_of(pair->at(0)) == nullptr && sides.side_at(UINT32_MAX) == 1) {
+                keep(pair->at(1));
+                layout_.carried_pairs.push_back(pair.get());
+            }
+        }
+    }
+
+    void take_emitted(const std::string& name, CallSite site, NodeNames::Kind kind) {
         for (auto& [node, is_gate] : emitter_.emitted()) {
-            append(std::move(node), is_gate ? "gate of " + name : name);
+            append(std::move(node), is_gate ? "gate of " + name : name, site, kind);
+            kind = kind == NodeNames::Kind::users && !is_gate ? NodeNames::Kind::continued : kind;
         }
         position_.count_slot = emitter_.next_count_slot();
         ++position_.number;
     }
 
-    void append(LogicalNode node, std::string name) {
-        if (node_count() == Scheme::max_nodes) {
+    void check_node_count() const {
+        if (node_count() >= Scheme::max_nodes) {
             fail(ErrorCode::limit_exceeded, "with its groups unrolled the scheme has more than {} nodes",
                  Scheme::max_nodes);
         }
+    }
+
+    void append(LogicalNode node, std::string name, CallSite site, NodeNames::Kind kind) {
+        check_node_count();
         graph_.nodes.push_back(std::move(node));
-        names_.push_back(std::move(name));
+        names_.add(std::move(name), site, kind);
     }
 
     void add_group(const RepeatState& group) {
-        if (!group.source || group.count == 0) {
+        if (!group.source || group.count == 0 || mistake_) {
             for (std::uint32_t round = 0; round < group.count; ++round) {
                 add_round(group, round, layout_.condition_at(position_));
             }
             return;
         }
-        const std::uint32_t latch = add_latch(*group.source, group.count);
+        const std::uint32_t latch = add_latch(*group.source, group);
         const std::uint32_t last = group.count - 1;
         for (std::uint32_t round = 0; round < last; ++round) {
             add_round(group, round, Condition{latch, 0, round});
@@ -129,8 +209,8 @@ private:
         }
         add_round(group, last, Condition{latch, 0, last});
         for (const auto& [pair, sides] : layout_.pairs) {
-            if ((sides.swaps.size() - earlier_swaps[pair.get()]) % 2 != 0) {
-                settle_pair(*pair, sides.side_at(position_.number), latch);
+            if ((sides.swaps.size() - earlier_swaps[pair.get()]) % 2 != 0 && !mistake_) {
+                settle_pair(*pair, sides.side_at(position_.number), latch, group.site);
             }
         }
     }
@@ -149,15 +229,15 @@ private:
         --open_groups_;
     }
 
-    std::uint32_t add_latch(const IndirectCounts& source, std::uint32_t most) {
+    std::uint32_t add_latch(const GpuCount& source, const RepeatState& group) {
         if (!layout_.counts) {
-            layout_.counts = add_transient({.name = "a scheme's counts", .role = LogicalTransient::Role::counts});
+            layout_.counts = add_transient({{.name = "a scheme's counts"}}, LogicalTransient::Role::counts);
         }
         const auto add = [&] {
             emitter_.move_to(position_);
             introduce(source.buffer, nullptr);
-            const std::uint32_t slot = emitter_.emit_latch(source, most);
-            take_emitted(layout_.name_at("count", position_));
+            const std::uint32_t slot = emitter_.emit_latch(source, group.count);
+            take_emitted(layout_.name_at("count", position_), group.site, NodeNames::Kind::ingots);
             return slot;
         };
         return explained(add, [] { return "the count of a repeated group"; });
@@ -165,14 +245,16 @@ private:
 
     /// Later nodes are laid out as if every round had run. If a pair changes sides each round, and the GPU's count was
     /// of the other parity, each side has the other's data, and they exchange it.
-    void settle_pair(const PairState& pair, std::size_t side, std::uint32_t latch) {
-        if (std::holds_alternative<TextureHandle>(pair.at(0))) {
+    void settle_pair(const PairState& pair, std::size_t side, std::uint32_t latch, CallSite site) {
+        if (std::holds_alternative<Texture>(pair.objects[0])) {
             fail(ErrorCode::unsupported,
                  "a group whose count the GPU reads cannot leave a pair of textures swapped; swap it twice a round");
         }
         emitter_.move_to(position_);
-        const BufferHandle from = as_buffer(pair.at(1 - side));
-        const BufferHandle to = as_buffer(pair.at(side));
+        const Resource from = pair.at(1 - side);
+        const Resource to = pair.at(side);
+        introduce(from, nullptr);
+        introduce(to, nullptr);
         if (emitter_.size_of(from) != emitter_.size_of(to)) {
             fail(ErrorCode::unsupported,
                  "a group whose count the GPU reads cannot leave buffers of {} and {} bytes swapped; give the pair one "
@@ -180,12 +262,15 @@ private:
                  emitter_.size_of(from), emitter_.size_of(to));
         }
         emitter_.emit_exchange(from, to, {latch, 1, 0});
-        take_emitted(layout_.name_at("settle pair", position_));
+        take_emitted(layout_.name_at("settle pair", position_), site, NodeNames::Kind::ingots);
     }
 
     SchemeState& scheme_;
     LogicalGraph graph_;
-    std::vector<std::string> names_;
+    NodeNames names_;
+    /// From a node's mistake on, only the names are gathered, to say which of the nodes of its name that node is.
+    std::optional<Mistake> mistake_;
+    std::optional<std::uint32_t> mistaken_node_;
     UnrolledLayout layout_;
     std::vector<Origin> origins_;
     Emitter emitter_{scheme_, layout_};
@@ -200,8 +285,15 @@ private:
 
 UnrolledScheme unroll(SchemeState& scheme) { return Unroller(scheme).run(); }
 
-bool needs_zero_fill(Emitter& emitter, const NodeState* user, const Resource& transient) {
-    return (*transient_of(transient))->desc.zeroed && (user == nullptr || !emitter.overwrites(*user, transient));
+void report(SchemeState& scheme, const Mistake& mistake) {
+    if (mistake.node == nullptr) {
+        throw Failure(mistake.error);
+    }
+    Unroller(scheme).report(mistake);
+}
+
+bool needs_zero_fill(Emitter& emitter, const NodeState* user, const TransientState& transient) {
+    return transient.desc.zeroed && (user == nullptr || !emitter.overwrites(*user, transient));
 }
 
 }  // namespace ingot::detail

@@ -24,7 +24,10 @@ struct UnrolledScheme {
 /// It starts from the pairs' current sides.
 UnrolledScheme unroll(SchemeState& scheme);
 
-/// Whether a transient must be filled with zeros before its first user, which is null unless it is a node.
-bool needs_zero_fill(Emitter& emitter, const NodeState* user, const Resource& transient);
+/// Throws the mistake, and says which of the scheme's nodes it is about.
+[[noreturn]] void report(SchemeState& scheme, const Mistake& mistake);
+
+/// Whether a whole transient must be filled with zeros before its first user, which is null unless it is a node.
+bool needs_zero_fill(Emitter& emitter, const NodeState* user, const TransientState& transient);
 
 }  // namespace ingot::detail

@@ -47,8 +47,11 @@ struct UnrolledLayout {
         std::size_t side_at(std::uint32_t position) const;
     };
     struct Transient {
+        /// Its number among the graph's views.
         std::uint32_t number = 0;
+        /// As its description had it.
         std::uint64_t size = 0;
+        /// These two are for a whole transient.
         std::uint32_t first_position = 0;
         bool has_zero_fill = false;
     };
@@ -59,6 +62,10 @@ struct UnrolledLayout {
         std::set<const NodeState*> askers{};
     };
 
+    /// The resource itself, or for a side of a pair, what the pair has there.
+    Resource resource_at(const Resource& resource, std::uint32_t position);
+    /// Null unless that is a transient or a view of one.
+    std::shared_ptr<TransientState> transient_at(const Resource& resource, std::uint32_t position);
     /// A transient must be among `transients`.
     AnyHandle handle_of(const Resource& resource, std::uint32_t position);
     std::optional<Condition> condition_at(const Position& position) const {
@@ -69,6 +76,9 @@ struct UnrolledLayout {
 
     std::vector<Round> rounds;
     std::map<std::shared_ptr<PairState>, Pair> pairs;
+    /// The pairs that start with a buffer as their current side, and end with a transient.
+    std::vector<const PairState*> carried_pairs;
+    /// Whole transients and views.
     std::unordered_map<std::shared_ptr<TransientState>, Transient> transients;
     /// The transient that holds the count slots.
     BufferHandle counts;

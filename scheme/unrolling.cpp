@@ -15,7 +15,7 @@ bool Unrolling::starts_from_current_sides() const {
 
 void Unrolling::advance_pairs() const {
     for (const auto& [pair, sides] : layout_.pairs) {
-        pair->side = sides.side_at(UINT32_MAX);
+        pair->side = pair->has_transient() ? 0 : sides.side_at(UINT32_MAX);
     }
 }
 
@@ -73,12 +73,17 @@ bool Unrolling::replace(const Origin& origin) {
     emitter_.move_to(origin.position);
     bool starts_transients_alike = true;
     for_each_resource(*origin.node, [&](const Resource& resource) {
-        if (const auto* transient = transient_of(resource)) {
-            const auto known = layout_.transients.find(*transient);
-            starts_transients_alike = starts_transients_alike && known != layout_.transients.end() &&
-                                      (known->second.first_position != origin.position.number ||
-                                       known->second.has_zero_fill == needs_zero_fill(emitter_, origin.node, resource));
+        const auto transient = layout_.transient_at(resource, origin.position.number);
+        if (!transient || !starts_transients_alike) {
+            return;
         }
+        if (!layout_.transients.contains(transient)) {
+            starts_transients_alike = false;
+            return;
+        }
+        const UnrolledLayout::Transient& known = layout_.transients.at(whole_of(transient));
+        starts_transients_alike = known.first_position != origin.position.number ||
+                                  known.has_zero_fill == needs_zero_fill(emitter_, origin.node, *whole_of(transient));
     });
     if (!starts_transients_alike) {
         return false;

@@ -8,7 +8,8 @@
 namespace ingot::detail {
 
 /// A scheme as a graph, for one choice of its pairs' current sides. An edit of one node replaces only that node's part
-/// of the graph, unless it changes which transients the node uses, or how many logical nodes it takes.
+/// of the graph, unless it changes which transients the node uses, names a new view of one, or changes how many logical
+/// nodes it takes.
 class Unrolling {
 public:
     explicit Unrolling(SchemeState& scheme);
@@ -22,6 +23,7 @@ public:
     RetainedGraph& graph() { return graph_; }
     /// What a resource stands for after the last node.
     AnyHandle handle_at_end(const Resource& resource) { return layout_.handle_of(resource, UINT32_MAX); }
+    std::span<const PairState* const> carried_pairs() const { return layout_.carried_pairs; }
     /// After a submission.
     void advance_pairs() const;
 

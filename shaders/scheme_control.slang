@@ -13,18 +13,19 @@ void latch(uniform ByteAddressBuffer source, uniform ByteAddressBuffer outer, un
     result.Store(4, runs ? (count ^ most) & 1 : 0);
 }
 
-// Gives one node its group counts: zeros, unless `round` is below a word of the latch.
+// Gives one node its counts: zeros, unless `round` is below a word of the latch. The first `axes` counts come from
+// `counts`, and the others from `fixed`.
 [shader("compute")]
 [numthreads(1, 1, 1)]
 void gate(uniform ByteAddressBuffer latched, uniform ByteAddressBuffer counts, uniform RWByteAddressBuffer result,
-          uniform uint word, uniform uint round, uniform bool indirect, uniform uint3 groups) {
-    var chosen = groups;
-    if (indirect) {
-        chosen = uint3(counts.Load(0), counts.Load(4), counts.Load(8));
-    }
+          uniform uint word, uniform uint round, uniform uint axes, uniform uint3 fixed) {
     let runs = round < latched.Load(word * 4);
     for (uint axis = 0; axis < 3; axis++) {
-        result.Store(axis * 4, runs ? chosen[axis] : 0);
+        var count = fixed[axis];
+        if (axis < axes) {
+            count = counts.Load(axis * 4);
+        }
+        result.Store(axis * 4, runs ? count : 0);
     }
 }
 

@@ -28,6 +28,15 @@ public:
         });
     }
 
+    /// `buffer` says what is wrong with a tensor that is not contiguous.
+    std::optional<Transient> as_transient() const override {
+        if (storage().transient() == nullptr) {
+            return std::nullopt;
+        }
+        const Result<Transient> view = tensor_.transient_view();
+        return view ? std::optional(view.value()) : std::nullopt;
+    }
+
     /// Refuses a parameter of scalars, vectors or matrices of another type than the tensor's.
     Result<void> check(const Reflection& reflection, std::string_view name) const override {
         const std::optional<ParameterPart> part = reflection.find(name);
@@ -82,6 +91,17 @@ Deposit Scheme::deposit(const Tensor& tensor) {
 
 Withdrawal Scheme::withdraw(const Tensor& tensor) {
     const Withdrawal added = withdraw(BufferHandle{});
+    added.bind(tensor);
+    return added;
+}
+
+Withdrawal Scheme::withdraw(const Tensor& tensor, const GpuLength& length) {
+    GpuLength of_rows = length;
+    if (length.element_size == 0) {
+        const std::uint64_t row = tensor.rank() == 0 || tensor.count() == 0 ? 1 : tensor.count() / tensor.shape()[0];
+        of_rows.element_size = row * size_of(tensor.dtype());
+    }
+    const Withdrawal added = withdraw(BufferHandle{}, of_rows);
     added.bind(tensor);
     return added;
 }

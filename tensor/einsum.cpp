@@ -208,7 +208,8 @@ ops::Options inner_options(const ops::Options& options, bool is_product) {
             .name = options.name,
             .max_workspace = options.max_workspace,
             .tf32 = is_product && options.tf32,
-            .method = is_product ? options.method : ops::Method::automatic};
+            .method = is_product ? options.method : ops::Method::automatic,
+            .where = options.where};
 }
 
 Tensor one_operand(Request request, const ops::Options& options) {

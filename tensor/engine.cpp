@@ -52,7 +52,12 @@ public:
         const auto& kernel = std::get<ShaderCall>(step.work);
         for (std::size_t role = 0; role <= input_count(step.op); ++role) {
             const Operand& operand = step.operands[role];
-            dispatch.bind(buffer_names[role], *memory_[operand.slot]);
+            if constexpr (std::is_same_v<Target, Node>) {
+                dispatch.bind(buffer_names[role], *memory_[operand.slot],
+                              overwrites(role, operand.slot) ? std::optional(Access::overwrite) : std::nullopt);
+            } else {
+                dispatch.bind(buffer_names[role], *memory_[operand.slot]);
+            }
             if (operand.slot == Operand::workspace) {
                 dispatch.set(start_names[role], start(operand));
             } else {
@@ -95,7 +100,9 @@ public:
                 declared[at] = storage;
                 native.uses.emplace_back(*memory_[slot], Access::read);
             }
-            native.uses[at].second = writes ? Access::read_write : native.uses[at].second;
+            if (writes) {
+                native.uses[at].second = overwrites(out, slot) ? Access::overwrite : Access::read_write;
+            }
             return std::pair(at, offset);
         };
         for (const Role role : {out, a, b}) {
@@ -117,6 +124,16 @@ public:
     }
 
 private:
+    /// Whether a step's operand is a transient that the call writes all of and never reads, so that it needs no zeros.
+    bool overwrites(std::size_t role, std::size_t slot) const {
+        const Tensor& result = call_.tensors[out];
+        const detail::TensorStorage* storage = TensorView::of(result).storage.get();
+        const auto is_apart = [&](const Tensor& input) { return TensorView::of(input).storage.get() != storage; };
+        return role == out && slot == out && storage->transient() != nullptr && !call_.problem.reads_out &&
+               result.count() * size_of(result.dtype()) == storage->record.bytes &&
+               std::ranges::all_of(std::span(call_.tensors).subspan(1), is_apart);
+    }
+
     std::uint64_t start(const Operand& operand) const {
         return operand.slot == Operand::workspace ? operand.start / size_of(operand.type)
                                                   : call_.tensors[operand.slot].offset();
@@ -131,7 +148,12 @@ template <class Memory>
 std::array<std::optional<Memory>, 4> memory_of(const Call& call, std::optional<Memory> workspace) {
     std::array<std::optional<Memory>, 4> memory{{{}, {}, {}, std::move(workspace)}};
     for (std::size_t slot = 0; slot < call.tensors.size(); ++slot) {
-        memory[slot] = TensorView::of(call.tensors[slot]).storage->buffer().handle();
+        const detail::TensorStorage& storage = *TensorView::of(call.tensors[slot]).storage;
+        if constexpr (std::is_same_v<Memory, Resource>) {
+            memory[slot] = storage.transient() != nullptr ? Resource(*storage.transient()) : Resource(storage.buffer());
+        } else {
+            memory[slot] = storage.buffer().handle();
+        }
     }
     return memory;
 }
@@ -158,7 +180,10 @@ CommandList list_of(const Call& call, const CompiledPlan& compiled, const Limits
     return list;
 }
 
-void add_nodes(const Call& call, const CompiledPlan& compiled, const Limits& limits, Scheme scheme) {
+void add_nodes(const Call& call, const CompiledPlan& compiled, const Limits& limits, Scheme scheme,
+               std::source_location where) {
+    // Options that were declared without braces have the place of their own definition.
+    where = std::string_view(where.file_name()).ends_with("ingot/tensor_ops.hpp") ? std::source_location() : where;
     std::vector<SchemeParameter> starts;
     starts.reserve(call.tensors.size());
     for (const Tensor& tensor : call.tensors) {
@@ -184,12 +209,12 @@ void add_nodes(const Call& call, const CompiledPlan& compiled, const Limits& lim
         const std::string name =
             compiled.pipelines.size() == 1 ? std::string(call.name) : fmt::format("{}.{}", call.name, i);
         if (const auto& pipeline = compiled.pipelines[i]) {
-            Node node = scheme.node(name, *pipeline).keep(follower);
+            Node node = scheme.node(name, *pipeline, where).keep(follower);
             emitter.set_up(node, step, [&](std::size_t slot) { return starts[slot]; });
             continue;
         }
         auto [callback, uses] = emitter.library_call(step);
-        Node node = scheme.native(name, std::move(callback)).keep(follower);
+        Node node = scheme.native(name, std::move(callback), where).keep(follower);
         for (const auto& [resource, access] : uses) {
             node.uses(resource, access);
         }
@@ -278,7 +303,7 @@ void Engine::run(const Device& device, Call call, const ops::Options& options) {
     call.problem.max_workspace = std::min(call.problem.max_workspace, limits.max_buffer_bytes);
     const auto compiled = plan_for(device, call.problem);
     if (options.scheme) {
-        add_nodes(call, *compiled, limits, *options.scheme);
+        add_nodes(call, *compiled, limits, *options.scheme, options.where);
     } else {
         const Context& context = options.context ? *options.context : device.context();
         if (const DeviceHandle owner = unwrap(device.backend().context_device(context)); owner != device.handle()) {

@@ -124,7 +124,8 @@ void check_apart(const Term& output) {
 void check_disjoint(const Term& output, const Term& input, bool may_be_same) {
     const Region written(output.tensor);
     const Region read(input.tensor);
-    if (std::max(written.begin, read.begin) >= std::min(written.end, read.end) ||
+    if (!written.view.storage->shares_addresses_with(*read.view.storage) ||
+        std::max(written.begin, read.begin) >= std::min(written.end, read.end) ||
         (may_be_same && is_same_view(written, read))) {
         return;
     }

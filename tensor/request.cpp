@@ -22,7 +22,12 @@ Labels count_from(Label first, std::size_t rank, std::size_t of) {
     return labels;
 }
 
-void check_place(const Term& term, const Term& first) {
+void check_place(const Term& term, const Term& first, const ops::Options& options) {
+    if (!options.scheme && TensorView::of(term.tensor).storage->transient() != nullptr) {
+        fail(ErrorCode::type_mismatch,
+             "{} is in a transient, which exists only within a submission; add the operation to a scheme",
+             term.describe());
+    }
     if (term.tensor.place().opaque() != nullptr) {
         fail(ErrorCode::wrong_device, "{} is on {}, where no operation runs; move it with to()", term.describe(),
              term.tensor.place().name());
@@ -203,11 +208,11 @@ Extents check(const Request& request, const ops::Options& options) {
     const auto output = options.out ? std::optional<Term>({*options.out, request.result, "the output"}) : std::nullopt;
     const Term& first = request.inputs.empty() ? output.value() : request.inputs[0];
     for (const Term& input : request.inputs) {
-        check_place(input, first);
+        check_place(input, first, options);
         check_type(request, input);
     }
     if (output) {
-        check_place(*output, first);
+        check_place(*output, first, options);
     }
     check_options(request, options, first);
 

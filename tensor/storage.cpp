@@ -72,7 +72,25 @@ std::shared_ptr<TensorStorage> TensorStorage::allocate(const Place& place, DType
     return make(memory);
 }
 
+const Buffer& TensorStorage::buffer() const {
+    if (transient() != nullptr) {
+        fail(ErrorCode::type_mismatch,
+             "{} is in a transient, which exists only within a submission; use it in a scheme, and withdraw it to read "
+             "it",
+             describe());
+    }
+    return std::get<Buffer>(memory);
+}
+
+bool TensorStorage::shares_addresses_with(const TensorStorage& other) const {
+    return transient() != nullptr && other.transient() != nullptr ? transient()->whole() == other.transient()->whole()
+                                                                  : transient() == other.transient();
+}
+
 std::uint64_t TensorStorage::address() const {
+    if (const Transient* own = transient()) {
+        return own->offset();
+    }
     return is_on_device() ? unwrap(buffer().state()).address
                           : reinterpret_cast<std::uintptr_t>(std::get<HostBytes>(memory).get());
 }

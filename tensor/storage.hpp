@@ -21,17 +21,22 @@ using HostBytes = std::shared_ptr<std::byte>;
 
 class TensorStorage {
 public:
-    using Memory = std::variant<HostBytes, Buffer, std::shared_ptr<OpaqueMemory>>;
+    using Memory = std::variant<HostBytes, Buffer, Transient, std::shared_ptr<OpaqueMemory>>;
 
     TensorStorage(Place own_place, DType own_type, Memory own_memory, std::uint64_t bytes, std::string operation,
                   std::string own_name);
     static std::shared_ptr<TensorStorage> allocate(const Place& place, DType type, std::uint64_t bytes, bool zeroed,
                                                    std::string operation, const std::string& name);
 
-    bool is_on_device() const { return std::holds_alternative<Buffer>(memory); }
-    const Buffer& buffer() const { return std::get<Buffer>(memory); }
-    /// On a device or on the host; an opaque backend's memory has none.
+    bool is_on_device() const { return place.device() != nullptr; }
+    /// For storage on a device. Throws if the storage is a transient.
+    const Buffer& buffer() const;
+    /// Null unless the storage is a transient.
+    const Transient* transient() const { return std::get_if<Transient>(&memory); }
+    /// On a device or on the host; an opaque backend's memory has none. A transient's counts from its whole's start.
     std::uint64_t address() const;
+    /// Whether the addresses of both storages can be compared.
+    bool shares_addresses_with(const TensorStorage& other) const;
     /// `tensor "weights"`, for errors.
     std::string describe() const;
     void check_writable() const;
@@ -115,9 +120,10 @@ struct TensorView : TensorLayout {
                            bool zeroed, std::string operation);
 
     const std::shared_ptr<TensorStorage> storage;
-    /// What `Tensor::buffer` last gave out, and its offset.
+    /// What `Tensor::buffer` and `Tensor::transient_view` last gave out, and its offset.
     mutable std::mutex buffer_mutex;
     mutable std::optional<std::pair<Buffer, std::int64_t>> buffer;
+    mutable std::optional<std::pair<Transient, std::int64_t>> transient;
 };
 
 }  // namespace detail

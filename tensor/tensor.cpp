@@ -76,6 +76,17 @@ std::span<std::byte> all_bytes(const Tensor& on_host) {
     return {std::get<detail::HostBytes>(storage.memory).get(), storage.record.bytes};
 }
 
+Tensor in_transient(const Device& device, const Transient& transient, DType type, const Shape& shape,
+                    const TensorOptions& options, const char* operation) {
+    const Transient view = transient.view({.stride = any_stride, .name = options.name, .has_fixed_size = true});
+    const auto storage = std::make_shared<TensorStorage>(device, type, view, view.size(), operation, options.name);
+    if (view.offset() % size_of(type) != 0) {
+        fail(ErrorCode::misaligned, "the view starts at byte {} of its transient, but {} needs a multiple of {}",
+             view.offset(), to_string(type), size_of(type));
+    }
+    return TensorView::make(storage, tensor::layout_of(shape, options));
+}
+
 }  // namespace
 
 Tensor TensorView::allocate(const Place& place, DType type, const Shape& shape, const TensorOptions& options,
@@ -129,6 +140,19 @@ Result<Tensor> Tensor::wrap(const Device& device, const Buffer& buffer, DType ty
         }
         storage->is_read_only = desc.kind == BufferKind::broadcast;
         return TensorView::make(storage, tensor::layout_of(shape, options));
+    });
+}
+
+Result<Tensor> Tensor::wrap(const Device& device, const Transient& transient, DType type, const Shape& shape,
+                            const TensorOptions& options) {
+    return creating(options, [&] { return in_transient(device, transient, type, shape, options, "wrap"); });
+}
+
+Result<Tensor> Tensor::transient(const Scheme& scheme, DType type, const Shape& shape, const TensorOptions& options) {
+    return creating(options, [&] {
+        const auto count = static_cast<std::uint64_t>(tensor::layout_of(shape, options).span().second);
+        const Transient memory = Scheme(scheme).transient({.size = count * size_of(type), .name = options.name});
+        return in_transient(scheme.device(), memory, type, shape, options, "transient");
     });
 }
 
@@ -260,6 +284,25 @@ Result<Buffer> Tensor::buffer() const {
             view_->buffer.emplace(view, start);
         }
         return view_->buffer->first;
+    });
+}
+
+Result<Transient> Tensor::transient_view() const {
+    return guarded([&] {
+        const Transient* whole = view_->storage->transient();
+        if (whole == nullptr) {
+            fail(ErrorCode::type_mismatch, "{} is not in a transient", view_->storage->describe());
+        }
+        check_contiguous(*view_);
+        const std::scoped_lock lock(view_->buffer_mutex);
+        const std::int64_t start = view_->offset();
+        if (!view_->transient || view_->transient->second != start) {
+            view_->transient.emplace(
+                whole->view(
+                    {.offset = bytes_of(*view_, start), .size = count() * size_of(dtype()), .has_fixed_size = true}),
+                start);
+        }
+        return view_->transient->first;
     });
 }
 

@@ -50,9 +50,9 @@ std::vector<Nodes> users_of(const LogicalGraph& graph) {
     std::vector<Nodes> users(graph.transients.size());
     for (std::uint32_t node = 0; node < graph.nodes.size(); ++node) {
         for (const NodeOperand& operand : graph.nodes[node].operands) {
-            const auto transient = transient_number(operand.resource, users.size());
-            if (transient && (users[*transient].empty() || users[*transient].back() != node)) {
-                users[*transient].push_back(node);
+            const LogicalView* view = graph.view_of(operand.resource);
+            if (view != nullptr && (users[view->transient].empty() || users[view->transient].back() != node)) {
+                users[view->transient].push_back(node);
             }
         }
     }
@@ -83,10 +83,11 @@ NodeOrder order_logical_nodes(const LogicalGraph& graph, const Resources& resour
         const auto size_within = [&](std::uint64_t all) {
             return std::min(operand.size, all - std::min(all, operand.offset));
         };
-        if (const auto transient = transient_number(operand.resource, graph.transients.size())) {
-            if (const std::uint64_t size = size_within(graph.transients[*transient].size); size != 0) {
-                add({MemoryRegion::in(space::first_transient + *transient, operand.offset, size), nullptr,
-                     operand.writes});
+        if (const LogicalView* view = graph.view_of(operand.resource)) {
+            if (const std::uint64_t size = size_within(view->desc.size); size != 0) {
+                add({MemoryRegion::in(space::first_transient + view->transient, view->desc.offset + operand.offset,
+                                      size),
+                     nullptr, operand.writes});
             }
             return;
         }

@@ -1,8 +1,9 @@
 #pragma once
 
 /// A scheme with its groups unrolled: a row of nodes that act as if run in order. It names no address, and its
-/// transients have no memory yet; a node names transient `n` as `late_buffer(n)`.
+/// transients have no memory yet; a node names the graph's view `n` of one as `late_buffer(n)`.
 
+#include "backend/graph/node_names.hpp"
 #include "backend/resolve/resolution.hpp"
 #include "commands/dispatch_data.hpp"
 
@@ -53,26 +54,31 @@ struct LogicalTransient {
     };
 
     std::uint64_t size = 0;
-    std::uint32_t stride = 0;
-    std::string name;
     /// No earlier node names it.
     std::uint32_t first_node = 0;
     Role role = Role::ordinary;
 };
 
+/// All of a transient, or a range that lies inside it.
+struct LogicalView {
+    std::uint32_t transient = 0;
+    ViewDesc desc;
+};
+
 struct LogicalGraph {
+    /// Null unless the handle names one of the views.
+    const LogicalView* view_of(const AnyHandle& handle) const {
+        const auto* buffer = std::get_if<BufferHandle>(&handle);
+        return buffer != nullptr && is_late(*buffer) && buffer->index < views.size() ? &views[buffer->index] : nullptr;
+    }
+
     /// A deque, so that a large graph is never copied as it grows.
     std::deque<LogicalNode> nodes;
     /// One for each node.
-    std::shared_ptr<const std::vector<std::string>> names;
+    std::shared_ptr<const NodeNames> names;
     /// In the order of their first nodes.
     std::vector<LogicalTransient> transients;
+    std::vector<LogicalView> views;
 };
-
-/// The number of the transient that the handle names, if it names one of the `count` that there are.
-inline std::optional<std::uint32_t> transient_number(const AnyHandle& handle, std::size_t count) {
-    const auto* buffer = std::get_if<BufferHandle>(&handle);
-    return buffer != nullptr && is_late(*buffer) && buffer->index < count ? std::optional(buffer->index) : std::nullopt;
-}
 
 }  // namespace ingot

@@ -1,5 +1,6 @@
 #include "backend/graph/resolved_graph.hpp"
 
+#include "commands/recording.hpp"
 #include "support/basics.hpp"
 
 #include <algorithm>
@@ -24,10 +25,16 @@ bool have_one_shape(std::span<const driver::Operation> before, std::span<const d
     });
 }
 
+/// A dispatch has its node's name, but a batch has a label of its own.
+std::string name_in_graph(const Report& report, const NodeNames& names) {
+    return report.name.starts_with(describe_dispatch(names[report.node], ""))
+               ? report.name + names.details(report.node)
+               : fmt::format("{} in {}", report.name, names.describe(report.node));
+}
+
 }  // namespace
 
-ResolvedGraph::ResolvedGraph(std::shared_ptr<const std::vector<std::string>> names, bool timed,
-                             const ResolvedGraph* previous)
+ResolvedGraph::ResolvedGraph(std::shared_ptr<const NodeNames> names, bool timed, const ResolvedGraph* previous)
     : names_(std::move(names)),
       is_timed_(timed),
       previous_(previous != nullptr && previous->nodes_.size() == names_->size() ? previous : nullptr) {
@@ -296,10 +303,12 @@ void ResolvedGraph::add_epilogue(Work& work, const ReportReader& reader, const B
     const OwnedLocation records = start + offsets_[Section::reports];
     work.copy(records, {work.reserve(Section::reports, size)}, size);
     has_own_reports_ = false;
-    work.verdict = [reader, reports = reports_, address = records.at.address(), has_prints = !print_header_.empty(),
+    work.verdict = [reader, reports = reports_, names = names_, address = records.at.address(),
+                    has_prints = !print_header_.empty(),
                     prints = offsets_[Section::prints] - offsets_[Section::reports]](const SectionPlaces& places) {
         const driver::Location copy = places[Section::reports];
-        return reader.read(*reports, {copy, has_prints ? copy + prints : driver::Location{}, address});
+        return reader.read(*reports, {copy, has_prints ? copy + prints : driver::Location{}, address},
+                           [&](const Report& report) { return name_in_graph(report, *names); });
     };
 }
 

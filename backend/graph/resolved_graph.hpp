@@ -1,5 +1,6 @@
 #pragma once
 
+#include "backend/graph/node_names.hpp"
 #include "backend/graph/node_order.hpp"
 #include "backend/resolve/reports.hpp"
 
@@ -18,7 +19,7 @@ struct ResolvedNode {
 class ResolvedGraph {
 public:
     /// No node gets less room than it has in `previous`, so that a node which changes back and forth fits both ways.
-    ResolvedGraph(std::shared_ptr<const std::vector<std::string>> names, bool timed, const ResolvedGraph* previous);
+    ResolvedGraph(std::shared_ptr<const NodeNames> names, bool timed, const ResolvedGraph* previous);
 
     // Building: `add` for each node, `place`, and `arrange`
 
@@ -82,7 +83,7 @@ private:
     void store(std::uint64_t offset, std::span<const std::byte> bytes);
     void replace_reports(std::uint32_t index, std::vector<Report>& reports);
 
-    std::shared_ptr<const std::vector<std::string>> names_;
+    std::shared_ptr<const NodeNames> names_;
     bool is_timed_;
     const ResolvedGraph* previous_;
     /// All the nodes' work, until `place`.

@@ -12,11 +12,11 @@ namespace {
 /// Thrown through a submission whose graph turns out not to be current.
 struct GraphIsStale : std::exception {};
 
-std::set<std::uint32_t> transients_of(const LogicalNode& node, std::size_t count) {
+std::set<std::uint32_t> transients_of(const LogicalNode& node, const LogicalGraph& graph) {
     std::set<std::uint32_t> transients;
     for (const NodeOperand& operand : node.operands) {
-        if (const auto number = transient_number(operand.resource, count)) {
-            transients.insert(*number);
+        if (const LogicalView* view = graph.view_of(operand.resource)) {
+            transients.insert(view->transient);
         }
     }
     return transients;
@@ -81,8 +81,7 @@ void RetainedGraph::assign(LogicalGraph graph) {
 }
 
 bool RetainedGraph::replace(std::uint32_t index, LogicalNode node) {
-    const std::size_t count = logical_.transients.size();
-    if (transients_of(node, count) != transients_of(logical_.nodes[index], count)) {
+    if (transients_of(node, logical_) != transients_of(logical_.nodes[index], logical_)) {
         return false;
     }
     logical_.nodes[index] = std::move(node);
@@ -102,7 +101,7 @@ void RetainedGraph::resolve() {
 }
 
 bool RetainedGraph::note_changes() {
-    if (late_ && late_->buffers.size() != logical_.transients.size()) {
+    if (late_ && late_->buffers.size() != logical_.views.size()) {
         late_.reset();
         is_all_stale_ = true;
     }
@@ -126,7 +125,7 @@ void RetainedGraph::alias() {
                                   ? share_memory(logical_, order_logical_nodes(logical_, services_.resources))
                                   : keep_apart(logical_);
     shares_memory_ = aliasing.piece_sizes.size() != aliasing.pieces.size();
-    late_ = transients_.place(logical_.transients, aliasing);
+    late_ = transients_.place(logical_, aliasing);
 }
 
 bool RetainedGraph::spoils_aliasing() {
@@ -151,10 +150,12 @@ void RetainedGraph::resolve_node(std::uint32_t index, const Note& note) {
         node_.work.reset();
         Resolution resolution(services_.resources, lock, node_.work, late_->buffers);
         resolution.lists_inputs = true;
+        resolution.count_kernels = &services_.count_kernels;
         resolve_logical_node(node, name, resolution);
         if (resolution.missing.empty()) {
             std::ranges::for_each(resolution.inputs, &Watchable::watch);
             node_.reports = std::move(resolution.reports);
+            std::ranges::for_each(node_.reports, [&](Report& report) { report.node = index; });
             node_.memory_hash = hash_memory(node_.work.accesses());
             note(resolution);
         }
@@ -163,16 +164,21 @@ void RetainedGraph::resolve_node(std::uint32_t index, const Note& note) {
     const auto prepare_and_resolve = [&] {
         if (auto* dispatch = std::get_if<DispatchData>(&node.work)) {
             for (const DispatchData::HandleBinding& handle : dispatch->handles) {
-                if (const auto transient = transient_number(handle.resource, late_->buffers.size())) {
-                    dispatch->set_index(handle, services_.buffers.expose(late_->buffers[*transient]));
+                if (logical_.view_of(handle.resource) != nullptr) {
+                    const BufferHandle view = late_->buffers[std::get<BufferHandle>(handle.resource).index];
+                    dispatch->set_index(handle, services_.buffers.expose(view));
                 }
+            }
+            if (const auto* counts = std::get_if<CountsBuffer>(&dispatch->size);
+                counts != nullptr && counts->are_threads) {
+                services_.count_kernels.prepare(CountKernels::Kernel::groups_for_threads);
             }
         }
         for (auto missing = attempt(); !missing.empty(); missing = attempt()) {
             std::ranges::for_each(missing, [&](const MissingVariant& each) { services_.pipelines.prepare(each); });
         }
     };
-    explained(prepare_and_resolve, [&] { return fmt::format("node \"{}\"", name); });
+    explained(prepare_and_resolve, [&] { return logical_.names->describe(index); });
 }
 
 void RetainedGraph::resolve_all() {
@@ -257,10 +263,37 @@ bool RetainedGraph::update_driver() {
     return true;
 }
 
+std::unique_ptr<driver::Graph> RetainedGraph::create_graph(std::vector<Held>& referents) {
+    driver::GraphDesc named = desc();
+    std::vector<driver::Operation> operations;
+    std::size_t node = 0;
+    for (std::size_t at = 0; at < named.operations.size(); ++at) {
+        const auto* native = std::get_if<driver::Native>(&named.operations[at]);
+        if (native == nullptr) {
+            continue;
+        }
+        while (!std::holds_alternative<logical::Native>(logical_.nodes[node].work)) {
+            ++node;
+        }
+        const auto callback = std::make_shared<const NativeCallback>(
+            [inner = native->callback, names = logical_.names, index = node++](const NativeRecording& recording) {
+                return guarded(
+                    [&] { explained([&] { unwrap((*inner)(recording)); }, [&] { return names->describe(index); }); });
+            });
+        referents.push_back(callback);
+        if (operations.empty()) {
+            operations.assign(named.operations.begin(), named.operations.end());
+        }
+        std::get<driver::Native>(operations[at]).callback = callback.get();
+    }
+    named.operations = operations.empty() ? named.operations : operations;
+    return unwrap(services_.native.create_graph(named));
+}
+
 void RetainedGraph::record() {
     auto recorded = std::make_shared<Recorded>(Recorded{resolved_->referents(), nullptr});
     services_.memory.with_memory(resolved_->arguments().size(), "a scheme's graph",
-                                 [&] { recorded->graph = unwrap(services_.native.create_graph(desc())); });
+                                 [&] { recorded->graph = create_graph(recorded->referents); });
     const auto is_native = [](const driver::Operation& each) { return std::holds_alternative<driver::Native>(each); };
     if (!recorded->graph && (is_timed_ || std::ranges::any_of(resolved_->operations(), is_native))) {
         fail(ErrorCode::unsupported, "the {} backend has no graphs, and so no native nodes or timing",
@@ -298,11 +331,20 @@ void RetainedGraph::add_replay(const ResourceLock& lock, const ReplayOptions& op
     const BufferSpan stamps =
         stamp_bytes != 0 ? span_of(resolution.buffer(options.timestamps), 0, stamp_bytes) : BufferSpan{};
     resolved_->add_epilogue(work, ReportReader(resources, lock), stamp_bytes != 0 ? &stamps : nullptr);
+    for (const auto& [range, length, length_offset, element_size] : options.prefixes) {
+        services_.count_kernels.add_copy_prefix(
+            work, span_of(resolution.buffer(length), length_offset, 4), element_size,
+            span_of(resolution.buffer(range.source), range.source_offset, range.size),
+            span_of(resolution.buffer(range.destination), range.destination_offset, range.size));
+    }
     around.add(Recording::of(options.after));
     resources.add_shared_objects(lock, work);
 }
 
 std::optional<TimelineValue> RetainedGraph::replay(const ReplayOptions& options) {
+    if (!options.prefixes.empty()) {
+        services_.count_kernels.prepare(CountKernels::Kernel::copy_prefix);
+    }
     if ((!recorded_ || !resolved_->changed().empty()) && !update_driver()) {
         return std::nullopt;
     }

@@ -23,13 +23,23 @@ struct GraphServices {
     Resources& resources;
     Buffers& buffers;
     Pipelines& pipelines;
+    CountKernels& count_kernels;
+};
+
+/// A copy of a range, of which only the first elements matter. The GPU has their number in a `uint`.
+struct PrefixCopy {
+    command::Copy range;
+    BufferHandle length;
+    std::uint64_t length_offset = 0;
+    std::uint64_t element_size = 0;
 };
 
 /// What one replay does besides the graph.
 struct ReplayOptions {
     ContextHandle context;
     const SubmitSync& sync;
-    /// Copies that run after the graph. They can name its transients.
+    /// These two run after the graph, in this order. They can name its transients.
+    std::span<const PrefixCopy> prefixes;
     const CommandList& after;
     /// If the graph is timed, this gets each node's start and end, in 64 bits each.
     BufferHandle timestamps;
@@ -89,6 +99,8 @@ private:
     /// False if a resource has changed.
     bool update_driver();
     void record();
+    /// The driver's graph. An error from a native node's callback names that node.
+    std::unique_ptr<driver::Graph> create_graph(std::vector<Held>& referents);
     driver::GraphDesc desc() const { return {resolved_->operations(), dependencies_, resolved_->arguments()}; }
     void add_replay(const ResourceLock& lock, const ReplayOptions& options, Work& work);
 

@@ -12,16 +12,17 @@ void TransientMemory::Owned::clear() {
     }
 }
 
-std::shared_ptr<const TransientMemory::Owned> TransientMemory::place(std::span<const LogicalTransient> transients,
+std::shared_ptr<const TransientMemory::Owned> TransientMemory::place(const LogicalGraph& graph,
                                                                      const Aliasing& aliasing) {
     std::erase_if(views_, [](const auto& each) { return each.expired(); });
     provide(aliasing.piece_sizes);
     const auto views = std::make_shared<Owned>(*this);
-    for (std::size_t i = 0; i < transients.size(); ++i) {
-        const LogicalTransient& transient = transients[i];
-        const BufferHandle piece = pieces_.buffers[aliasing.pieces[i]];
-        views->buffers.push_back(buffers_.create_view(piece, {0, transient.size, transient.stride, transient.name}));
-        bytes_ -= transient.role == LogicalTransient::Role::counts ? size_of(piece) : 0;
+    const auto piece_of = [&](std::size_t transient) { return pieces_.buffers[aliasing.pieces[transient]]; };
+    for (const LogicalView& view : graph.views) {
+        views->buffers.push_back(buffers_.create_view(piece_of(view.transient), view.desc));
+    }
+    for (std::size_t i = 0; i < graph.transients.size(); ++i) {
+        bytes_ -= graph.transients[i].role == LogicalTransient::Role::counts ? size_of(piece_of(i)) : 0;
     }
     views_.push_back(views);
     return views;

@@ -31,8 +31,9 @@ public:
     TransientMemory(const Scheduler& scheduler, Resources& resources, Buffers& buffers)
         : scheduler_(scheduler), resources_(resources), buffers_(buffers) {}
 
-    /// Gives a view for each transient. A later call that lets go of some memory clears the earlier results.
-    std::shared_ptr<const Owned> place(std::span<const LogicalTransient> transients, const Aliasing& aliasing);
+    /// Gives a buffer for each of the graph's views. A later call that lets go of some memory clears the earlier
+    /// results.
+    std::shared_ptr<const Owned> place(const LogicalGraph& graph, const Aliasing& aliasing);
 
     /// What the users' transients take.
     std::uint64_t bytes() const { return bytes_; }

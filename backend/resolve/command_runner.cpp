@@ -32,6 +32,9 @@ TimelineValue CommandRunner::submit(ContextHandle context, const CommandList& co
     if (recording.error) {
         throw Failure(*recording.error);
     }
+    if (recording.has_thread_counts) {
+        count_kernels_.prepare(CountKernels::Kernel::groups_for_threads);
+    }
     // A long list that keeps a writer waiting starts again, and notes its inputs so that it can pause. If one of them
     // then changes, it starts a third time, and keeps the lock to its end.
     int restarts = 0;
@@ -40,6 +43,7 @@ TimelineValue CommandRunner::submit(ContextHandle context, const CommandList& co
         ReadLock lock = resources_.read();
         Resolution resolution(resources_, lock, work);
         resolution.lists_inputs = restarts == 1;
+        resolution.count_kernels = &count_kernels_;
         ListResolver resolver(resources_, lock, resolution);
         resolver.add(sync.host_writes);
         for (std::size_t index = 0, watched = 0; index < recording.commands.size(); ++index) {

@@ -8,8 +8,14 @@ namespace ingot {
 /// Resolves lists and the host's own fills and copies, and submits them. Thread-safe; call it with no lock held.
 class CommandRunner {
 public:
-    CommandRunner(Submitter& submitter, Resources& resources, Buffers& buffers, Pipelines& pipelines, HostAccess& host)
-        : submitter_(submitter), resources_(resources), buffers_(buffers), pipelines_(pipelines), host_(host) {}
+    CommandRunner(Submitter& submitter, Resources& resources, Buffers& buffers, Pipelines& pipelines,
+                  CountKernels& count_kernels, HostAccess& host)
+        : submitter_(submitter),
+          resources_(resources),
+          buffers_(buffers),
+          pipelines_(pipelines),
+          count_kernels_(count_kernels),
+          host_(host) {}
 
     TimelineValue submit(ContextHandle context, const CommandList& commands, const SubmitSync& sync);
 
@@ -36,6 +42,7 @@ private:
     Resources& resources_;
     Buffers& buffers_;
     Pipelines& pipelines_;
+    CountKernels& count_kernels_;
     HostAccess& host_;
 };
 

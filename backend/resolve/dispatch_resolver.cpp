@@ -198,19 +198,21 @@ void DispatchResolver::add_indirect(PipelineHandle pipeline, const DispatchOptio
     arguments_.check(*pipeline_, arguments);
     require(driver::LaunchMode::indirect);
     const BufferRecord& buffer = resolution_.buffer(counts.buffer);
-    const BufferSpan span = span_of(buffer, counts.offset, sizeof(Groups));
+    const BufferSpan span = span_of(buffer, counts.offset, counts.bytes());
     if (span.location().offset % 4 != 0) {
         fail(ErrorCode::misaligned,
-             "the group counts must start at a multiple of 4, but are at byte {} of the memory of {}", span.offset,
-             buffer.describe());
+             "the {} counts must start at a multiple of 4, but are at byte {} of the memory of {}",
+             counts.are_threads ? "thread" : "group", span.offset, buffer.describe());
     }
-    // A resident grid reads the counts as its blocks start, some after others have run, so it gets a copy of counts
-    // that the dispatch itself may overwrite.
     OwnedLocation source = span.start();
     const Reflection& reflection = *pipeline_->reflection;
     const auto may_write = [&](const Bound& bound) { return bound.span.storage == span.storage; };
-    if (std::ranges::any_of(arguments_.bound(), may_write) ||
-        ((reflection.uses_handles || reflection.reaches_further) && span.storage->reachable)) {
+    if (counts.are_threads) {
+        source = resolution_.count_kernels->add_groups_for_threads(work_, span, reflection.group_size);
+    } else if (std::ranges::any_of(arguments_.bound(), may_write) ||
+               ((reflection.uses_handles || reflection.reaches_further) && span.storage->reachable)) {
+        // A resident grid reads the counts as its blocks start, some after others have run, so it gets a copy of counts
+        // that the dispatch itself may overwrite.
         source = {work_.reserve(Section::scratch, sizeof(Groups))};
         work_.copy(span.start(), source, sizeof(Groups));
     }

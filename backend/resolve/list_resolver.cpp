@@ -27,7 +27,7 @@ void ListResolver::add(const Recording& recording, std::size_t index) {
         },
         [&](const command::Indirect& indirect) {
             dispatches_.add_indirect(indirect.header.pipeline, recording.options(indirect.header),
-                                     recording.view(indirect.arguments), {indirect.counts, indirect.offset});
+                                     recording.view(indirect.arguments), indirect.counts);
         },
         [&](const command::Batch& batch) { dispatches_.add_batch(recording, batch); },
         [&](const command::Native& native) { add_native(native, recording.options(native.header), index); },

@@ -123,9 +123,10 @@ std::string name_resource(const SlotTable& slots, const Report& dispatch, const 
     return resource != nullptr ? fmt::format("{} ({})", what, resource->describe()) : what;
 }
 
-std::string describe_fault(const SlotTable& slots, const Report& dispatch, const ShaderFault& fault) {
+std::string describe_fault(const SlotTable& slots, const Report& dispatch, std::string_view name,
+                           const ShaderFault& fault) {
     const std::string thread =
-        fmt::format("{}: thread ({}, {}, {})", dispatch.name, fault.thread[0], fault.thread[1], fault.thread[2]);
+        fmt::format("{}: thread ({}, {}, {})", name, fault.thread[0], fault.thread[1], fault.thread[2]);
     if (fault.kind == ShaderFault::Kind::array) {
         return fmt::format("{} reached index {} of an array at line {}, whose length is {}", thread, fault.index,
                            fault.line, fault.length);
@@ -156,7 +157,8 @@ void reserve_prints(Work& work) {
     }
 }
 
-std::optional<Error> ReportReader::read(std::span<const Report> reports, const ReportMemory& memory) const {
+std::optional<Error> ReportReader::read(std::span<const Report> reports, const ReportMemory& memory,
+                                        const std::function<std::string(const Report&)>& name_of) const {
     if (memory.prints.memory != nullptr) {
         log_prints(reports, memory);
     }
@@ -166,10 +168,10 @@ std::optional<Error> ReportReader::read(std::span<const Report> reports, const R
             return Error{ErrorCode::limit_exceeded,
                          fmt::format("{}: {} ends a shader's loops after 65,535 rounds in all, so the results are "
                                      "incomplete; spread the work over more threads or dispatches",
-                                     report.name, adapter_.name)};
+                                     name_of(report), adapter_.name)};
         }
         if (fault.kind != ShaderFault::Kind::none) {
-            return Error{ErrorCode::shader_fault, describe_fault(slots_, report, fault)};
+            return Error{ErrorCode::shader_fault, describe_fault(slots_, report, name_of(report), fault)};
         }
     }
     for (const Report& report : reports) {
@@ -180,7 +182,7 @@ std::optional<Error> ReportReader::read(std::span<const Report> reports, const R
             return Error{
                 ErrorCode::limit_exceeded,
                 fmt::format("indirect {} was skipped: {} x {} x {} groups are past the device's limit of {} x {} x {}",
-                            report.name, groups.x, groups.y, groups.z, x, y, z)};
+                            name_of(report), groups.x, groups.y, groups.z, x, y, z)};
         }
     }
     return std::nullopt;

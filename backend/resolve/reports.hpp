@@ -4,6 +4,7 @@
 
 #include "backend/resources/resources.hpp"
 
+#include <functional>
 #include <optional>
 
 namespace ingot {
@@ -28,6 +29,8 @@ struct Report {
     /// skipped.
     std::shared_ptr<const PipelineRecord> pipeline{};
     std::vector<Given> given{};
+    /// In a graph, the number of the dispatch's node.
+    std::uint32_t node = 0;
 
     friend bool operator==(const Report&, const Report&) = default;
 };
@@ -50,8 +53,10 @@ public:
     ReportReader(const Resources& resources, const ResourceLock& lock)
         : adapter_(resources.device().adapter), slots_(resources.slots(lock)) {}
 
-    /// Logs the prints, and returns the first error. The reports are in the order of their offsets.
-    std::optional<Error> read(std::span<const Report> reports, const ReportMemory& memory) const;
+    /// Logs the prints, and returns the first error. The reports are in the order of their offsets. `name_of` gives
+    /// what the error calls its dispatch.
+    std::optional<Error> read(std::span<const Report> reports, const ReportMemory& memory,
+                              const std::function<std::string(const Report&)>& name_of = &Report::name) const;
 
 private:
     const AdapterInfo& adapter_;

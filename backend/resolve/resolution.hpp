@@ -3,6 +3,7 @@
 /// Resolving checks commands against a device's resources, and turns them into driver operations. It only reads the
 /// resources, so a command that throws has changed nothing. Lists, graphs and host operations all resolve alike.
 
+#include "backend/resolve/count_kernels.hpp"
 #include "backend/resolve/reports.hpp"
 #include "backend/resources/pipelines.hpp"
 
@@ -62,6 +63,8 @@ public:
     std::pmr::memory_resource* arena() { return &arena_; }
 
     Work& work;
+    /// A caller that resolves dispatches sets this, and has prepared the kernels that they need.
+    const CountKernels* count_kernels = nullptr;
     std::vector<Report> reports;
     /// For a caller that releases the lock before it submits the work, which is stale if one of the inputs changes.
     bool lists_inputs = false;

@@ -2,8 +2,10 @@
 
 #include <ingot/buffer.hpp>
 #include <ingot/reflection.hpp>
+#include <ingot/scheme_resources.hpp>
 
 #include <list>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <utility>
@@ -29,11 +31,13 @@ public:
 
     /// The buffer or view that the source stands for now.
     virtual Result<Buffer> buffer() const = 0;
+    /// The transient that the source stands for now, if any. A scheme then takes that, and does not call `buffer`.
+    virtual std::optional<Transient> as_transient() const { return std::nullopt; }
     /// Returns an error if the named parameter of the shader cannot take the buffer.
     virtual Result<void> check(const Reflection& /*reflection*/, std::string_view /*parameter*/) const { return {}; }
 
-    /// Call this when `buffer` would give another buffer. Each node that has the source then binds the new one.
-    /// Deposits and withdrawals ask for the buffer at every submission.
+    /// Call this when `buffer` would give another buffer, or `as_transient` another transient. Each node that has
+    /// the source then binds the new one. Deposits and withdrawals ask for the buffer at every submission.
     void moved() const;
 
 private:

@@ -105,6 +105,11 @@ public:
     /// the groups. On Vulkan, a guard dispatch precedes `vkCmdDispatchIndirect`.
     CommandList& dispatch_indirect(BufferHandle counts, std::uint64_t offset = 0, const DispatchOptions& options = {});
 
+    /// Takes the numbers of threads along the first `axes` axes from that many `uint`s at `offset`, a multiple of 4,
+    /// and rounds them up to whole groups. A small kernel works out the group counts for a `dispatch_indirect`.
+    CommandList& dispatch_indirect_threads(BufferHandle counts, std::uint64_t offset = 0, std::uint32_t axes = 1,
+                                           const DispatchOptions& options = {});
+
     /// Runs dispatches of the current pipeline that do not depend on each other, in any order or at once. Maps to one
     /// `cuLaunchKernel`, or to `vkCmdDispatch`es with no barriers between them.
     CommandList& dispatch_batch(std::span<const BatchItem> items, const DispatchOptions& options = {});

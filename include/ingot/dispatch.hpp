@@ -57,6 +57,9 @@ public:
     Dispatch& threads(std::uint64_t x, std::uint64_t y = 1, std::uint64_t z = 1);
     /// Takes the group counts from a buffer, as `CommandList::dispatch_indirect` does.
     Dispatch& indirect(BufferHandle counts, std::uint64_t offset = 0);
+    /// Takes one, two or three numbers of threads from a buffer, as `CommandList::dispatch_indirect_threads` does. The
+    /// extra threads of the last group run too.
+    Dispatch& indirect_threads(BufferHandle counts, std::uint64_t offset = 0, std::uint32_t axes = 1);
 
     /// Returns the first mistake so far, or else the first thing that is still missing.
     Result<void> check() const;

@@ -10,6 +10,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <memory>
+#include <optional>
 #include <span>
 #include <string>
 #include <type_traits>
@@ -24,6 +25,14 @@ namespace detail {
 struct DepositState;
 struct WithdrawalState;
 struct SubmissionState;
+
+struct WithdrawnCopy {
+    /// It has room for the withdrawal's whole range.
+    Buffer bytes;
+    /// If the GPU gives the length, this holds it.
+    std::optional<Buffer> length{};
+    std::uint64_t element_size = 0;
+};
 }  // namespace detail
 
 /// When one node ran on the GPU.
@@ -94,31 +103,33 @@ public:
     bool ready() const;
     /// Waits as `Submission::wait` does.
     Result<void> wait(Timeout timeout = forever) const;
-    /// The size of the data in bytes.
-    std::uint64_t size() const { return bytes_.size(); }
+    /// The size of the data in bytes. If the GPU gives the length, this waits, and is zero if the device is lost.
+    std::uint64_t size() const;
+    /// Waits, and returns the length as the GPU gave it, for a withdrawal with a `GpuLength`. It is more than the
+    /// number of elements that `read` gives if it was past the end of the withdrawal's range.
+    Result<std::uint32_t> gpu_length() const;
 
     /// Waits for the submission, and gives the data, or the error that the GPU found in the submission. It also returns
     /// an error from earlier work that the data came from, unless a call has returned that error before.
     template <class T>
         requires std::is_trivially_copyable_v<T>
     Result<std::vector<T>> read() const {
-        if (auto done = wait(); !done) {
-            return done.error();
-        }
-        return bytes_.read<T>();
+        const Result<Buffer> bytes = wait_for_data();
+        return bytes ? bytes->read<T>() : Result<std::vector<T>>(bytes.error());
     }
     /// Waits in the same way, and fills all of `data` from the bytes at `offset`.
     template <WritableElements Range>
     Result<void> read(Range&& data, std::uint64_t offset = 0) const {
-        const Result<void> done = wait();
-        return done ? bytes_.read(data, offset) : done;
+        const Result<Buffer> bytes = wait_for_data();
+        return bytes ? bytes->read(data, offset) : Result<void>(bytes.error());
     }
 
 private:
     friend class Withdrawal;
-    Claim(const Buffer& bytes, TimelineValue value) : bytes_(bytes), value_(value) {}
+    Claim(detail::WithdrawnCopy copy, TimelineValue value) : copy_(std::move(copy)), value_(value) {}
+    Result<Buffer> wait_for_data() const;
 
-    Buffer bytes_;
+    detail::WithdrawnCopy copy_;
     TimelineValue value_;
 };
 
@@ -140,7 +151,7 @@ public:
 /// Copies a buffer or a range to the host at the end of each submission, for as long as a copy of this object lives.
 class INGOT_API Withdrawal {
 public:
-    /// Changes the withdrawal's source, and keeps the range or region.
+    /// Changes the withdrawal's source, and keeps the range, region or length.
     void bind(const Resource& resource) const;
     void bind(const Tensor& tensor) const;
     void bind(std::shared_ptr<const BufferSource> source) const;

@@ -57,6 +57,7 @@ public:
     Node& groups(std::uint32_t x, std::uint32_t y = 1, std::uint32_t z = 1);
     Node& threads(std::uint64_t x, std::uint64_t y = 1, std::uint64_t z = 1);
     Node& indirect(const Resource& counts, std::uint64_t offset = 0);
+    Node& indirect_threads(const Resource& counts, std::uint64_t offset = 0, std::uint32_t axes = 1);
 
     /// Replaces a dispatch's pipeline. A binding or value stays if the new pipeline has a parameter of the same name.
     Node& pipeline(const ComputePipeline& pipeline);

@@ -10,6 +10,7 @@
 #include <functional>
 #include <memory>
 #include <optional>
+#include <source_location>
 #include <span>
 #include <string>
 #include <string_view>
@@ -62,31 +63,40 @@ public:
 
     const Device& device() const;
 
-    // Nodes
+    // Nodes. An error about a node says which of the nodes of that name it is, and gives `where`. A function that adds
+    // nodes for its caller can pass its own caller's location on.
 
     /// A direct or indirect dispatch.
-    Node node(std::string_view name, const ComputePipeline& pipeline);
+    Node node(std::string_view name, const ComputePipeline& pipeline,
+              std::source_location where = std::source_location::current());
     /// These four act like the `CommandList` commands.
-    Node batch(std::string_view name, std::span<const Dispatch> dispatches);
+    Node batch(std::string_view name, std::span<const Dispatch> dispatches,
+               std::source_location where = std::source_location::current());
     Node copy(std::string_view name, const Resource& source, std::uint64_t source_offset, const Resource& destination,
-              std::uint64_t destination_offset, std::uint64_t size = to_end);
+              std::uint64_t destination_offset, std::uint64_t size = to_end,
+              std::source_location where = std::source_location::current());
     Node fill(std::string_view name, const Resource& destination, std::uint32_t pattern, std::uint64_t offset = 0,
-              std::uint64_t size = to_end);
+              std::uint64_t size = to_end, std::source_location where = std::source_location::current());
     Node clear(std::string_view name, const Resource& destination, std::uint64_t offset = 0,
-               std::uint64_t size = to_end);
+               std::uint64_t size = to_end, std::source_location where = std::source_location::current());
     /// These four also act like the `CommandList` commands.
     Node clear_texture(std::string_view name, const Resource& destination, const Color& color = {},
-                       const std::optional<TextureRegion>& region = {});
+                       const std::optional<TextureRegion>& region = {},
+                       std::source_location where = std::source_location::current());
     Node copy_texture(std::string_view name, const Resource& source, const Resource& destination,
-                      const std::optional<TextureRegion>& region = {}, const TexelPosition& to = {});
+                      const std::optional<TextureRegion>& region = {}, const TexelPosition& to = {},
+                      std::source_location where = std::source_location::current());
     Node copy_to_texture(std::string_view name, const Resource& source, const Resource& destination,
-                         const TextureRegion& region = {}, const TexelLayout& layout = {});
+                         const TextureRegion& region = {}, const TexelLayout& layout = {},
+                         std::source_location where = std::source_location::current());
     Node copy_from_texture(std::string_view name, const Resource& source, const Resource& destination,
-                           const TextureRegion& region = {}, const TexelLayout& layout = {});
+                           const TextureRegion& region = {}, const TexelLayout& layout = {},
+                           std::source_location where = std::source_location::current());
     /// Work that `callback` records itself, once for each recording. `Node::uses` declares the node's buffers; a node
     /// that declares nothing is ordered against every other node. If a declared buffer moves or changes size, the
     /// scheme is recorded again.
-    Node native(std::string_view name, NativeCallback callback);
+    Node native(std::string_view name, NativeCallback callback,
+                std::source_location where = std::source_location::current());
 
     // Composition
 
@@ -99,7 +109,8 @@ public:
     /// Repeats nodes for a count that the GPU reads. Such a group cannot hold a native node. Its copies and fills must
     /// cover whole, aligned words, and a copy's ranges must not overlap. Each round must swap a pair of textures an
     /// even number of times. If the group swaps a pair of buffers, both buffers must have the same size.
-    Repeat repeat(const GpuCount& count, const std::function<void(const Repeat&)>& body);
+    Repeat repeat(const GpuCount& count, const std::function<void(const Repeat&)>& body,
+                  std::source_location where = std::source_location::current());
     /// Makes the pair's next side its current side, for the nodes that follow.
     void swap(const PingPong& pair);
     /// Calls `body`, and returns its result. If that is an error, the scheme loses the nodes, groups, swaps and
@@ -121,9 +132,15 @@ public:
     Deposit deposit(const Resource& buffer);
     /// A side of a pair is taken as it stands at the end of the submission.
     Withdrawal withdraw(const Resource& resource, std::uint64_t offset = 0, std::uint64_t size = to_end);
-    /// These two take a contiguous tensor, keep the tensor alive, and follow a slice that moves.
+    /// Withdraws only as many elements from the start of the range as the GPU says, or all that the range holds if the
+    /// GPU says more.
+    Withdrawal withdraw(const Resource& resource, const GpuLength& length, std::uint64_t offset = 0,
+                        std::uint64_t size = to_end);
+    /// These three take a contiguous tensor, keep the tensor alive, and follow a slice that moves.
     Deposit deposit(const Tensor& tensor);
     Withdrawal withdraw(const Tensor& tensor);
+    /// Unless `length` has an element size, it counts indices of the tensor's first axis.
+    Withdrawal withdraw(const Tensor& tensor, const GpuLength& length);
     /// The region's rows come with no gaps.
     Withdrawal withdraw_texture(const Resource& texture, const TextureRegion& region = {});
 

@@ -42,17 +42,31 @@ struct TransientDesc {
     std::string name{};
 };
 
-/// A buffer that exists only within a submission. Transients that can never be in use at once share memory.
+/// A buffer that exists only within a submission, or a view of one. Transients that can never be in use at once share
+/// memory.
 class INGOT_API Transient {
 public:
     /// The size in bytes.
     std::uint64_t size() const;
-    /// Resizes the transient to a size in bytes, or a count of `T`s, from the next submission on.
+    /// Resizes the transient to a size in bytes, or a count of `T`s, from the next submission on. A view keeps its
+    /// offset.
     void resize(std::uint64_t size) const;
     template <class T>
     void resize(std::uint64_t count) const {
         resize(detail::size_in_bytes<T>(count));
     }
+
+    /// A range of the transient, which can be used wherever a transient can. A size of `to_end` follows the transient's
+    /// resizes. `submit` refuses a view that does not lie inside the transient, or inside the range that its parent
+    /// view had when the view was made.
+    Transient view(const ViewDesc& desc) const;
+    /// The transient that this is a view of, or else this transient. Its memory starts at a multiple of 256 bytes.
+    Transient whole() const;
+    /// Where this starts in `whole`, in bytes.
+    std::uint64_t offset() const;
+
+    /// Whether both refer to the same transient or view.
+    friend bool operator==(const Transient& a, const Transient& b) { return a.state_.get() == b.state_.get(); }
 
 private:
     friend class Scheme;
@@ -85,13 +99,20 @@ private:
 
 inline const detail::ResourceSource& detail::source_of(const Resource& resource) { return resource.source_; }
 
-/// Two buffers or textures that trade places at each `Scheme::swap`. The pair keeps both sides alive. The choice of
-/// current side carries over from one submission to the next, in every scheme that uses the pair.
+/// Two buffers, transients or textures that trade places at each `Scheme::swap`. The pair keeps both sides alive. The
+/// choice of current side carries over from one submission to the next, in every scheme that uses the pair.
 class INGOT_API PingPong {
 public:
     /// `first` starts as the current side.
     PingPong(const Buffer& first, const Buffer& second);
     PingPong(const Texture& first, const Texture& second);
+    /// A transient carries nothing over, so a pair that has one starts every submission with `first` as its current
+    /// side.
+    PingPong(const Transient& first, const Transient& second);
+    PingPong(const Transient& first, const Buffer& second);
+    /// If a submission ends with the transient as the current side, its last step copies the transient into the buffer,
+    /// so that the current data carries over. Both sides must then have the same size.
+    PingPong(const Buffer& first, const Transient& second);
 
     /// These create a pair of new buffers or textures that start alike, from the arguments that `Device`'s calls take.
     static Result<PingPong> create_buffers(const Device& device, const BufferDesc& desc);
@@ -112,8 +133,9 @@ public:
     Resource current() const { return Resource(detail::PairSide{state_, false}); }
     Resource next() const { return Resource(detail::PairSide{state_, true}); }
 
-    /// These return the side that is current after the submissions so far, for the host and for command lists. Asking a
-    /// pair of buffers for a texture, or the reverse, stops the program.
+    /// These return the side that is current after the submissions so far, for the host and for command lists. A pair
+    /// of a buffer and a transient gives its buffer. Asking a pair for a kind of resource that it lacks stops the
+    /// program.
     Buffer buffer() const;
     Texture texture() const;
 
@@ -183,6 +205,17 @@ struct GpuCount {
     Resource buffer;
     std::uint64_t offset;
     std::uint32_t max;
+};
+
+/// The length of a withdrawal, which the GPU reads as one `uint` at the end of each submission. It counts elements of
+/// `element_size` bytes. An `element_size` of zero stands for the stride of the buffer that is withdrawn.
+struct GpuLength {
+    explicit GpuLength(const Resource& source, std::uint64_t source_offset = 0, std::uint64_t bytes_each = 0)
+        : buffer(source), offset(source_offset), element_size(bytes_each) {}
+
+    Resource buffer;
+    std::uint64_t offset;
+    std::uint64_t element_size;
 };
 
 }  // namespace ingot

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <ingot/npy.hpp>
+#include <ingot/scheme_resources.hpp>
 #include <ingot/tensor_types.hpp>
 
 #include <cstddef>
@@ -13,6 +14,8 @@
 #include <vector>
 
 namespace ingot {
+
+class Scheme;
 
 namespace detail {
 struct TensorView;
@@ -83,6 +86,13 @@ public:
     /// The storage is the buffer's own memory, at its present size.
     static Result<Tensor> wrap(const Device& device, const Buffer& buffer, DType type, const Shape& shape,
                                const TensorOptions& options = {});
+    /// The storage is the transient, at its present size. Such a tensor exists only within a submission, so only nodes,
+    /// withdrawals and operations that are added to a scheme can take it.
+    static Result<Tensor> wrap(const Device& device, const Transient& transient, DType type, const Shape& shape,
+                               const TensorOptions& options = {});
+    /// The storage is a new transient, which starts each submission as zeros.
+    static Result<Tensor> transient(const Scheme& scheme, DType type, const Shape& shape,
+                                    const TensorOptions& options = {});
     static Result<Tensor> wrap(const std::shared_ptr<OpaqueBackend>& backend, std::shared_ptr<OpaqueMemory> memory,
                                DType type, const Shape& shape, const TensorOptions& options = {});
 
@@ -180,6 +190,8 @@ public:
     /// view does not follow a slice that moves, and the caller must keep the view alive. A scheme that is given the
     /// tensor itself follows the slice and keeps the tensor alive.
     Result<Buffer> buffer() const;
+    /// The same for a contiguous tensor whose storage is a transient.
+    Result<Transient> transient_view() const;
     /// The whole storage of a tensor on an opaque backend.
     Result<std::shared_ptr<OpaqueMemory>> opaque_memory() const;
 

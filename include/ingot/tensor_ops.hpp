@@ -12,6 +12,7 @@
 #include <cstdint>
 #include <initializer_list>
 #include <optional>
+#include <source_location>
 #include <string>
 #include <string_view>
 #include <utility>
@@ -40,7 +41,7 @@ struct Options {
     /// workspace. Only on a device that ends long loops, as lavapipe does, can a long sum take more.
     std::uint64_t max_workspace = std::uint64_t{1} << 30;
 
-    // Only `matmul`, `contract` and `einsum` take the remaining options.
+    // Only `matmul`, `contract` and `einsum` take the next four options.
 
     /// The output becomes `alpha * product + beta * out`. With a beta of zero, `out` is never read.
     double alpha = 1;
@@ -48,6 +49,9 @@ struct Options {
     /// Lets cuBLASLt round f32 inputs to TF32.
     bool tf32 = false;
     Method method = Method::automatic;
+
+    /// Where errors say that the operation's nodes were added. By default it is where these options were written.
+    std::source_location where = std::source_location::current();
 };
 
 /// If the tensor holds integers or bools, its type must be able to hold the number exactly.

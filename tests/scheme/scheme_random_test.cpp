@@ -56,7 +56,7 @@ struct World {
 /// Up to three schemes on the world's buffers, which are submitted and changed in a random order without waiting.
 class RandomGraph {
 public:
-    RandomGraph(World& world, std::uint32_t seed) : world_(world), random_(seed) {
+    RandomGraph(World& world, std::uint32_t seed) : world_(world), random_(seed), transient_sides_(seed % 3) {
         for (std::size_t i = 0; i < 2; ++i) {
             start(world.buffers.at(i), world.contents.at(i), sequence(buffer_words, any(), any()));
             start(world.sides.at(i), model_.sides.at(i), sequence(part_words, any(), any()));
@@ -79,6 +79,9 @@ public:
             if (!submission) {
                 return submission.error().message;
             }
+            for (Words& side : std::span(model_.sides).last(transient_sides_)) {
+                side.assign(part_words, 0);
+            }
             model_.play(entry.steps);
             const std::uint32_t* words = entry.withdrawn->data();
             claims.emplace_back(entry.withdrawal->claim(submission.value()).value(),
@@ -93,8 +96,9 @@ public:
         const auto holds = [](const Buffer& buffer, const Words& words) {
             return buffer.read<std::uint32_t>().value() == words;
         };
-        const Buffer& next = world_.sides.at(pair_.buffer().handle() == world_.sides[0].handle() ? 1 : 0);
-        if (!holds(pair_.buffer(), model_.sides[0]) || !holds(next, model_.sides[1])) {
+        const auto next = [&] { return world_.sides.at(pair_.buffer().handle() == world_.sides[0].handle() ? 1 : 0); };
+        if ((transient_sides_ < 2 && !holds(pair_.buffer(), model_.sides[0])) ||
+            (transient_sides_ == 0 && !holds(next(), model_.sides[1]))) {
             return "the pair";
         }
         const bool same = holds(world_.buffers[0], world_.contents[0]) &&
@@ -136,16 +140,27 @@ private:
 
     // Building
 
+    /// Its last `transient_sides_` sides are halves of one transient.
+    PingPong make_pair() const {
+        constexpr std::uint64_t bytes = std::uint64_t{4} * part_words;
+        const Transient both = Scheme(world_.device).transient({.size = 2 * bytes});
+        switch (transient_sides_) {
+            case 0: return {world_.sides[0], world_.sides[1]};
+            case 1: return {world_.sides[0], both.view({bytes})};
+            default: return {both.view({0, bytes}), both.view({bytes})};
+        }
+    }
+
     const Place* any_view() { return &world_.places[below(world_.places.size())]; }
 
-    /// Only the newest two transients are used, so that the older ones can lend them their memory.
+    /// Only the newest two transients and their views are used, so that the older ones can lend them their memory.
     const Place* any_place() {
         const std::uint32_t choice = below(8);
         if (choice < 2) {
             return &side_places_.at(choice);
         }
         return choice < 5 && !usable_.empty()
-                   ? usable_[usable_.size() - 1 - below(std::min<std::size_t>(2, usable_.size()))]
+                   ? usable_[usable_.size() - 1 - below(std::min<std::size_t>(6, usable_.size()))]
                    : any_view();
     }
 
@@ -190,6 +205,12 @@ private:
             transients_.emplace_back(scope.scheme.transient<std::uint32_t>(part_words, {.zeroed = zeroed}));
         const Place& place = places_.emplace_back(Place{transient, &scratch_.emplace_back(part_words), 0, part_words});
         usable_.push_back(&place);
+        for (int i = 0; i < 2; ++i) {
+            const std::uint32_t count = 1 + below(part_words);
+            const std::uint32_t offset = below(part_words - count + 1);
+            const Transient view = transient.view({std::uint64_t{4} * offset, std::uint64_t{4} * count});
+            usable_.push_back(&places_.emplace_back(Place{view, place.words, offset, count}));
+        }
         if (zeroed) {
             add(scope, {.kind = Step::Kind::fill, .output = &place, .count = 4 * part_words});
         } else {
@@ -276,7 +297,10 @@ private:
     void choose_size(Step& step) {
         step.groups = below(6);
         step.triple = below(4) == 0 ? std::optional(below(triples)) : std::nullopt;
-        if (step.triple) {
+        step.counts_threads = step.triple && below(2) == 0;
+        if (step.counts_threads) {
+            step.node->indirect_threads(world_.control, std::uint64_t{12} * *step.triple, 1 + below(3));
+        } else if (step.triple) {
             step.node->indirect(world_.control, std::uint64_t{12} * *step.triple);
         } else {
             step.node->groups(step.groups);
@@ -375,7 +399,8 @@ private:
     World& world_;
     std::mt19937 random_;
     Model model_;
-    PingPong pair_{world_.sides[0], world_.sides[1]};
+    std::uint32_t transient_sides_;
+    PingPong pair_ = make_pair();
     std::array<Place, 2> side_places_{Place{pair_.current(), model_.sides.data(), 0, part_words},
                                       Place{pair_.next(), &model_.sides[1], 0, part_words}};
     Place control_place_{world_.control, &model_.control, 0, 3 * triples};

@@ -46,6 +46,8 @@ struct Step {
     std::uint32_t groups = 0;
     /// The triple that gives the groups or the rounds.
     std::optional<std::uint32_t> triple{};
+    /// Whether the triple's first word gives a dispatch's threads instead, which are fewer than one group has.
+    bool counts_threads = false;
     std::uint32_t round = 0;
     std::vector<Step*> body{};
 };
@@ -91,8 +93,9 @@ private:
     }
 
     void play_dispatch(const Step& step) const {
+        const std::uint32_t groups = step.triple ? counted(step) : step.groups;
         const std::uint32_t threads =
-            (step.triple ? counted(step) : step.groups) * (step.kernel == Kernel::blend ? 32 : 64);
+            (step.counts_threads ? std::min(groups, 1U) : groups) * (step.kernel == Kernel::blend ? 32 : 64);
         const std::uint32_t salt = step.source != nullptr ? *step.source : step.value;
         const std::uint32_t* input = step.input->data();
         std::uint32_t* output = step.output->data();

@@ -26,6 +26,48 @@ SHADER_TEST("an indirect dispatch reads three counts at an offset, and zero skip
     }
 }
 
+SHADER_TEST("a dispatch takes one, two or three numbers of threads from a buffer, and rounds them up") {
+    const ComputePipeline census = gpu.load("steps.slang", "census");
+    const std::vector<std::pair<Words, Groups>> cases{
+        {{1}, {1}},       {{2}, {1}},    {{40001}, {20001}},     {{0}, {0}},
+        {{9, 6}, {5, 3}}, {{9, 0}, {0}}, {{4, 5, 7}, {2, 3, 7}}, {{4, 5, 0}, {0}}};
+    for (const auto& [threads, groups] : cases) {
+        // The counts end the buffer, so reading three of them would be refused.
+        const Buffer counts = gpu.zeros(1 + threads.size());
+        const Buffer totals = gpu.zeros(2);
+        const auto axes = static_cast<std::uint32_t>(threads.size());
+        gpu.run(CommandList()
+                    .write(counts, 4, threads)
+                    .add(Dispatch(census).bind("totals", totals).indirect_threads(counts, 4, axes)));
+        CHECK(read(totals) == census_of(groups));
+    }
+    const Buffer counts = gpu.buffer(Words{3});
+    const ComputePipeline grow = gpu.load("steps.slang", "grow_counts");
+    CommandList list;
+    list.set_pipeline(grow).bind({counts});
+    for (int i = 0; i < 10; ++i) {
+        list.dispatch_indirect_threads(counts);
+    }
+    gpu.run(list);
+    CHECK(read(counts) == Words{3 << 10});
+}
+
+SHADER_TEST("numbers of threads that are huge or badly placed are refused, and do not wrap") {
+    const ComputePipeline census = gpu.load("steps.slang", "census");
+    const Buffer counts = gpu.buffer(Words{1, UINT32_MAX});
+    const Buffer totals = gpu.zeros(2);
+    const auto submit = [&](std::uint64_t offset, std::uint32_t axes) {
+        return gpu.device.submit(
+            CommandList().add(Dispatch(census).bind("totals", totals).indirect_threads(counts, offset, axes)));
+    };
+    refused(gpu.device.wait(ok(submit(0, 2))), ErrorCode::limit_exceeded, {"1 x 2147483648 x 1 groups"});
+    refused(submit(0, 0), ErrorCode::invalid_argument, {"1, 2 or 3 axes"});
+    refused(submit(0, 4), ErrorCode::invalid_argument, {"1, 2 or 3 axes"});
+    refused(submit(0, 3), ErrorCode::out_of_range);
+    refused(submit(2, 1), ErrorCode::misaligned, {"thread counts"});
+    CHECK(read(totals) == Words{0, 0});
+}
+
 SHADER_TEST("each indirect dispatch sets the next one's counts, even in the buffer that it came from") {
     const ComputePipeline grow =
         ok(gpu.device.load_pipeline(shader_path("steps.slang"), {.entry = "grow_counts", .prepare_indirect = true}));
