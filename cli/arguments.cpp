@@ -28,7 +28,8 @@ struct Typed {
     std::string shader;
     std::vector<std::string> search_paths;
     std::vector<std::string> defines;
-    OptimizationLevel optimization = OptimizationLevel::standard;
+    std::vector<std::string> constants;
+    ShaderOptions options;
     PipelineOptions pipeline;
 
     Target target = Target::spirv;
@@ -102,7 +103,14 @@ void add_shader_options(CLI::App& app, Typed& typed) {
         ->type_name("NAME");
     add_repeated(app, "-I,--include", typed.search_paths, "DIR", "Also look here for imports and includes");
     add_repeated(app, "-D,--define", typed.defines, "K[=V]", "Define a macro (V defaults to 1)");
-    add_choice(app, "-O,--optimization", typed.optimization,
+    add_repeated(app, "--constant", typed.constants, "NAME=VALUE",
+                 "Set a specialization constant, by its name or ID, or a link-time constant");
+    add_choice(app, "--layout", typed.options.layout, {{"c", DataLayout::c}, {"std430", DataLayout::std430}},
+               "Lay data out as C++ does (the default), or in std430 buffers and std140 constant buffers");
+    add_choice(app, "--matrix-layout", typed.options.matrix_layout,
+               {{"row", MatrixLayout::row}, {"column", MatrixLayout::column}},
+               "How a matrix is stored unless it says otherwise (default: row)");
+    add_choice(app, "-O,--optimization", typed.options.optimization,
                {{"none", OptimizationLevel::none},
                 {"standard", OptimizationLevel::standard},
                 {"high", OptimizationLevel::high},
@@ -169,9 +177,35 @@ void add_run(CLI::App& app, Typed& typed) {
     run.footer(run_footer);
 }
 
+std::pair<std::string, std::string> split_assignment(std::string_view usage, const std::string& text) {
+    const std::size_t equals = text.find('=');
+    if (equals == std::string::npos || equals == 0 || equals + 1 == text.size()) {
+        fail<UsageError>("expected {}, but got \"{}\"", usage, text);
+    }
+    return {text.substr(0, equals), text.substr(equals + 1)};
+}
+
+Constant parse_constant(const std::string& text) {
+    const auto [name, value] = split_assignment("--constant NAME=VALUE", text);
+    if (value == "true" || value == "false") {
+        return {name, value == "true"};
+    }
+    const bool is_hex = lower_case(value).starts_with("0x");
+    if (const auto number = parse_exactly<std::uint64_t>(value.substr(is_hex ? 2 : 0), is_hex ? 16 : 10)) {
+        return {name, *number};
+    }
+    if (const auto number = parse_exactly<std::int64_t>(value)) {
+        return {name, *number};
+    }
+    if (const auto number = parse_exactly<double>(value)) {
+        return {name, *number};
+    }
+    fail<UsageError>(R"(constant "{}" takes a number, true or false, not "{}")", name, value);
+}
+
 ShaderArguments shader_arguments(const Typed& typed) {
-    ShaderArguments shader{.path = typed.shader, .pipeline = typed.pipeline};
-    shader.options.optimization = typed.optimization;
+    ShaderArguments shader{typed.shader, typed.options, typed.pipeline};
+    std::ranges::transform(typed.constants, std::back_inserter(shader.options.constants), parse_constant);
     shader.options.search_paths.assign(typed.search_paths.begin(), typed.search_paths.end());
     for (const std::string& define : typed.defines) {
         const std::size_t equals = define.find('=');
@@ -220,14 +254,6 @@ std::array<std::uint64_t, 3> parse_size(std::string_view option, std::string_vie
         size.at(axis) = *count;
     }
     return size;
-}
-
-std::pair<std::string, std::string> split_assignment(std::string_view usage, const std::string& text) {
-    const std::size_t equals = text.find('=');
-    if (equals == std::string::npos || equals == 0 || equals + 1 == text.size()) {
-        fail<UsageError>("expected {}, but got \"{}\"", usage, text);
-    }
-    return {text.substr(0, equals), text.substr(equals + 1)};
 }
 
 std::optional<ValueForm> file_form(std::string_view path) {

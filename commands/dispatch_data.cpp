@@ -2,7 +2,11 @@
 
 #include "support/basics.hpp"
 
+#include <ingot/driver.hpp>
+
 #include <algorithm>
+#include <bit>
+#include <utility>
 
 namespace ingot {
 namespace {
@@ -49,6 +53,35 @@ void check_numbers(const Reflection& reflection, std::string_view name, const Pa
     }
 }
 
+/// The bytes of the user words, and of the broadcasts before `end`.
+std::size_t room_before(const Reflection& reflection, const Parameter* end) {
+    std::size_t bytes = std::size_t{4} * reflection.word_count;
+    for (const Parameter* each = reflection.parameters.data(); each != end; ++each) {
+        bytes += each->kind == ParameterKind::broadcast ? align_up(reflection.types[each->type].size, 4) : 0;
+    }
+    return bytes;
+}
+
+/// A range that has one number for each scalar of a padded array or matrix, with the padding put in. Any other value
+/// gives nothing.
+std::vector<std::byte> spread_out(const Reflection& reflection, TypeId id, const detail::ValueBytes& numbers) {
+    const DataType* leaf = &reflection.types[id];
+    std::size_t count = 1;
+    for (; leaf->kind == TypeKind::sequence; leaf = &reflection.types[leaf->element]) {
+        count *= leaf->count;
+    }
+    const std::size_t size = reflection.types[id].size;
+    if (leaf->kind != TypeKind::scalar || numbers.data.size() != count * leaf->size || numbers.data.size() == size) {
+        return {};
+    }
+    std::vector<std::byte> padded(size);
+    const std::byte* next = numbers.data.data();
+    reflection.for_each_leaf(id, [&](const DataType& scalar, std::uint32_t offset) {
+        std::copy_n(std::exchange(next, next + scalar.size), scalar.size, &padded[offset]);
+    });
+    return padded;
+}
+
 /// Whether the name is that of a handle, or of any other part of a value, and not that of a binding.
 bool is_inside_value(const ParameterPart& part, std::string_view name) {
     return part.parameter->kind == ParameterKind::value || name != part.parameter->name;
@@ -66,6 +99,23 @@ ParameterPart find_parameter(const Reflection& reflection, std::string_view name
     }
     fail(ErrorCode::extra_binding, "there is no parameter \"{}\"; the shader has {}", name,
          names.empty() ? "none" : names);
+}
+
+std::string element_name(const Parameter& table, std::uint32_t index) {
+    const std::size_t gap = std::min(table.name.find("[]"), table.name.size());
+    return fmt::format("{}[{}]{}", table.name.substr(0, gap), index,
+                       table.name.substr(std::min(gap + 2, table.name.size())));
+}
+
+void check_sampler(const Sampler& sampler) {
+    const auto is_past = [](auto value, auto last) {
+        return static_cast<unsigned>(value) > static_cast<unsigned>(last);
+    };
+    if (is_past(sampler.filter, Filter::linear) || is_past(sampler.mip_filter, Filter::linear) ||
+        is_past(sampler.border, BorderColor::opaque_white) || is_past(sampler.compare, Compare::always) ||
+        std::ranges::any_of(sampler.wrap, [&](Wrap wrap) { return is_past(wrap, Wrap::border); })) {
+        fail(ErrorCode::invalid_argument, "the sampler has a member that is none of its type's values");
+    }
 }
 
 bool may_write(const Reflection& reflection, const ParameterPart& part) {
@@ -92,10 +142,7 @@ std::uint32_t DispatchBuilder::start_value(const Parameter& broadcast) {
     const Reflection& reflection = *data.reflection;
     command::Binding& binding = data.bindings[broadcast.index];
     if (!std::holds_alternative<Slice>(binding)) {
-        std::size_t offset = std::size_t{4} * reflection.word_count;
-        for (const Parameter* earlier = reflection.parameters.data(); earlier != &broadcast; ++earlier) {
-            offset += earlier->kind == ParameterKind::broadcast ? align_up(reflection.types[earlier->type].size, 4) : 0;
-        }
+        const std::size_t offset = room_before(reflection, &broadcast);
         const std::size_t size = reflection.types[broadcast.type].size;
         data.words.resize(std::max(data.words.size(), divide_up(offset + size, 4)));
         is_set_.resize(4 * data.words.size());
@@ -103,6 +150,32 @@ std::uint32_t DispatchBuilder::start_value(const Parameter& broadcast) {
         binding = Slice{offset, size};
     }
     return static_cast<std::uint32_t>(std::get<Slice>(binding).begin);
+}
+
+std::uint32_t DispatchBuilder::store_element(const ParameterPart& element, std::uint32_t word) {
+    const Reflection& reflection = *data.reflection;
+    command::Binding& binding = data.bindings[element.parameter->index];
+    Slice& table = std::holds_alternative<Slice>(binding) ? std::get<Slice>(binding) : binding.emplace<Slice>();
+    // A table has room up to the next power of two, and moves to the end when that is full.
+    const std::size_t count = std::max<std::size_t>(table.count, element.offset + 4);
+    if (table.count == 0 || count > std::bit_ceil(table.count)) {
+        const std::size_t begin =
+            std::max(4 * data.words.size(), room_before(reflection, std::to_address(reflection.parameters.end())));
+        data.words.resize((begin + std::bit_ceil(count)) / 4);
+        is_set_.resize(4 * data.words.size());
+        std::copy_n(&data.words[table.begin / 4], table.count / 4, &data.words[begin / 4]);
+        for (DispatchData::HandleBinding& handle : data.handles) {
+            handle.offset +=
+                static_cast<std::uint32_t>(handle.offset - table.begin < table.count ? begin - table.begin : 0);
+        }
+        table.begin = begin;
+    }
+    table.count = count;
+    const auto offset = static_cast<std::uint32_t>(table.begin + element.offset);
+    if (std::exchange(data.words[offset / 4], word) != 0) {
+        std::erase_if(data.handles, [&](const auto& handle) { return handle.offset == offset; });
+    }
+    return offset;
 }
 
 std::uint32_t DispatchBuilder::store(std::string_view name, const ParameterPart& part,
@@ -132,7 +205,11 @@ void DispatchBuilder::bind(std::string_view name, const AnyHandle& resource, con
     }
     const DataType& type = data.reflection->types[part.type];
     const char* noun = std::holds_alternative<BufferHandle>(resource) ? "buffer" : "texture";
-    if (type.kind != TypeKind::handle) {
+    const bool in_table = part.parameter->table_length != 0;
+    if (in_table && std::string_view(noun) != noun_of(*part.parameter)) {
+        fail(ErrorCode::type_mismatch, "parameter \"{}\" takes a {}, not a {}", name, noun_of(*part.parameter), noun);
+    }
+    if (!in_table && type.kind != TypeKind::handle) {
         fail(ErrorCode::type_mismatch, "parameter \"{}\" takes a value ({}), not a {}; set it", name, type.name, noun);
     }
     // An index does not say whose it is, so this is the last chance to notice.
@@ -145,16 +222,24 @@ void DispatchBuilder::bind(std::string_view name, const AnyHandle& resource, con
     std::visit(check_device, resource);
     const BindlessIndex index =
         explained([&] { return index_of(resource); }, [&] { return fmt::format("parameter \"{}\"", name); });
-    const std::uint32_t offset = store(name, part, std::as_bytes(std::span(&index, 1)));
-    data.handles.push_back({resource, offset, type.access != Access::read});
+    const std::uint32_t offset =
+        in_table ? store_element(part, index.bits) : store(name, part, std::as_bytes(std::span(&index, 1)));
+    data.handles.push_back({resource, offset, (in_table ? part.parameter->access : type.access) != Access::read});
 }
 
 void DispatchBuilder::bind(std::string_view name, const Sampler& sampler) {
-    const Parameter& parameter = *find_parameter(*data.reflection, name).parameter;
-    if (parameter.kind != ParameterKind::sampler) {
-        fail(ErrorCode::type_mismatch, "parameter \"{}\" takes no sampler", name);
+    const ParameterPart part = find_parameter(*data.reflection, name);
+    if (part.parameter->kind != ParameterKind::sampler) {
+        const std::string half = std::string(name) + ".sampler";
+        fail(ErrorCode::type_mismatch, "parameter \"{}\" takes no sampler{}", name,
+             data.reflection->find(half) ? fmt::format("; bind it to \"{}\"", half) : "");
     }
-    data.bindings[parameter.index] = sampler;
+    if (is_inside_value(part, name)) {
+        explained([&] { check_sampler(sampler); }, [&] { return fmt::format("parameter \"{}\"", name); });
+        store_element(part, static_cast<std::uint32_t>(driver::pack(sampler)));
+    } else {
+        data.bindings[part.parameter->index] = sampler;
+    }
 }
 
 void DispatchBuilder::bind(std::string_view name, const command::BufferWords& words) {
@@ -164,7 +249,8 @@ void DispatchBuilder::bind(std::string_view name, const command::BufferWords& wo
 void DispatchBuilder::set(std::string_view name, const Value& value) {
     const ParameterPart part = find_parameter(*data.reflection, name);
     if (const auto* bytes = std::get_if<detail::ValueBytes>(&detail::contents_of(value))) {
-        store(name, part, bytes->data);
+        const std::vector<std::byte> padded = spread_out(*data.reflection, part.type, *bytes);
+        store(name, part, padded.empty() ? std::span<const std::byte>(bytes->data) : padded);
         check_numbers(*data.reflection, name, part, *bytes);
         return;
     }
@@ -201,7 +287,8 @@ void DispatchBuilder::check() const {
         }
         const command::Binding& binding = data.bindings[parameter.index];
         if (const auto* value = std::get_if<Slice>(&binding)) {
-            return first_unset(reflection, parameter.type, is_set_, value->begin);
+            return parameter.table_length != 0 ? std::nullopt
+                                               : first_unset(reflection, parameter.type, is_set_, value->begin);
         }
         return std::holds_alternative<Unbound>(binding) ? std::optional<std::string>("") : std::nullopt;
     };

@@ -38,7 +38,7 @@ struct DispatchData {
     /// Whoever holds this keeps the pipeline alive.
     const Reflection* reflection = nullptr;
     std::vector<command::Binding> bindings;
-    /// The user words, and then room for each broadcast's value.
+    /// The user words, then room for each broadcast's value, and then the tables.
     std::vector<std::uint32_t> words;
     std::vector<HandleBinding> handles;
     Declarations declared;
@@ -72,6 +72,8 @@ private:
     /// Returns the offset of the bytes in the words.
     std::uint32_t store(std::string_view name, const ParameterPart& part, std::span<const std::byte> bytes);
     std::uint32_t start_value(const Parameter& broadcast);
+    /// Sets an element of a table, which grows as needed, and returns its offset in the words.
+    std::uint32_t store_element(const ParameterPart& element, std::uint32_t word);
 
     /// For each byte of the words.
     std::vector<bool> is_set_;
@@ -79,6 +81,10 @@ private:
 
 /// Throws, with the names that there are, if the shader has no such parameter.
 ParameterPart find_parameter(const Reflection& reflection, std::string_view name);
+/// "table[3]", or "table[3].sampler".
+std::string element_name(const Parameter& table, std::uint32_t index);
+/// Throws if a member is none of its type's values.
+void check_sampler(const Sampler& sampler);
 /// Whether the shader can write the resource that is bound to this binding or handle.
 bool may_write(const Reflection& reflection, const ParameterPart& part);
 

@@ -6,6 +6,7 @@
 #include "support/failure.hpp"
 
 #include <algorithm>
+#include <bit>
 
 namespace ingot {
 
@@ -21,28 +22,37 @@ void members(Archive& archive, T& value) {
                 value.rounds_to_nearest, value.loads_speculatively, value.ends_long_loops, value.cuda_version);
     } else if constexpr (std::is_same_v<T, Reflection>) {
         archive(value.entry, value.group_size, value.parameters, value.types, value.binding_count, value.word_count,
-                value.uses_handles, value.reaches_further);
+                value.uses_handles, value.reaches_further, value.not_portable);
     } else if constexpr (std::is_same_v<T, Parameter>) {
         archive(value.name, value.kind, value.type, value.access, value.index, value.words, value.used,
-                value.dimensions);
+                value.dimensions, value.layered, value.cube, value.has_atomics, value.table_length);
     } else if constexpr (std::is_same_v<T, DataType>) {
         archive(value.name, value.kind, value.size, value.alignment, value.stride, value.scalar, value.element,
                 value.count, value.element_stride, value.fields, value.access, value.dimensions, value.is_column_major,
-                value.widest_vector);
+                value.widest_vector, value.layered, value.cube);
     } else if constexpr (std::is_same_v<T, Field>) {
         archive(value.name, value.type, value.offset);
     } else if constexpr (std::is_same_v<T, ArgumentLayout>) {
-        archive(value.blocks, value.buffers, value.values, value.images);
+        archive(value.blocks, value.buffers, value.values, value.images, value.sampler_words);
+    } else if constexpr (std::is_same_v<T, ArgumentLayout::SamplerWord>) {
+        archive(value.parameter, value.place, value.compares);
     } else if constexpr (std::is_same_v<T, ArgumentLayout::Image>) {
         archive(value.parameter, value.place, value.loads);
     } else if constexpr (std::is_same_v<T, CompileJob>) {
         archive(value.kind, value.revision, value.folder, value.slang, value.nvrtc, value.shader.source,
-                value.shader.path, value.shader.options.search_paths, value.shader.options.defines,
-                value.shader.options.optimization, value.target, value.options.entry, value.options.float_mode,
+                value.shader.path, value.shader.options, value.target, value.options.entry, value.options.float_mode,
                 value.options.bounds_checks, value.formats);
     } else if constexpr (std::is_same_v<T, CompileOutcome>) {
         archive(value.failed, value.error.code, value.error.message, value.shader, value.dependencies);
-    } else if constexpr (std::is_same_v<T, Define>) {
+    } else if constexpr (std::is_same_v<T, ShaderOptions>) {
+        archive(value.search_paths, value.defines, value.optimization, value.layout, value.matrix_layout,
+                value.constants);
+    } else if constexpr (std::is_same_v<T, detail::Number>) {
+        std::size_t kind = value.index();
+        auto bits = std::visit([](auto number) { return std::bit_cast<std::uint64_t>(number); }, value);
+        archive(kind, bits);
+        value = kind == 0 ? T(std::bit_cast<double>(bits)) : kind == 1 ? T(std::bit_cast<std::int64_t>(bits)) : T(bits);
+    } else if constexpr (std::is_same_v<T, Define> || std::is_same_v<T, Constant>) {
         archive(value.name, value.value);
     } else if constexpr (std::is_same_v<T, std::filesystem::path>) {
         std::string text = value.string();

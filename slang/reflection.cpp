@@ -1,6 +1,7 @@
 #include <ingot/reflection.hpp>
 
 #include "support/basics.hpp"
+#include "support/text.hpp"
 
 #include <algorithm>
 #include <charconv>
@@ -38,6 +39,21 @@ std::optional<ParameterPart> descend(const Reflection& reflection, ParameterPart
     return part;
 }
 
+/// The element that "table[3]" names, or "table[3].sampler" for the table "table[].sampler".
+std::optional<ParameterPart> element_of(const Parameter& table, std::string_view name) {
+    const std::size_t open = name.rfind('[');
+    const std::size_t close = name.find(']', open);
+    if (close == std::string_view::npos) {
+        return std::nullopt;
+    }
+    const std::string_view rest = name.substr(close + 1);
+    const auto index = parse_exactly<std::uint32_t>(name.substr(open + 1, close - open - 1));
+    const std::string whole = std::string(name.substr(0, open)) + (rest.empty() ? "" : "[]") + std::string(rest);
+    return index && *index < table.table_length && whole == table.name
+               ? std::optional(ParameterPart{&table, table.type, 4 * *index})
+               : std::nullopt;
+}
+
 void visit_leaves(const Reflection& reflection, TypeId id, std::uint32_t at,
                   const std::function<void(const DataType&, std::uint32_t)>& visit) {
     const DataType& type = reflection.types[id];
@@ -67,6 +83,9 @@ std::optional<ParameterPart> Reflection::find(std::string_view name) const {
             if (auto part = descend(*this, {&parameter, parameter.type, 0}, name.substr(parameter.name.size()))) {
                 return part;
             }
+        }
+        if (auto element = parameter.table_length != 0 ? element_of(parameter, name) : std::nullopt) {
+            return element;
         }
     }
     for (const Parameter& parameter : parameters) {

@@ -50,10 +50,12 @@ AdapterInfo describe(CUdevice device, int driver_version) {
             .max_buffer_bytes = std::uint64_t{1} << 46,
             .max_texture_size_2d = std::min(number(CU_DEVICE_ATTRIBUTE_MAXIMUM_TEXTURE2D_MIPMAPPED_WIDTH), 32768U),
             .max_texture_size_3d = std::min(number(CU_DEVICE_ATTRIBUTE_MAXIMUM_SURFACE3D_DEPTH), 32768U),
-            .max_texture_handles = DeviceDesc{}.max_bindless_slots}};
+            .max_texture_handles = DeviceDesc{}.max_bindless_slots,
+            .max_texture_layers = number(CU_DEVICE_ATTRIBUTE_MAXIMUM_SURFACE2D_LAYERED_LAYERS)}};
     for (const TextureFormat format : all_texture_formats) {
-        const bool storage = format != TextureFormat::rgba8_srgb;
-        adapter.formats[format] = {true, format != TextureFormat::r32_uint, storage, storage, true};
+        const FormatInfo& info = info_of(format);
+        adapter.formats[format] = {true, !info.is_integer(), info.can_be_stored(), info.can_be_stored(),
+                                   info.packing != Packing::depth && info.packing != Packing::blocks};
     }
     std::memcpy(adapter.uuid.data(), &uuid, adapter.uuid.size());
     return adapter;

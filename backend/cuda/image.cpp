@@ -3,19 +3,55 @@
 namespace ingot::cuda {
 namespace {
 
+CUarray_format block_format(TextureFormat format) {
+    constexpr std::array formats{CU_AD_FORMAT_BC1_UNORM,      CU_AD_FORMAT_BC1_UNORM_SRGB, CU_AD_FORMAT_BC2_UNORM,
+                                 CU_AD_FORMAT_BC2_UNORM_SRGB, CU_AD_FORMAT_BC3_UNORM,      CU_AD_FORMAT_BC3_UNORM_SRGB,
+                                 CU_AD_FORMAT_BC4_UNORM,      CU_AD_FORMAT_BC4_SNORM,      CU_AD_FORMAT_BC5_UNORM,
+                                 CU_AD_FORMAT_BC5_SNORM,      CU_AD_FORMAT_BC6H_UF16,      CU_AD_FORMAT_BC6H_SF16,
+                                 CU_AD_FORMAT_BC7_UNORM,      CU_AD_FORMAT_BC7_UNORM_SRGB};
+    return formats.at(static_cast<std::size_t>(format) - static_cast<std::size_t>(TextureFormat::bc1_unorm));
+}
+
+CUarray_format channel_format(const FormatInfo& format) {
+    const std::uint32_t bits = format.bits_of(0);
+    if (format.type == ChannelType::real) {
+        return bits == 16 ? CU_AD_FORMAT_HALF : CU_AD_FORMAT_FLOAT;
+    }
+    if (format.type == ChannelType::snorm || format.type == ChannelType::sint) {
+        return bits == 8    ? CU_AD_FORMAT_SIGNED_INT8
+               : bits == 16 ? CU_AD_FORMAT_SIGNED_INT16
+                            : CU_AD_FORMAT_SIGNED_INT32;
+    }
+    return bits == 8    ? CU_AD_FORMAT_UNSIGNED_INT8
+           : bits == 16 ? CU_AD_FORMAT_UNSIGNED_INT16
+                        : CU_AD_FORMAT_UNSIGNED_INT32;
+}
+
+/// Whether the array holds plain words, which the shader unpacks and filters.
+bool is_packed(const FormatInfo& format) { return !format.has_even_channels() && format.packing != Packing::blocks; }
+
+/// Whether the hardware gives the shader the stored integers.
+bool reads_integers(const FormatInfo& format) { return format.is_integer() || is_packed(format); }
+
+/// A 1D texture is a 2D array of one row, and a cube is a layered array.
 CUDA_ARRAY3D_DESCRIPTOR describe(const TextureDesc& desc) {
-    const std::uint32_t bytes = texel_bytes(desc.format) / channel_count(desc.format);
-    const CUarray_format wide =
-        desc.format == TextureFormat::r32_uint ? CU_AD_FORMAT_UNSIGNED_INT32 : CU_AD_FORMAT_FLOAT;
-    const unsigned storage = desc.format != TextureFormat::rgba8_srgb ? CUDA_ARRAY3D_SURFACE_LDST : 0;
-    return {.Width = desc.size.width,
-            .Height = desc.size.height,
-            .Depth = desc.dimensions == 3 ? desc.size.depth : 0,
-            .Format = bytes == 1   ? CU_AD_FORMAT_UNSIGNED_INT8
-                      : bytes == 2 ? CU_AD_FORMAT_HALF
-                                   : wide,
-            .NumChannels = channel_count(desc.format),
-            .Flags = storage};
+    const FormatInfo& format = info_of(desc.format);
+    const bool has_layers = desc.layered || desc.cube;
+    return {
+        .Width = desc.size.width,
+        .Height = desc.size.height,
+        .Depth = desc.dimensions == 3 || has_layers ? desc.size.depth : 0,
+        .Format = format.has_even_channels() ? channel_format(format)
+                  : is_packed(format)        ? CU_AD_FORMAT_UNSIGNED_INT32
+                                             : block_format(desc.format),
+        .NumChannels = is_packed(format) ? 1 : format.channels,
+        .Flags = (format.can_be_stored() ? CUDA_ARRAY3D_SURFACE_LDST : 0U) | (has_layers ? CUDA_ARRAY3D_LAYERED : 0U)};
+}
+
+/// As `IngotFormat` in shaders/cuda/texels.cuh takes it.
+std::uint32_t format_word(const FormatInfo& format) {
+    return format.channels | format.bytes << 8 | static_cast<std::uint32_t>(format.type) << 16 |
+           static_cast<std::uint32_t>(format.packing) << 24;
 }
 
 /// The flags of an engine's array, if it is what the engine says.
@@ -28,13 +64,20 @@ unsigned check_wrapped(CUarray array, const CUDA_ARRAY3D_DESCRIPTOR& said) {
              "its description does not fit the array, which is {} x {} x {} with {} channels of CUarray_format {}",
              is.Width, is.Height, is.Depth, is.NumChannels, static_cast<int>(is.Format));
     }
+    if (((is.Flags ^ said.Flags) & (CUDA_ARRAY3D_LAYERED | CUDA_ARRAY3D_CUBEMAP)) != 0) {
+        fail(ErrorCode::type_mismatch,
+             "a layered or cube texture needs an array with CUDA_ARRAY3D_LAYERED, and no texture takes one with "
+             "CUDA_ARRAY3D_CUBEMAP");
+    }
     return is.Flags;
 }
 
 }  // namespace
 
 Image::Image(CUcontext context, const driver::ImageDesc& desc)
-    : imported_(context), array_(context), record_{.size = desc.texture.size, .format = desc.texture.format} {
+    : imported_(context),
+      array_(context),
+      record_{.size = desc.texture.size, .format = format_word(info_of(desc.texture.format))} {
     static_assert(sizeof(Record) == 184 && sizeof(Record) <= max_record_bytes);
     const Current current(context);
     const std::uint32_t count = desc.texture.mip_levels;
@@ -71,24 +114,25 @@ Image::Image(CUcontext context, const driver::ImageDesc& desc)
         check(api().cuSurfObjectCreate(surfaces_.emplace_back(context).out(), &resource), "cuSurfObjectCreate");
         record_.surfaces.at(mip) = surfaces_.back().get();
     }
+    const FormatInfo& format = info_of(desc.texture.format);
     constexpr std::array wraps{CU_TR_ADDRESS_MODE_WRAP, CU_TR_ADDRESS_MODE_MIRROR, CU_TR_ADDRESS_MODE_CLAMP,
                                CU_TR_ADDRESS_MODE_BORDER};
-    for (std::size_t i = 0; i < wraps.size() && record_.format != TextureFormat::r32_uint; ++i) {
-        record_.objects.at(i) = add_object(context, CU_TR_FILTER_MODE_LINEAR, wraps.at(i));
+    for (std::size_t i = 0; i < wraps.size() && !reads_integers(format); ++i) {
+        record_.objects.at(i) = add_object(context, format, CU_TR_FILTER_MODE_LINEAR, wraps.at(i));
     }
-    record_.objects.back() = add_object(context, CU_TR_FILTER_MODE_POINT, CU_TR_ADDRESS_MODE_CLAMP);
+    record_.objects.back() = add_object(context, format, CU_TR_FILTER_MODE_POINT, CU_TR_ADDRESS_MODE_CLAMP);
 }
 
-CUtexObject Image::add_object(CUcontext context, CUfilter_mode filter, CUaddress_mode wrap) {
+CUtexObject Image::add_object(CUcontext context, const FormatInfo& format, CUfilter_mode filter, CUaddress_mode wrap) {
     CUDA_RESOURCE_DESC resource{.resType = CU_RESOURCE_TYPE_ARRAY};
     resource.res.array.hArray = levels_[0];
     if (levels_.size() > 1) {
         resource.resType = CU_RESOURCE_TYPE_MIPMAPPED_ARRAY;
         resource.res.mipmap.hMipmappedArray = static_cast<CUmipmappedArray>(native_.cuda_mipmapped_array);
     }
-    const unsigned reading = record_.format == TextureFormat::rgba8_srgb ? CU_TRSF_SRGB
-                             : record_.format == TextureFormat::r32_uint ? CU_TRSF_READ_AS_INTEGER
-                                                                         : 0;
+    const unsigned reading = format.type == ChannelType::srgb ? CU_TRSF_SRGB
+                             : reads_integers(format)         ? CU_TRSF_READ_AS_INTEGER
+                                                              : 0;
     const CUDA_TEXTURE_DESC sampling{.addressMode = {wrap, wrap, wrap},
                                      .filterMode = filter,
                                      .flags = CU_TRSF_NORMALIZED_COORDINATES | reading,

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "backend/cuda/sharing.hpp"
+#include "support/texture_format.hpp"
 
 #include <array>
 #include <vector>
@@ -26,11 +27,11 @@ private:
     struct Record {
         std::array<CUtexObject, 5> objects{};
         Extent size;
-        TextureFormat format{};
+        std::uint32_t format = 0;
         std::array<CUsurfObject, 16> surfaces{};
     };
 
-    CUtexObject add_object(CUcontext context, CUfilter_mode filter, CUaddress_mode wrap);
+    CUtexObject add_object(CUcontext context, const FormatInfo& format, CUfilter_mode filter, CUaddress_mode wrap);
 
     ExternalMemory imported_;
     Unique<CUmipmappedArray, &Api::cuMipmappedArrayDestroy> array_;

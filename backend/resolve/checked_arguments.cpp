@@ -1,8 +1,10 @@
 #include "backend/resolve/checked_arguments.hpp"
 
+#include "commands/dispatch_data.hpp"
 #include "support/basics.hpp"
 
 #include <algorithm>
+#include <cstring>
 
 namespace ingot {
 namespace {
@@ -36,6 +38,7 @@ void CheckedArguments::check(const PipelineRecord& pipeline, const ArgumentsView
         refuse_count(*pipeline.reflection, true, arguments.words.size());
     }
     bound_.clear();
+    handled_.clear();
     const command::Binding* binding = arguments.bindings.data();
     words_ = arguments.words;
     for (const BindingRule& rule : pipeline.bindings) {
@@ -45,12 +48,12 @@ void CheckedArguments::check(const PipelineRecord& pipeline, const ArgumentsView
     if (!pipeline.arguments.images.empty()) {
         check_filters(pipeline);
     }
-    handled_.clear();
     for (const BindingRule& rule : pipeline.handles) {
-        const BindlessIndex index{words_[rule.word]};
-        handled_.push_back(
-            index ? explained([&] { return check_binding(rule, index, {}).resource; }, [&] { return name_of(rule); })
-                  : nullptr);
+        if (const BindlessIndex index{words_[rule.word]}) {
+            handled_.push_back(
+                {explained([&] { return check_binding(rule, index, {}).resource; }, [&] { return name_of(rule); }),
+                 &rule});
+        }
     }
     if (pipeline.has_broadcasts) {
         check_broadcasts(pipeline);
@@ -61,7 +64,7 @@ CheckedArguments::Bound CheckedArguments::check_binding(const BindingRule& rule,
                                                         std::span<const std::byte> bytes) {
     if ((rule.dimensions != 0 || rule.parameter->kind == ParameterKind::sampler) &&
         !std::holds_alternative<Unbound>(binding)) {
-        return check_image(rule, binding);
+        return rule.parameter->table_length != 0 ? check_table(rule, binding, bytes) : check_image(rule, binding);
     }
     const auto checked = [&](const BufferRecord& buffer) {
         rule.check(buffer);
@@ -118,14 +121,7 @@ CheckedArguments::Bound CheckedArguments::check_image(const BindingRule& rule, c
         if (sampler == nullptr) {
             fail(ErrorCode::type_mismatch, "it takes a sampler");
         }
-        const auto is_past = [](auto value, auto last) {
-            return static_cast<unsigned>(value) > static_cast<unsigned>(last);
-        };
-        if (is_past(sampler->filter, Filter::linear) || is_past(sampler->mip_filter, Filter::linear) ||
-            is_past(sampler->border, BorderColor::opaque_white) ||
-            std::ranges::any_of(sampler->wrap, [&](Wrap wrap) { return is_past(wrap, Wrap::border); })) {
-            fail(ErrorCode::invalid_argument, "the sampler has a member that is none of its type's values");
-        }
+        check_sampler(*sampler);
         return {.sampler = sampler};
     }
     const auto* handle = std::get_if<TextureHandle>(&binding);
@@ -138,6 +134,33 @@ CheckedArguments::Bound CheckedArguments::check_image(const BindingRule& rule, c
     return {.resource = &texture, .span = whole_span(texture), .texture = &texture};
 }
 
+CheckedArguments::Bound CheckedArguments::check_table(const BindingRule& rule, const command::Binding& binding,
+                                                      std::span<const std::byte> bytes) {
+    const auto* handle = std::get_if<BufferHandle>(&binding);
+    if (handle != nullptr && rule.dimensions != 0) {
+        static const DataType index{.name = "a bindless index"};
+        const BufferRecord& buffer = resolution_.buffer(*handle);
+        BindingRule{.parameter = rule.parameter, .type = &index, .stride = 4, .alignment = 4}.check(buffer);
+        return {&buffer, whole_span(buffer)};
+    }
+    const auto* elements = std::get_if<Slice>(&binding);
+    if (elements == nullptr || elements->count % 4 != 0) {
+        fail(ErrorCode::type_mismatch, "it is a table, so bind each element by its name, as in \"{}\"{}",
+             element_name(*rule.parameter, 0), rule.dimensions != 0 ? ", or bind a buffer of bindless indices" : "");
+    }
+    const std::span<const std::byte> words = elements->of(bytes);
+    for (std::size_t i = 0; rule.dimensions != 0 && i < words.size() / 4; ++i) {
+        BindlessIndex index;
+        std::memcpy(&index.bits, &words[4 * i], sizeof index.bits);
+        if (index) {
+            handled_.push_back({explained([&] { return check_image(rule, index).resource; },
+                                          [&] { return fmt::format("element {}", i); }),
+                                &rule});
+        }
+    }
+    return {.value = words};
+}
+
 void CheckedArguments::check_filters(const PipelineRecord& pipeline) const {
     const bool filters = std::ranges::any_of(bound_, [](const Bound& bound) {
         return bound.sampler != nullptr &&
@@ -146,7 +169,7 @@ void CheckedArguments::check_filters(const PipelineRecord& pipeline) const {
     for (std::size_t i = 0; filters && i < bound_.size(); ++i) {
         const BindingRule& rule = pipeline.bindings[i];
         const TextureRecord* texture = bound_[i].texture;
-        if (texture != nullptr && rule.takes_floats && !rule.writes &&
+        if (texture != nullptr && rule.texel_type == ChannelType::real && !rule.writes &&
             !resolution_.device().adapter.formats.at(texture->texels().desc.format).linear_filter) {
             fail(ErrorCode::unsupported, "{}: a linear sampler is bound, but {} cannot filter {} ({})", name_of(rule),
                  resolution_.device().adapter.name, texture->describe(), to_string(texture->texels().desc.format));
@@ -174,8 +197,8 @@ void CheckedArguments::check_broadcasts(const PipelineRecord& pipeline) const {
         for (std::size_t j = 0; j < bound_.size(); ++j) {
             check_apart(bound_[j].resource, pipeline.bindings[j]);
         }
-        for (std::size_t j = 0; j < handled_.size(); ++j) {
-            check_apart(handled_[j], pipeline.handles[j]);
+        for (const auto& [resource, rule] : handled_) {
+            check_apart(resource, *rule);
         }
     }
 }

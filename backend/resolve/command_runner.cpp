@@ -78,12 +78,17 @@ TimelineValue CommandRunner::submit(ContextHandle context, const CommandList& co
 void CommandRunner::write_buffer(const HostWrite& write) { write.data.size() <= mib ? run(write) : host_.write(write); }
 
 void CommandRunner::write_texture(const command::TextureWrite& write, std::span<const std::byte> data) {
-    const TexelBox box = box_of(resources_.get(resources_.read(), write.texture), write.region);
+    const auto [box, block] = [&] {
+        const ReadLock lock = resources_.read();
+        const TextureRecord& texture = resources_.get(lock, write.texture);
+        return std::pair(box_of(texture, write.region), block_length(texture.texels().desc.format));
+    }();
     const TexelLayout layout = layout_of_data(box, write.layout, data.size());
     // In pieces, so that neither a lock nor staging memory is held for all of a large one.
-    box.for_each_band(4 * mib, [&](TexelPosition at, Extent size) {
+    box.for_each_band(4 * mib, [&, whole = box.true_size, step = block](TexelPosition at, Extent size) {
+        size = {whole.width, std::min(size.height * step, whole.height - (at.y * step)), size.depth};
         command::TextureWrite part{write.texture, {}, {write.region.origin, size}, layout};
-        part.region.origin.y += at.y;
+        part.region.origin.y += at.y * step;
         part.region.origin.z += at.z;
         part.layout.offset += (at.z * layout.slice_pitch) + (at.y * layout.row_pitch);
         run(part, data);
@@ -94,7 +99,7 @@ TextureData describe_region(const Resources& resources, TextureHandle handle, co
     const ReadLock lock = resources.read();
     const TextureRecord& texture = resources.get(lock, handle);
     const TexelBox box = box_of(texture, region);
-    return {texture.texels().desc.format, box.size, box.row_bytes(), box.row_bytes() * box.size.height};
+    return {texture.texels().desc.format, box.true_size, box.row_bytes(), box.row_bytes() * box.size.height};
 }
 
 TextureData CommandRunner::read_texture(TextureHandle handle, const TextureRegion& region) {

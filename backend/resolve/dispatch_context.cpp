@@ -15,8 +15,13 @@ void DispatchResolver::note_given() {
             reported_.push_back({bound.span.address(), parameter, bound.span.size});
         }
     }
-    for (std::size_t i = 0; const ResourceRecord* resource : arguments_.handled()) {
-        reported_.push_back({resource != nullptr ? resource->index.bits : 0, pipeline_->handles[i++].parameter});
+    for (const BindingRule& rule : pipeline_->handles) {
+        reported_.push_back({arguments_.words()[rule.word], rule.parameter});
+    }
+    for (const auto& [resource, rule] : arguments_.handled()) {
+        if (rule->parameter->table_length != 0) {
+            reported_.push_back({resource->index.bits, rule->parameter});
+        }
     }
 }
 

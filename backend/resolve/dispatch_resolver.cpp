@@ -34,6 +34,7 @@ void DispatchResolver::begin(PipelineHandle pipeline, const DispatchOptions& opt
     check_declarations(options);
     handle_ = pipeline;
     pipeline_ = &resolution_.pipeline(pipeline);
+    reaches_further_ = pipeline_->reflection->reaches_further;
     label_ = options.label;
     context_links_.clear();
     reported_.clear();
@@ -62,13 +63,18 @@ void DispatchResolver::access_parameters(bool heed_stated) {
     const std::span handled = arguments_.handled();
     if (!stated_.empty() || !sets_.empty()) {
         std::ranges::transform(bound, std::back_inserter(given_), &Bound::resource);
-        given_.insert(given_.end(), handled.begin(), handled.end());
+        std::ranges::transform(handled, std::back_inserter(given_), &CheckedArguments::Handled::resource);
+    }
+    // The host cannot see which textures a buffer of indices leads to.
+    const auto is_indices = [&](std::size_t i) { return bound[i].is_buffer() && pipeline.bindings[i].dimensions != 0; };
+    for (std::size_t i = 0; i < bound.size(); ++i) {
+        reaches_further_ = reaches_further_ || (is_indices(i) && pipeline.bindings[i].parameter->used);
     }
     const auto writes = [&](const ResourceRecord* resource, const BindingRule& rule) {
         std::optional<bool> stated;
         for (Stated& use : heed_stated ? std::span(stated_) : std::span<Stated>()) {
             if (use.resource == resource) {
-                use.is_covered = !pipeline.reflection->reaches_further;
+                use.is_covered = !reaches_further_;
                 stated = stated.value_or(false) || use.writes;
             }
         }
@@ -77,15 +83,13 @@ void DispatchResolver::access_parameters(bool heed_stated) {
     for (std::size_t i = 0; i < bound.size(); ++i) {
         if (const BindingRule& rule = pipeline.bindings[i]; bound[i].resource != nullptr && rule.parameter->used) {
             const BufferSpan& span = bound[i].span;
-            const bool is_one_level = rule.dimensions != 0 && rule.writes;
+            const bool is_one_level = bound[i].texture != nullptr && rule.writes;
             const std::uint64_t size = is_one_level ? 1 : rule.least_size != 0 ? rule.least_size : span.size;
-            work_.access(span.storage, span.address(), size, writes(bound[i].resource, rule));
+            work_.access(span.storage, span.address(), size, writes(bound[i].resource, rule) && !is_indices(i));
         }
     }
-    for (std::size_t i = 0; i < handled.size(); ++i) {
-        if (handled[i] != nullptr) {
-            access_whole(*handled[i], writes(handled[i], pipeline.handles[i]));
-        }
+    for (const auto& [resource, rule] : handled) {
+        access_whole(*resource, writes(resource, *rule));
     }
 }
 
@@ -131,6 +135,7 @@ void DispatchResolver::encode(Work::Bytes root) {
             const Work::Bytes block = work_.add_block(bound.value.size());
             copy_bytes(bound.value, work_.data(block));
             work_.link(at(slot.place), block);
+            words[1] = slot.size_unit != 0 ? bound.value.size() / slot.size_unit : 0;
         }
         std::byte* destination = work_.data(at(slot.place));
         std::memcpy(destination, words.data(), 8);
@@ -140,9 +145,17 @@ void DispatchResolver::encode(Work::Bytes root) {
     }
     for (const ArgumentLayout::Image& image : layout.images) {
         const Bound& bound = bound_to(image.parameter);
-        const std::uint64_t word = bound.texture != nullptr
-                                       ? bound.texture->argument
-                                       : driver::pack(bound.sampler != nullptr ? *bound.sampler : Sampler{});
+        Sampler sampler = bound.sampler != nullptr ? *bound.sampler : Sampler{};
+        const auto read =
+            std::ranges::find(layout.sampler_words, image.parameter, &ArgumentLayout::SamplerWord::parameter);
+        if (read != layout.sampler_words.end()) {
+            const auto members = static_cast<std::uint32_t>(driver::pack(sampler));
+            std::memcpy(work_.data(at(read->place)), &members, sizeof members);
+            if (read->compares) {
+                sampler.filter = sampler.mip_filter = Filter::nearest;
+            }
+        }
+        const std::uint64_t word = bound.texture != nullptr ? bound.texture->argument : driver::pack(sampler);
         std::memcpy(work_.data(at(image.place)), &word, sizeof word);
     }
     const std::span words = arguments_.words();
@@ -161,7 +174,7 @@ void DispatchResolver::encode(Work::Bytes root) {
 
 driver::Kernel DispatchResolver::finish(Work::Bytes arguments) {
     const bool declares = access_declarations();
-    if (pipeline_->reflection->reaches_further && !declares) {
+    if (reaches_further_ && !declares) {
         work_.access({MemoryRegion::everything(), nullptr, true});
     }
     if (pipeline_->takes_context) {

@@ -59,6 +59,8 @@ private:
 
     PipelineHandle handle_;
     const PipelineRecord* pipeline_ = nullptr;
+    /// Whether the shader can reach memory that its arguments do not name.
+    bool reaches_further_ = false;
     std::string_view label_;
     std::pmr::vector<std::pair<const SetRecord*, bool>> sets_{resolution_.arena()};
     std::pmr::vector<Stated> stated_{resolution_.arena()};

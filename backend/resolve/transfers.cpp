@@ -16,10 +16,15 @@ bool overlap(const TexelBox& a, const TexelBox& b) {
            meet(a.origin.y, b.origin.y, a.size.height) && meet(a.origin.z, b.origin.z, a.size.depth);
 }
 
+bool differ_at_most_in_srgb(TextureFormat a, TextureFormat b) {
+    const auto channels = [](TextureFormat format) { return to_string(format).substr(0, to_string(format).find('_')); };
+    return a == b || (channels(a) == channels(b) && std::max(info_of(a).type, info_of(b).type) == ChannelType::srgb);
+}
+
 void copy_region(const TextureRecord& source, const TextureRegion& region, const TextureRecord& destination,
                  TexelPosition to, Work& work) {
     const TexelBox from = box_of(source, region);
-    const TexelBox into = box_of(destination, {to, from.size});
+    const TexelBox into = box_of(destination, {to, from.true_size});
     if (overlap(from, into)) {
         fail(ErrorCode::invalid_argument, "the two regions of {} overlap", source.describe());
     }
@@ -70,13 +75,14 @@ void resolve(const command::TextureWrite& write, std::span<const std::byte> data
 void resolve(const command::TextureCopy& copy, Resolution& into) {
     const TextureRecord& source = into.texture(copy.source);
     const TextureRecord& destination = into.texture(copy.destination);
-    const auto stored_as = [](TextureFormat format) {
-        return format == TextureFormat::rgba8_srgb ? TextureFormat::rgba8_unorm : format;
-    };
     if (const TextureFormat from = source.texels().desc.format, to = destination.texels().desc.format;
-        stored_as(from) != stored_as(to)) {
+        !differ_at_most_in_srgb(from, to)) {
         fail(ErrorCode::type_mismatch, "{} is {} and {} is {}; a copy does not convert", source.describe(),
              to_string(from), destination.describe(), to_string(to));
+    }
+    if ((source.texels().desc.dimensions == 1) != (destination.texels().desc.dimensions == 1)) {
+        fail(ErrorCode::type_mismatch, "only one of {} and {} is 1D; copy through a buffer", source.describe(),
+             destination.describe());
     }
     if (copy.region) {
         copy_region(source, *copy.region, destination, copy.to, into.work);

@@ -7,19 +7,33 @@
 namespace ingot {
 namespace {
 
-BindingRule rule_for(const Reflection& reflection, const Parameter& parameter, TypeId id, Access access,
-                     std::uint32_t dimensions) {
+ChannelType texel_type_of(ScalarType scalar) {
+    switch (scalar) {
+        case ScalarType::f16:
+        case ScalarType::f32: return ChannelType::real;
+        case ScalarType::i8:
+        case ScalarType::i16:
+        case ScalarType::i32: return ChannelType::sint;
+        default: return ChannelType::uint;
+    }
+}
+
+/// `target` is the parameter itself, or a handle in it.
+template <class Target>
+BindingRule rule_for(const Reflection& reflection, const Parameter& parameter, TypeId id, const Target& target) {
     const DataType& type = reflection.types[id];
     const bool is_array = parameter.kind == ParameterKind::buffer || parameter.kind == ParameterKind::value;
-    const ScalarType scalar = (type.kind == TypeKind::sequence ? reflection.types[type.element] : type).scalar;
-    return {.parameter = &parameter,
-            .type = &type,
-            .stride = is_array ? type.stride : 0,
-            .alignment = reflection.view_alignment(id),
-            .least_size = parameter.kind == ParameterKind::broadcast ? type.size : 0,
-            .writes = access != Access::read,
-            .dimensions = dimensions,
-            .takes_floats = scalar == ScalarType::f32 || scalar == ScalarType::f16};
+    return {
+        .parameter = &parameter,
+        .type = &type,
+        .stride = is_array ? type.stride : 0,
+        .alignment = reflection.view_alignment(id),
+        .least_size = parameter.kind == ParameterKind::broadcast ? type.size : 0,
+        .writes = target.access != Access::read,
+        .dimensions = target.dimensions,
+        .layered = target.layered,
+        .cube = target.cube,
+        .texel_type = texel_type_of((type.kind == TypeKind::sequence ? reflection.types[type.element] : type).scalar)};
 }
 
 }  // namespace
@@ -52,13 +66,20 @@ void BindingRule::refuse(const BufferRecord& buffer) const {
 
 void BindingRule::check(const TextureRecord& texture, const AdapterInfo& adapter) const {
     const TextureDesc& desc = texture.texels().desc;
-    if (desc.dimensions != dimensions) {
-        fail(ErrorCode::type_mismatch, "it takes a {}D texture, but {} is {}D", dimensions, texture.describe(),
-             desc.dimensions);
+    // Vulkan's heap has only one sampled view of each texture.
+    const bool takes_faces = desc.cube && layered && !cube && (writes || !takes_index());
+    if (desc.dimensions != dimensions || (!takes_faces && (desc.layered != layered || desc.cube != cube))) {
+        fail(ErrorCode::type_mismatch, "it takes a {} texture, but {} is {}", describe_shape(dimensions, layered, cube),
+             texture.describe(), describe_shape(desc));
     }
-    if (takes_floats == (desc.format == TextureFormat::r32_uint)) {
+    const FormatInfo& format = info_of(desc.format);
+    if (texel_type != (format.is_integer() ? format.type : ChannelType::real)) {
         fail(ErrorCode::type_mismatch, "it takes texels of {}, but {} is {}", type->name, texture.describe(),
-             to_string(desc.format));
+             format.name);
+    }
+    if (parameter->has_atomics && (format.channels != 1 || format.bytes != 4)) {
+        fail(ErrorCode::type_mismatch, "its atomics need one channel of 32 bits, but {} is {}", texture.describe(),
+             format.name);
     }
     if (writes && !texture.texels().image->is_storage()) {
         fail(ErrorCode::unsupported, "it can write, but {} ({}) cannot be a storage image on {}", texture.describe(),
@@ -83,8 +104,7 @@ PipelineRecord::PipelineRecord(CompiledShader shader, std::shared_ptr<PipelineSo
       print_formats(shader.print_formats.begin(), shader.print_formats.end()) {
     for (const Parameter& parameter : reflection->parameters) {
         if (parameter.kind != ParameterKind::value) {
-            bindings.push_back(
-                rule_for(*reflection, parameter, parameter.type, parameter.access, parameter.dimensions));
+            bindings.push_back(rule_for(*reflection, parameter, parameter.type, parameter));
             continue;
         }
         if (const DataType& type = reflection->types[parameter.type];
@@ -97,7 +117,7 @@ PipelineRecord::PipelineRecord(CompiledShader shader, std::shared_ptr<PipelineSo
         }
         reflection->for_each_leaf(parameter.type, [&](const DataType& leaf, std::uint32_t offset) {
             if (leaf.kind == TypeKind::handle) {
-                handles.push_back(rule_for(*reflection, parameter, leaf.element, leaf.access, leaf.dimensions));
+                handles.push_back(rule_for(*reflection, parameter, leaf.element, leaf));
                 handles.back().word = parameter.index + (offset / 4);
             }
         });

@@ -2,6 +2,7 @@
 
 #include "backend/resources/pipeline_variants.hpp"
 #include "backend/resources/records.hpp"
+#include "support/texture_format.hpp"
 
 #include <ingot/driver.hpp>
 
@@ -24,8 +25,14 @@ struct BindingRule {
     std::uint32_t word = 0;
     /// Zero unless it takes a texture.
     std::uint32_t dimensions = 0;
-    bool takes_floats = false;
+    bool layered = false;
+    bool cube = false;
+    /// Of the shader's texels: `real`, `uint` or `sint`.
+    ChannelType texel_type = ChannelType::real;
     bool loads = false;
+
+    /// Whether the shader looks the texture up by its bindless index.
+    bool takes_index() const { return parameter->kind == ParameterKind::value || parameter->table_length != 0; }
 
     void check(const BufferRecord& buffer) const {
         const BufferKind kind = buffer.storage->kind;

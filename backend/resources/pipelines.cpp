@@ -14,6 +14,7 @@ std::vector<std::string> interface_of(const Reflection& reflection) {
     for (const Parameter& parameter : reflection.parameters) {
         std::string& line =
             lines.emplace_back(fmt::format("parameter \"{}\"\n{}", parameter.name, static_cast<int>(parameter.kind)));
+        line += parameter.table_length != 0 ? " table" : "";
         const auto add_type = [&](const auto& self, TypeId id) -> void {
             const DataType& type = reflection.types[id];
             line += fmt::format(" {} {}", type.name, type.size);

@@ -12,6 +12,10 @@ namespace {
 
 /// Notes the access too.
 driver::ImagePlace place_of(const TexelBox& box, bool writes, Work& work) {
+    if (const Texels& texels = *box.storage->texels; !texels.image->can_be_copied()) {
+        fail(ErrorCode::unsupported, "texture \"{}\" is an engine's depth image, which only shaders can read",
+             texels.desc.name);
+    }
     work.access(box.storage, box.storage->address() + box.origin.mip, 1, writes);
     return {box.storage->texels->image.get(), box.origin};
 }
@@ -54,11 +58,23 @@ TexelBox box_of(const TextureRecord& texture, const TextureRegion& region) {
         }
         return std::min(length, limit - start);
     };
+    const Extent size{along('x', x, region.size.width, whole.width), along('y', y, region.size.height, whole.height),
+                      along('z', z, region.size.depth, whole.depth)};
+    const TextureFormat format = texture.texels().desc.format;
+    const std::uint32_t block = block_length(format);
+    const auto cuts_block = [&](std::uint32_t start, std::uint32_t length, std::uint32_t limit) {
+        return start % block != 0 || (length % block != 0 && start + length != limit);
+    };
+    if (cuts_block(x, size.width, whole.width) || cuts_block(y, size.height, whole.height)) {
+        fail(ErrorCode::misaligned,
+             "{} texels at ({}, {}) are not whole blocks of {}, which is {} and has blocks of 4 x 4",
+             describe_extent(size), x, y, texture.describe(), to_string(format));
+    }
     return {texture.storage.get(),
-            {texture.levels().first + mip, x, y, z},
-            {along('x', x, region.size.width, whole.width), along('y', y, region.size.height, whole.height),
-             along('z', z, region.size.depth, whole.depth)},
-            texel_bytes(texture.texels().desc.format)};
+            {texture.levels().first + mip, x / block, y / block, z},
+            {divide_up(size.width, block), divide_up(size.height, block), size.depth},
+            texel_bytes(format),
+            size};
 }
 
 TexelLayout complete_layout(const TexelBox& box, TexelLayout layout, std::uint64_t available, std::string_view where) {
@@ -99,8 +115,9 @@ TexelLayout layout_of_data(const TexelBox& box, const TexelLayout& layout, std::
     return complete_layout(box, layout, size, "the data");
 }
 
-void fill_texels(const TexelBox& box, const Color& color, Work& work) {
-    std::array<std::byte, 16> pattern = encode_texel(box.storage->texels->desc.format, color);
+void fill_texels(const TexelBox& box, const std::optional<Color>& color, Work& work) {
+    std::array<std::byte, 16> pattern =
+        color ? encode_texel(box.storage->texels->desc.format, *color) : std::array<std::byte, 16>{};
     for (std::size_t i = box.texel_bytes; i < pattern.size(); ++i) {
         pattern.at(i) = pattern.at(i - box.texel_bytes);
     }

@@ -8,12 +8,14 @@
 
 namespace ingot {
 
-/// A checked region. Its level counts from the texture's first, not the view's.
+/// A checked region. Its level counts from the texture's first, not the view's. For a compressed format, each block
+/// counts as one texel in all but `true_size`.
 struct TexelBox {
     Storage* storage = nullptr;
     TexelPosition origin;
     Extent size;
     std::uint32_t texel_bytes = 0;
+    Extent true_size{};
 
     std::uint64_t row_bytes() const { return std::uint64_t{size.width} * texel_bytes; }
     std::uint64_t bytes() const { return row_bytes() * size.height * size.depth; }
@@ -33,7 +35,8 @@ TexelLayout complete_layout(const TexelBox& box, TexelLayout layout, std::uint64
 /// The same for host data. With no layout there must be no more than the texels either, which would be of another type.
 TexelLayout layout_of_data(const TexelBox& box, const TexelLayout& layout, std::uint64_t size);
 
-void fill_texels(const TexelBox& box, const Color& color, Work& work);
+/// With no colour, it writes zero bytes.
+void fill_texels(const TexelBox& box, const std::optional<Color>& color, Work& work);
 /// Between the box and memory that has its texels as `layout` says, from `start` on. The box is not empty.
 void copy_texels(const TexelBox& box, OwnedLocation start, const TexelLayout& layout, bool to_texture, Work& work);
 void copy_texels(const TexelBox& source, const TexelBox& destination, Work& work);

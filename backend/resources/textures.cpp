@@ -3,34 +3,56 @@
 #include "backend/resources/shared_memory.hpp"
 #include "backend/resources/texel_box.hpp"
 #include "support/basics.hpp"
+#include "support/texture_format.hpp"
 
 #include <bit>
 
 namespace ingot {
 namespace {
 
-/// Also counts out the levels.
-void check_texture_desc(const AdapterInfo& adapter, TextureDesc& desc) {
+void check_shape(const TextureDesc& desc) {
     const auto [width, height, depth] = desc.size;
-    if (desc.dimensions != 2 && desc.dimensions != 3) {
-        fail(ErrorCode::invalid_argument, "it has {} dimensions; a texture has 2 or 3", desc.dimensions);
+    if (desc.dimensions < 1 || desc.dimensions > 3) {
+        fail(ErrorCode::invalid_argument, "it has {} dimensions; a texture has 1, 2 or 3", desc.dimensions);
     }
-    if (width == 0 || height == 0 || depth == 0 || (desc.dimensions == 2 && depth != 1)) {
-        fail(ErrorCode::invalid_argument, "{} x {} x {} is no size for a texture of {} dimensions", width, height,
-             depth, desc.dimensions);
+    if ((desc.cube && desc.dimensions != 2) || (desc.layered && desc.dimensions == 3)) {
+        fail(ErrorCode::invalid_argument, "a {}D texture cannot be {}", desc.dimensions,
+             desc.cube ? "a cube" : "layered");
     }
+    const std::uint32_t faces = desc.cube ? 6 : 1;
+    const bool depth_suits = desc.dimensions == 3 || (desc.layered ? depth % faces == 0 : depth == faces);
+    if (width == 0 || height == 0 || depth == 0 || !depth_suits || (desc.dimensions == 1 && height != 1) ||
+        (desc.cube && width != height)) {
+        fail(ErrorCode::invalid_argument, "{} is no size for a {} texture{}", describe_extent(desc.size),
+             describe_shape(desc), desc.cube ? ", whose layers are square and come in sixes" : "");
+    }
+}
+
+/// Also counts out the levels.
+void check_texture_desc(const AdapterInfo& adapter, TextureDesc& desc, bool is_shared) {
+    check_shape(desc);
+    const auto [width, height, depth] = desc.size;
     const auto support = adapter.formats.find(desc.format);
-    if (support == adapter.formats.end() ||
+    const Packing packing = info_of(desc.format).packing;
+    if (support == adapter.formats.end() || (packing == Packing::blocks && desc.dimensions == 1) ||
         (desc.render_target && (!support->second.render_target || desc.dimensions == 3))) {
-        fail(ErrorCode::unsupported, "{} has no {}D {} of {}", adapter.name, desc.dimensions,
+        fail(ErrorCode::unsupported, "{} has no {} {} of {}", adapter.name, describe_shape(desc),
              desc.render_target ? "render targets" : "textures", to_string(desc.format));
     }
-    const std::uint32_t longest = std::max({width, height, depth});
-    if (const std::uint32_t most =
-            desc.dimensions == 2 ? adapter.limits.max_texture_size_2d : adapter.limits.max_texture_size_3d;
+    if (is_shared && (desc.dimensions == 1 || packing == Packing::depth)) {
+        fail(ErrorCode::unsupported, "the backends store {} textures differently, so those cannot be shared; use {}",
+             desc.dimensions == 1 ? "1D" : "depth", desc.dimensions == 1 ? "a 2D texture of one row" : "r32_float");
+    }
+    const std::uint32_t longest = std::max({width, height, desc.dimensions == 3 ? depth : 1});
+    const Limits& limits = adapter.limits;
+    if (const std::uint32_t most = desc.dimensions == 3 ? limits.max_texture_size_3d : limits.max_texture_size_2d;
         longest > most) {
         fail(ErrorCode::limit_exceeded, "{} x {} x {} is past the device's limit (max_texture_size_{}d) of {}", width,
-             height, depth, desc.dimensions, most);
+             height, depth, std::max(desc.dimensions, 2U), most);
+    }
+    if ((desc.layered || desc.cube) && depth > limits.max_texture_layers) {
+        fail(ErrorCode::limit_exceeded, "{} layers are past the device's limit (max_texture_layers) of {}", depth,
+             limits.max_texture_layers);
     }
     const auto levels = static_cast<std::uint32_t>(std::bit_width(longest));
     desc.mip_levels = desc.mip_levels == remaining ? levels : desc.mip_levels;
@@ -54,7 +76,7 @@ void start_image(const TextureRecord& texture, bool zero, Work& work) {
     work.add(driver::ImageStart{storage.texels->image.get()});
     work.write({storage.allocation->location()}, storage.texels->image->record());
     for (std::uint32_t mip = 0; zero && mip < texture.size(); ++mip) {
-        fill_texels(box_of(texture, {{mip}}), {}, work);
+        fill_texels(box_of(texture, {{mip}}), std::nullopt, work);
     }
     work.held.insert(work.held.end(), {storage.allocation->memory(), storage.texels});
     if (storage.is_shared) {
@@ -83,7 +105,7 @@ TextureHandle Textures::create(driver::ImageDesc desc, const Held& owner) {
     storage.texels = std::make_shared<Texels>();
     const std::string name = texture.describe();
     const auto describe = [&]() -> const std::string& { return name; };
-    explained([&] { check_texture_desc(adapter, desc.texture); }, describe);
+    explained([&] { check_texture_desc(adapter, desc.texture, is_shared); }, describe);
     if (is_shared) {
         check_can_share(adapter, texture);
     }

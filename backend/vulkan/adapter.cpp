@@ -150,9 +150,11 @@ void describe_properties(const InstanceApi& api, Adapter& adapter, std::uint32_t
                    .max_groupshared_bytes = limits.maxComputeSharedMemorySize,
                    .wave_size = v11.subgroupSize,
                    .max_buffer_bytes = largest / 65536 * 65536,
-                   .max_texture_size_2d = std::min(limits.maxImageDimension2D, 32768U),
+                   .max_texture_size_2d = std::min(
+                       {limits.maxImageDimension1D, limits.maxImageDimension2D, limits.maxImageDimensionCube, 32768U}),
                    .max_texture_size_3d = std::min(limits.maxImageDimension3D, 32768U),
-                   .max_texture_handles = info.capabilities.texture_handles ? heap : 0};
+                   .max_texture_handles = info.capabilities.texture_handles ? heap : 0,
+                   .max_texture_layers = limits.maxImageArrayLayers};
     info.formats = supported_formats(api, adapter.physical, features.core.features, version);
 }
 

@@ -5,13 +5,20 @@
 namespace ingot::vulkan {
 namespace {
 
-constexpr std::array heap_types{VK_DESCRIPTOR_TYPE_SAMPLED_IMAGE, VK_DESCRIPTOR_TYPE_STORAGE_IMAGE};
+constexpr std::array heap_types{VK_DESCRIPTOR_TYPE_SAMPLED_IMAGE, VK_DESCRIPTOR_TYPE_STORAGE_IMAGE,
+                                VK_DESCRIPTOR_TYPE_SAMPLER};
+
+/// A sampler's place in the heap has a bit for each of its two filters, and then its wraps and its border as they are
+/// packed.
+constexpr std::uint32_t heap_samplers = 1U << 10;
 
 Unique<VkDescriptorSetLayout> create_layout(const DeviceApi& api, std::span<const VkDescriptorType> types,
-                                            std::uint32_t count, VkDescriptorSetLayoutCreateInfo info) {
+                                            std::uint32_t images, std::uint32_t samplers,
+                                            VkDescriptorSetLayoutCreateInfo info) {
     std::vector<VkDescriptorSetLayoutBinding> bindings;
     for (const VkDescriptorType type : types) {
-        bindings.push_back({static_cast<std::uint32_t>(bindings.size()), type, count, VK_SHADER_STAGE_COMPUTE_BIT});
+        bindings.push_back({static_cast<std::uint32_t>(bindings.size()), type,
+                            type == VK_DESCRIPTOR_TYPE_SAMPLER ? samplers : images, VK_SHADER_STAGE_COMPUTE_BIT});
     }
     info.sType = VK_STRUCTURE_TYPE_DESCRIPTOR_SET_LAYOUT_CREATE_INFO;
     info.bindingCount = static_cast<std::uint32_t>(bindings.size());
@@ -25,7 +32,7 @@ Unique<VkDescriptorPool> create_pool(const DeviceApi& api, std::uint32_t sets, s
     const std::array<VkDescriptorPoolSize, 3> sizes{
         {{heap_types[0], images}, {heap_types[1], images}, {VK_DESCRIPTOR_TYPE_SAMPLER, samplers}}};
     const VkDescriptorPoolCreateInfo info{
-        VK_STRUCTURE_TYPE_DESCRIPTOR_POOL_CREATE_INFO, nullptr, flags, sets, samplers != 0 ? 3U : 2U, sizes.data()};
+        VK_STRUCTURE_TYPE_DESCRIPTOR_POOL_CREATE_INFO, nullptr, flags, sets, sizes.size(), sizes.data()};
     return create(api.device, api.vkCreateDescriptorPool, api.vkDestroyDescriptorPool, info, "vkCreateDescriptorPool");
 }
 
@@ -39,7 +46,7 @@ VkDescriptorSet allocate_set(const DeviceApi& api, VkDescriptorPool pool, VkDesc
 }  // namespace
 
 Unique<VkDescriptorSetLayout> create_set_layout(const DeviceApi& api, std::span<const VkDescriptorType> types) {
-    return create_layout(api, types, 1, {});
+    return create_layout(api, types, 1, 1, {});
 }
 
 VkDescriptorSet DescriptorArena::allocate(VkDescriptorSetLayout layout, std::uint32_t descriptors) {
@@ -67,12 +74,12 @@ VkDescriptorSetLayout TextureHeap::layout() {
         constexpr VkDescriptorBindingFlags each = VK_DESCRIPTOR_BINDING_UPDATE_AFTER_BIND_BIT |
                                                   VK_DESCRIPTOR_BINDING_UPDATE_UNUSED_WHILE_PENDING_BIT |
                                                   VK_DESCRIPTOR_BINDING_PARTIALLY_BOUND_BIT;
-        const std::array both{each, each};
+        const std::array all{each, each, each};
         const VkDescriptorSetLayoutBindingFlagsCreateInfo flags{
-            VK_STRUCTURE_TYPE_DESCRIPTOR_SET_LAYOUT_BINDING_FLAGS_CREATE_INFO, nullptr, both.size(), both.data()};
-        layout_ = create_layout(api_, heap_types, capacity_,
+            VK_STRUCTURE_TYPE_DESCRIPTOR_SET_LAYOUT_BINDING_FLAGS_CREATE_INFO, nullptr, all.size(), all.data()};
+        layout_ = create_layout(api_, heap_types, capacity_, heap_samplers,
                                 {.pNext = &flags, .flags = VK_DESCRIPTOR_SET_LAYOUT_CREATE_UPDATE_AFTER_BIND_POOL_BIT});
-        pool_ = create_pool(api_, 1, capacity_, 0, VK_DESCRIPTOR_POOL_CREATE_UPDATE_AFTER_BIND_BIT);
+        pool_ = create_pool(api_, 1, capacity_, heap_samplers, VK_DESCRIPTOR_POOL_CREATE_UPDATE_AFTER_BIND_BIT);
         set_ = allocate_set(api_, pool_.get(), layout_.get());
     }
     return layout_.get();
@@ -100,17 +107,35 @@ std::uint32_t TextureHeap::add(VkImageView sampled, VkImageView storage) {
     return index;
 }
 
+void TextureHeap::add_samplers(Samplers& samplers) {
+    const std::scoped_lock lock(mutex_);
+    if (has_samplers_) {
+        return;
+    }
+    std::vector<VkDescriptorImageInfo> all(heap_samplers);
+    for (std::uint32_t place = 0; place < heap_samplers; ++place) {
+        all[place].sampler = samplers.get((place & 1) | (place & 2) << 1 | (place & ~3U) << 2);
+    }
+    const VkWriteDescriptorSet write{
+        VK_STRUCTURE_TYPE_WRITE_DESCRIPTOR_SET, nullptr, set_, 2, 0, heap_samplers, heap_types[2], all.data()};
+    api_.vkUpdateDescriptorSets(api_.device, 1, &write, 0, nullptr);
+    has_samplers_ = true;
+}
+
 void TextureHeap::remove(std::uint32_t index) {
     const std::scoped_lock lock(mutex_);
     free_.push_back(index);
 }
 
 VkSampler Samplers::get(std::uint64_t packed) {
+    const auto field = [&](unsigned position) { return packed >> (2 * position) & 3; };
+    // A device has few samplers, so the members that make no difference are left out. Shaders do their own comparing.
+    const bool has_border = (field(2) == 3 || field(3) == 3 || field(4) == 3) && field(5) != 3;
+    packed &= has_border ? 0xfffU : 0x3ffU;
     const std::scoped_lock lock(mutex_);
     Unique<VkSampler>& sampler = samplers_[packed];
     if (!sampler) {
         // The filters and the wrap modes have Vulkan's own numbers.
-        const auto field = [&](unsigned position) { return packed >> (2 * position) & 3; };
         constexpr std::array borders{VK_BORDER_COLOR_FLOAT_TRANSPARENT_BLACK, VK_BORDER_COLOR_FLOAT_OPAQUE_BLACK,
                                      VK_BORDER_COLOR_FLOAT_OPAQUE_WHITE};
         const VkSamplerCreateInfo info{.sType = VK_STRUCTURE_TYPE_SAMPLER_CREATE_INFO,

@@ -30,7 +30,10 @@ private:
     std::uint32_t room_ = 0;
 };
 
-/// The images that handles lead to: set 1 of the pipelines that use any. It is made on first need. Thread-safe.
+class Samplers;
+
+/// The images and samplers that handles and tables lead to: set 1 of the pipelines that use any. It is made on first
+/// need. Thread-safe.
 class TextureHeap {
 public:
     TextureHeap(const DeviceApi& api, std::uint32_t capacity) : api_(api), capacity_(capacity) {}
@@ -41,6 +44,8 @@ public:
     /// `storage` can be null.
     std::uint32_t add(VkImageView sampled, VkImageView storage);
     void remove(std::uint32_t index);
+    /// Puts every possible sampler in the heap, once there is a layout.
+    void add_samplers(Samplers& samplers);
 
 private:
     const DeviceApi& api_;
@@ -51,6 +56,7 @@ private:
     VkDescriptorSet set_ = VK_NULL_HANDLE;
     std::uint32_t next_ = 0;
     std::vector<std::uint32_t> free_;
+    bool has_samplers_ = false;
 };
 
 /// A `VkSampler` for each value that has been used. Thread-safe.

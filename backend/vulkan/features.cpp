@@ -90,9 +90,9 @@ VulkanFeatures query_features(const InstanceApi& api, VkPhysicalDevice physical)
                         .subgroup_size = all.subgroup_size};
     used.atomic_float.pNext = used.atomic_float2.pNext = used.dot_product.pNext = used.clock.pNext = nullptr;
     for (const auto feature :
-         {&Core::shaderInt16, &Core::shaderInt64, &Core::shaderFloat64, &Core::shaderImageGatherExtended,
-          &Core::shaderStorageImageExtendedFormats, &Core::shaderStorageImageReadWithoutFormat,
-          &Core::shaderStorageImageWriteWithoutFormat}) {
+         {&Core::shaderInt16, &Core::shaderInt64, &Core::shaderFloat64, &Core::imageCubeArray,
+          &Core::textureCompressionBC, &Core::shaderStorageImageExtendedFormats,
+          &Core::shaderStorageImageReadWithoutFormat, &Core::shaderStorageImageWriteWithoutFormat}) {
         used.core.features.*feature = all.core.features.*feature;
     }
     for (const auto feature :

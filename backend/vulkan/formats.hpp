@@ -16,6 +16,7 @@ struct FormatNames {
     spv::ImageFormat spirv;
 };
 
+/// A depth format has the colour format of the same bits, because a compute queue cannot copy to a depth image.
 FormatNames names_of(TextureFormat format);
 
 std::map<TextureFormat, FormatSupport> supported_formats(const InstanceApi& api, VkPhysicalDevice physical,

@@ -12,6 +12,8 @@ struct ImageView {
     Unique<VkImageView> sampled;
     /// Of the first level. Null if shaders cannot write the image.
     Unique<VkImageView> storage;
+    /// Of a cube, for shaders that sample its faces as layers.
+    Unique<VkImageView> faces;
     TextureFormat format{};
     std::optional<std::uint32_t> heap_index;
 };
@@ -29,13 +31,17 @@ public:
     Result<std::uint64_t> argument(driver::MipRange levels, std::uint64_t record) override;
     Result<std::uint64_t> slot_entry(driver::MipRange levels, std::uint64_t record) override;
     bool is_storage() const override { return (usage_ & VK_IMAGE_USAGE_STORAGE_BIT) != 0; }
-    NativeTexture native() const override { return {.vulkan_image = image_, .vulkan_usage = usage_}; }
+    bool can_be_copied() const override;
+    NativeTexture native() const override {
+        return {.vulkan_image = image_, .vulkan_usage = usage_, .vulkan_format = format_};
+    }
     Result<SharedMemory> export_memory() const override { return backing_.export_memory(); }
 
     /// Records a `driver::ImageStart`.
     void start(VkCommandBuffer commands) const;
     /// A barrier over all of it that changes nothing yet.
     VkImageMemoryBarrier barrier() const;
+    const TextureDesc& desc() const { return desc_; }
     bool is_imported() const { return is_imported_; }
 
 private:
@@ -46,6 +52,7 @@ private:
 
     Device& device_;
     TextureDesc desc_;
+    VkFormat format_;
     bool is_imported_;
     VkImageUsageFlags usage_ = 0;
     /// The first if it is shareable or imported, and otherwise the second.

@@ -18,6 +18,10 @@ bool is_for_waves(std::uint32_t capability) {
            capability == spv::CapabilityGroupNonUniformPartitionedNV;
 }
 
+bool is_sampler_table(const Parameter& parameter) {
+    return parameter.kind == ParameterKind::sampler && parameter.table_length != 0 && parameter.used;
+}
+
 std::uint64_t image_word(const std::byte* words, std::size_t index) {
     std::uint64_t word = 0;
     std::memcpy(&word, words + (sizeof word * index), sizeof word);
@@ -48,6 +52,7 @@ Pipeline::Pipeline(Device& device, const CompiledShader& shader)
         types_.push_back(parameter.kind == ParameterKind::sampler ? VK_DESCRIPTOR_TYPE_SAMPLER
                          : is_storage                             ? VK_DESCRIPTOR_TYPE_STORAGE_IMAGE
                                                                   : VK_DESCRIPTOR_TYPE_SAMPLED_IMAGE);
+        takes_layers_.push_back(parameter.layered && !parameter.cube);
         needs_format_.push_back(is_storage && (features.shaderStorageImageWriteWithoutFormat == 0 ||
                                                (image.loads && features.shaderStorageImageReadWithoutFormat == 0)));
     }
@@ -58,6 +63,9 @@ Pipeline::Pipeline(Device& device, const CompiledShader& shader)
         choose_subgroups(shader.reflection.group_size);
     }
     create_layout(std::ranges::count(shader.capabilities, spv::CapabilityRuntimeDescriptorArray) != 0);
+    if (std::ranges::any_of(shader.reflection.parameters, is_sampler_table) && heap_ != VK_NULL_HANDLE) {
+        device.heap().add_samplers(device.samplers());
+    }
     if (!needs_formats) {
         pipeline_ = compile(shader.code);
     }
@@ -169,7 +177,10 @@ VkPipeline Pipeline::bind_images(VkCommandBuffer commands, const std::byte* word
             images[i].sampler = device_.samplers().get(word);
         } else {
             const ImageView& view = *reinterpret_cast<const ImageView*>(word);
-            images[i].imageView = (types_[i] == VK_DESCRIPTOR_TYPE_STORAGE_IMAGE ? view.storage : view.sampled).get();
+            images[i].imageView = (types_[i] == VK_DESCRIPTOR_TYPE_STORAGE_IMAGE ? view.storage
+                                   : takes_layers_[i] && view.faces              ? view.faces
+                                                                                 : view.sampled)
+                                      .get();
         }
         writes[i] = {VK_STRUCTURE_TYPE_WRITE_DESCRIPTOR_SET, nullptr, set, i, 0, 1, types_[i], &images[i]};
     }

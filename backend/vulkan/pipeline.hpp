@@ -40,6 +40,7 @@ private:
     VkPipelineShaderStageCreateFlags stage_flags_ = 0;
     /// Of set 0.
     std::vector<VkDescriptorType> types_;
+    std::vector<bool> takes_layers_;
     Unique<VkDescriptorSetLayout> set_layout_;
     Unique<VkPipelineLayout> layout_;
     VkDescriptorSet heap_ = VK_NULL_HANDLE;

@@ -27,6 +27,8 @@ const char* missing_feature(const Adapter& adapter, spv::Capability capability) 
         case spv::CapabilityShader:
         case spv::CapabilityInt64:
         case spv::CapabilityImageQuery:
+        case spv::CapabilitySampled1D:
+        case spv::CapabilityImage1D:
         case spv::CapabilityGroupNonUniform:
         case spv::CapabilityPhysicalStorageBufferAddresses:
         case spv::CapabilityStorageImageExtendedFormats:
@@ -46,7 +48,7 @@ const char* missing_feature(const Adapter& adapter, spv::Capability capability) 
             return INGOT_NEEDS(core, shaderStorageImageReadWithoutFormat);
         case spv::CapabilityStorageImageWriteWithoutFormat:
             return INGOT_NEEDS(core, shaderStorageImageWriteWithoutFormat);
-        case spv::CapabilityImageGatherExtended: return INGOT_NEEDS(core, shaderImageGatherExtended);
+        case spv::CapabilitySampledCubeArray: return INGOT_NEEDS(core, imageCubeArray);
         case spv::CapabilityShaderClockKHR: return INGOT_NEEDS(has.clock, shaderDeviceClock);
         case spv::CapabilityDotProduct:
         case spv::CapabilityDotProductInputAll:
@@ -84,7 +86,10 @@ bool has_atomic_feature(const VulkanFeatures& has, std::string_view name) {
            INGOT_HAS(atomic_float, Float32AtomicAdd) || INGOT_HAS(atomic_float, Float64Atomics) ||
            INGOT_HAS(atomic_float, Float64AtomicAdd) || INGOT_HAS(atomic_float2, Float16Atomics) ||
            INGOT_HAS(atomic_float2, Float16AtomicAdd) || INGOT_HAS(atomic_float2, Float16AtomicMinMax) ||
-           INGOT_HAS(atomic_float2, Float32AtomicMinMax) || INGOT_HAS(atomic_float2, Float64AtomicMinMax);
+           INGOT_HAS(atomic_float2, Float32AtomicMinMax) || INGOT_HAS(atomic_float2, Float64AtomicMinMax) ||
+           (name == "shaderImageFloat32Atomics" && has.atomic_float.shaderImageFloat32Atomics != 0) ||
+           (name == "shaderImageFloat32AtomicAdd" && has.atomic_float.shaderImageFloat32AtomicAdd != 0) ||
+           (name == "shaderImageFloat32AtomicMinMax" && has.atomic_float2.shaderImageFloat32AtomicMinMax != 0);
 #undef INGOT_HAS
 }
 

@@ -55,6 +55,8 @@ struct Limits {
     std::uint32_t max_bindings = 256;
     std::uint32_t max_words = 4096;
     std::uint32_t max_contexts = 1024;
+    /// The most layers of a texture, where each face of a cube counts as one. A 1D texture has the limit of a 2D one.
+    std::uint32_t max_texture_layers = 0;
 };
 
 /// A GPU that a device can be created on.

@@ -48,7 +48,7 @@ struct ArgumentLayout {
         Place address{};
     };
     /// A buffer's 64-bit address, followed by its size in units of `size_unit` bytes. If `size_unit` is zero, there is
-    /// no size.
+    /// no size. A table of textures or samplers is a buffer of bindless indices or of packed samplers.
     struct Buffer {
         /// A position in `Reflection::parameters`, or the constant `slot_table` or `context`.
         std::uint32_t parameter = 0;
@@ -70,6 +70,14 @@ struct ArgumentLayout {
         bool loads = false;
     };
 
+    /// The low 32 bits of `driver::pack` of a sampler whose members the code reads.
+    struct SamplerWord {
+        std::uint32_t parameter = 0;
+        Place place{};
+        /// If the code compares, it also filters by itself, and the sampler among `images` must take the nearest texel.
+        bool compares = false;
+    };
+
     static constexpr std::uint32_t slot_table = 0xffffffff;
     /// Stands for the data that checks and `print` need to know of the dispatch.
     static constexpr std::uint32_t context = 0xfffffffe;
@@ -78,6 +86,7 @@ struct ArgumentLayout {
     std::vector<Buffer> buffers{};
     std::vector<Value> values{};
     std::vector<Image> images{};
+    std::vector<SamplerWord> sampler_words{};
 };
 
 struct CompiledShader {

@@ -124,17 +124,20 @@ public:
     virtual Result<std::uint64_t> slot_entry(MipRange levels, std::uint64_t record) { return argument(levels, record); }
     /// Whether the image was made so that shaders can write it.
     virtual bool is_storage() const = 0;
+    /// Whether an `ImageCopy` can reach the image.
+    virtual bool can_be_copied() const { return true; }
     virtual NativeTexture native() const = 0;
     virtual Result<SharedMemory> export_memory() const { return lacks("shareable textures"); }
 };
 
-/// Packs a sampler for a launch's arguments. Each member takes two bits, in order, starting at the lowest bits.
+/// Packs a sampler for a launch's arguments. The members are in order, starting at the lowest bits. Each takes two
+/// bits but the last, which takes three.
 constexpr std::uint64_t pack(const Sampler& sampler) {
     const auto field = [](auto value, unsigned position) {
         return static_cast<std::uint64_t>(value) << (2 * position);
     };
     return field(sampler.filter, 0) | field(sampler.mip_filter, 1) | field(sampler.wrap[0], 2) |
-           field(sampler.wrap[1], 3) | field(sampler.wrap[2], 4) | field(sampler.border, 5);
+           field(sampler.wrap[1], 3) | field(sampler.wrap[2], 4) | field(sampler.border, 5) | field(sampler.compare, 6);
 }
 
 /// At most one of the two pointers is set; with neither, the driver creates a new semaphore.
@@ -257,7 +260,8 @@ struct LinearPlace {
     friend bool operator==(const LinearPlace&, const LinearPlace&) = default;
 };
 
-/// At least one side is an image. The size is not empty, and the sides do not overlap.
+/// At least one side is an image. The size is not empty, and the sides do not overlap. `z` and `depth` count the layers
+/// of an image that has them. For a compressed format, each block counts as one texel.
 struct ImageCopy {
     std::variant<ImagePlace, LinearPlace> source{};
     std::variant<ImagePlace, LinearPlace> destination{};

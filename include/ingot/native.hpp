@@ -26,6 +26,10 @@ struct NativeTexture {
     void* vulkan_image = nullptr;
     /// The `VkImageUsageFlags` that the image was created with.
     std::uint32_t vulkan_usage = 0;
+    /// The image's `VkFormat`, which matters only for depth. Zero stands for the one that the texture's format names.
+    /// An image that also has stencil, or that has 24 bits of depth, can be wrapped as `d32_float` with its format
+    /// here.
+    std::uint32_t vulkan_format = 0;
 };
 
 struct NativeTimeline {

@@ -55,7 +55,8 @@ enum class TypeKind {
     handle,     ///< `Handle<T>`, `HandleRO<T>` or `BindlessTexture<T>`: one `uint`.
 };
 
-/// Sizes and offsets are in bytes, and match a C++ struct with the same fields, on every backend.
+/// Sizes and offsets are in bytes, and are the same on every backend. They match a C++ struct with the same fields,
+/// unless another layout was asked for. In the other layouts a `bool` is a `ScalarType::u32`.
 struct DataType {
     std::string name{};
     TypeKind kind = TypeKind::scalar;
@@ -80,12 +81,15 @@ struct DataType {
     bool is_column_major = false;
     /// The size of the widest vector of two or four elements in the type, up to 16 bytes.
     std::uint32_t widest_vector = 1;
+    /// These two apply to a handle that leads to a texture, and mean what they do in a `TextureDesc`.
+    bool layered = false;
+    bool cube = false;
 
     friend bool operator==(const DataType&, const DataType&) = default;
 };
 
 enum class ParameterKind {
-    buffer,       ///< A structured buffer; takes a binding.
+    buffer,       ///< A structured or typed buffer, or a buffer's counter; takes a binding.
     byte_buffer,  ///< A byte-addressed buffer, whose `type` is `uint`; takes a binding.
     broadcast,    ///< One value from the start of a buffer, or a constant buffer; takes a binding.
     value,        ///< Passed in the user words.
@@ -95,7 +99,8 @@ enum class ParameterKind {
 
 struct Parameter {
     /// Members of parameter blocks, and of structs and arrays that hold buffers, are named "block.member" and
-    /// "array[1]". A parameter that is hidden by a later parameter of the same name is named "::name".
+    /// "array[1]". A buffer's counter is "buffer.counter", and a combined sampler's second half is "texture.sampler".
+    /// A parameter that is hidden by a later parameter of the same name is named "::name".
     std::string name{};
     ParameterKind kind = ParameterKind::value;
     /// The value's type, or the buffer's element type.
@@ -108,15 +113,23 @@ struct Parameter {
     /// False if the compiled code never touches the parameter. An unused parameter is still numbered, but a dispatch
     /// that binds by name may leave it out.
     bool used = true;
-    /// Applies to a texture only.
+    /// These three apply to a texture only, and mean what they do in a `TextureDesc`.
     std::uint32_t dimensions = 0;
+    bool layered = false;
+    bool cube = false;
+    /// Whether the code uses the texture's texels atomically.
+    bool has_atomics = false;
+    /// A table is a long or unbounded array of textures or samplers, which takes one binding. This is its most
+    /// elements, and zero for any other parameter. The samplers of a table of combined samplers are named
+    /// "table[].sampler".
+    std::uint32_t table_length = 0;
 };
 
-/// A parameter, or one field or element of a value or broadcast.
+/// A parameter, one field or element of a value or broadcast, or one element of a table.
 struct ParameterPart {
     const Parameter* parameter = nullptr;
     TypeId type = 0;
-    /// The offset from the start of the parameter.
+    /// The offset from the start of the parameter. An element of a table has four bytes.
     std::uint32_t offset = 0;
 };
 
@@ -134,6 +147,9 @@ struct INGOT_API Reflection {
     /// Whether the code can reach memory that no parameter names: through a pointer, or a handle that it loads or
     /// computes.
     bool reaches_further = false;
+    /// Why the other backend cannot run the shader, with the file and line. It is empty if both backends can, given the
+    /// capabilities that the shader needs.
+    std::string not_portable{};
 
     /// Looks up "name", "name.field" or "name[2].field". A field of a `cbuffer` also goes by its own name.
     std::optional<ParameterPart> find(std::string_view name) const;

@@ -1,10 +1,13 @@
 #pragma once
 
+#include <ingot/number.hpp>
 #include <ingot/result.hpp>
 
 #include <cstddef>
 #include <filesystem>
 #include <string>
+#include <type_traits>
+#include <utility>
 #include <vector>
 
 namespace ingot {
@@ -17,11 +20,38 @@ struct Define {
     std::string value{};
 };
 
+/// The value of a specialization constant or a link-time constant. It is converted to the constant's type if it fits.
+struct Constant {
+    Constant() = default;
+    /// `constant` is the constant's name, or a specialization constant's ID in decimal digits.
+    template <class T>
+        requires std::is_arithmetic_v<T>
+    Constant(std::string constant, T number) : name(std::move(constant)) {
+        using Integer = std::conditional_t<std::is_signed_v<T>, std::int64_t, std::uint64_t>;
+        value = static_cast<std::conditional_t<std::is_floating_point_v<T>, double, Integer>>(number);
+    }
+
+    std::string name{};
+    detail::Number value{};
+};
+
+/// How data lies in buffers, broadcasts and values. A layout that is named on one buffer's type takes precedence.
+enum class DataLayout {
+    c,       ///< As in a C++ struct with the same fields.
+    std430,  ///< As Slang has it for Vulkan: std430 in buffers and push constants, and std140 in constant buffers.
+};
+
+/// How a matrix is stored, unless it is declared `row_major` or `column_major`.
+enum class MatrixLayout { row, column };
+
 struct ShaderOptions {
     /// Where `import` and `#include` look, after the folder of the file that contains the directive.
     std::vector<std::filesystem::path> search_paths{};
     std::vector<Define> defines{};
     OptimizationLevel optimization = OptimizationLevel::standard;
+    DataLayout layout = DataLayout::c;
+    MatrixLayout matrix_layout = MatrixLayout::row;
+    std::vector<Constant> constants{};
 };
 
 /// Slang source. It is compiled when a pipeline is made from it.

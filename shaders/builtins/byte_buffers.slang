@@ -32,18 +32,38 @@ extension RWByteAddressBuffer {
 INGOT_STRUCTURED(StructuredBuffer)
 INGOT_STRUCTURED(RWStructuredBuffer)
 
-__generic<T : ITexelElement, Shape : __ITextureShape, let sampleCount : int, let format : int>
-extension _Texture<T, Shape, 0, 0, sampleCount, 0, 0, 0, format> {
-    [ForceInline] T ingot_Load(vector<int, Shape.dimensions + 1> at) { return Load(at); }
-    [ForceInline] T ingot_Load(vector<int, Shape.dimensions + 1> at, constexpr vector<int, Shape.planeDimensions> offset) {
-        return Load(at, offset);
-    }
+#define INGOT_TEXTURE_PARAMETERS T : ITexelElement, Shape : __ITextureShape, let isArray : int, let sampleCount : int, let format : int
+#define INGOT_TEXEL vector<int, Shape.dimensions + isArray + 1>
+#define INGOT_OFFSET constexpr vector<int, Shape.planeDimensions>
+
+__generic<INGOT_TEXTURE_PARAMETERS, let isShadow : int, let isCombined : int>
+extension _Texture<T, Shape, isArray, 0, sampleCount, 0, isShadow, isCombined, format> {
+    [ForceInline] T ingot_Load(INGOT_TEXEL at) { return Load(at); }
+    [ForceInline] T ingot_Load(INGOT_TEXEL at, INGOT_OFFSET offset) { return Load(at, offset); }
 }
 
-__generic<T : ITexelElement, Shape : __ITextureShape, let sampleCount : int, let format : int>
-extension _Texture<T, Shape, 0, 0, sampleCount, 1, 0, 0, format> {
-    [ForceInline] T ingot_Load(vector<int, Shape.dimensions> at) { return Load(at); }
-    [ForceInline] void ingot_Store(vector<int, Shape.dimensions> at, T texel) { Store(at, texel); }
+__generic<INGOT_TEXTURE_PARAMETERS, let isShadow : int, let isCombined : int>
+extension _Texture<T, Shape, isArray, 1, sampleCount, 0, isShadow, isCombined, format> {
+    [ForceInline] T ingot_Load(vector<int, Shape.dimensions + isArray> at, int sample) { return Load(at, sample); }
+}
+
+__generic<INGOT_TEXTURE_PARAMETERS>
+extension _Texture<T, Shape, isArray, 0, sampleCount, 1, 0, 0, format> {
+    [ForceInline] T ingot_Load(vector<int, Shape.dimensions + isArray> at) { return Load(at); }
+    [ForceInline] void ingot_Store(vector<int, Shape.dimensions + isArray> at, T texel) { Store(at, texel); }
+}
+
+__generic<INGOT_TEXTURE_PARAMETERS>
+extension _Texture<T, Shape, isArray, 0, sampleCount, 2, 0, 0, format> {
+    [ForceInline] void ingot_Store(vector<int, Shape.dimensions + isArray> at, T texel) { Store(at, texel); }
+}
+
+extension<T : ITexelElement, let format : int> Buffer<T, format> {
+    [ForceInline] T ingot_Load(int at) { return Load(at); }
+}
+
+extension<T : ITexelElement, let format : int> RWBuffer<T, format> {
+    [ForceInline] T ingot_Load(int at) { return Load(at); }
 }
 
 #define INGOT_MATRIX_LOAD(Memory, ...)                                                               \

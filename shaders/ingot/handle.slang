@@ -6,11 +6,16 @@ implementing ingot;
 StructuredBuffer<uint64_t> ingot_slot_addresses;
 StructuredBuffer<uint64_t> ingot_slot_sizes;
 
-#define INGOT_SLOT_ELEMENT(T, index, i) ((T*)ingot_slot_addresses[index] + i)
+#if INGOT_STD430
+#define INGOT_POINTER(T) LayoutPtr<T, Std430DataLayout>
+#else
+#define INGOT_POINTER(T) T*
+#endif
+#define INGOT_SLOT_ELEMENT(T, index, i) ((INGOT_POINTER(T))ingot_slot_addresses[index] + i)
 
 /// Slang's `sizeof` leaves out the padding at the end.
 [ForceInline]
-uint64_t slot_count<T>(uint index) { return ingot_slot_sizes[index] / uint64_t((T*)0 + 1); }
+uint64_t slot_count<T>(uint index) { return ingot_slot_sizes[index] / uint64_t((INGOT_POINTER(T))0 + 1); }
 
 /// Tells a handle from a struct of the same name, in reflection.
 [__AttributeUsage(_AttributeTargets.Struct)]
@@ -62,9 +67,9 @@ public struct BindlessTexture<T : IOpaqueDescriptor> {
     public property bool is_null { get { return index == 0; } }
 }
 
-#define INGOT_TEXTURE _Texture<Texel, Shape, 0, 0, 0, access, 0, 0, format>
+#define INGOT_TEXTURE _Texture<Texel, Shape, isArray, 0, 0, access, 0, 0, format>
 
-public extension<Texel : ITexelElement, Shape : __ITextureShape, let access : int, let format : int>
+public extension<Texel : ITexelElement, Shape : __ITextureShape, let isArray : int, let access : int, let format : int>
 BindlessTexture<INGOT_TEXTURE> {
     // The compiler takes an index into Slang's heap for a handle.
     [ForceInline]

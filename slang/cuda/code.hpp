@@ -24,7 +24,7 @@ struct Term {
 };
 
 /// The files of shaders/cuda that the code needs, in the order in which they need each other.
-enum class Header { narrow_floats, combiners, waves, matrices, textures };
+enum class Header { narrow_floats, combiners, waves, matrices, texels, textures, cubes };
 
 /// As `ir::count_of`, but a cooperative matrix has the elements that one lane holds.
 std::uint32_t parts_of(Type type);
@@ -93,5 +93,7 @@ std::optional<Term> translate_memory(Code& code, const Instruction& operation);
 std::optional<Term> translate_wave(Code& code, const Instruction& operation);
 std::optional<Term> translate_matrix(Code& code, const Instruction& operation);
 std::optional<Term> translate_texture(Code& code, const Instruction& operation);
+/// For an atomic through a texel pointer. `is_used` says whether anything reads its result.
+Term translate_texel_atomic(Code& code, const Instruction& operation, bool is_used);
 
 }  // namespace ingot::cuda_code

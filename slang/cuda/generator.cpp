@@ -18,7 +18,7 @@ constexpr std::string_view body_parameters =
     "const IngotArguments& arguments, uint3 group, uint3 groups, bool looping, u32 link";
 
 /// In the order of `Header`.
-constexpr std::array header_names{"narrow_floats", "combiners", "waves", "matrices", "textures"};
+constexpr std::array header_names{"narrow_floats", "combiners", "waves", "matrices", "texels", "textures", "cubes"};
 
 std::string header(std::string_view name) {
     return std::string(embedded_shader(fmt::format("cuda/{}.cuh", name)).value_or(""));
@@ -198,9 +198,12 @@ private:
         return {};
     }
 
-    std::optional<Term> translate_special(const Instruction& operation) {
+    std::optional<Term> translate_special(Instruction& operation) {
         if (is_access_chain(operation) && storage_of(operation.type()) == spv::StorageClassPushConstant) {
             return Term{fmt::format("(&arguments.words[{}])", code_.text(operation.at(2)))};
+        }
+        if (is_atomic(operation) && operation.at(0)->op == spv::OpImageTexelPointer) {
+            return translate_texel_atomic(code_, operation, uses_.contains(&operation));
         }
         switch (operation.op) {
             case spv::OpFunctionCall:

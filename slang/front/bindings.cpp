@@ -33,6 +33,14 @@ std::vector<Candidate> candidates_for(const Interface& interface, const ir::Inst
                 found.push_back({&interface.groups[i], true, i});
             }
         }
+        for (const Refusal& refusal : interface.refusals) {
+            const std::string& refused = refusal.at.variable.name;
+            if (found.empty() && name.starts_with(refused) &&
+                (name == refused || name[refused.size()] == '.' || name.substr(refused.size()) == "_elements" ||
+                 name.substr(refused.size()) == "_counter")) {
+                throw Failure(refusal.error);
+            }
+        }
     }
     const auto is_ambiguous = [&] {
         return std::ranges::count(found, 0U, [](const Candidate& each) { return each.variable->element; }) != 1;
@@ -58,11 +66,15 @@ void add_scalars(const Reflection& reflection, TypeId type, std::uint32_t start,
         type, [&](const DataType& leaf, std::uint32_t offset) { scalars.emplace_back(start + offset, leaf.size); });
 }
 
-bool has_scalars(const ir::Stored& stored, Scalars expected) {
-    Scalars actual;
+Scalars scalars_of(const ir::Stored& stored) {
+    Scalars scalars;
     for (const ir::Leaf& leaf : leaves_of(stored)) {
-        actual.emplace_back(leaf.offset, leaf.size());
+        scalars.emplace_back(leaf.offset, leaf.size());
     }
+    return scalars;
+}
+
+bool are_same(Scalars actual, Scalars expected) {
     std::ranges::sort(actual);
     std::ranges::sort(expected);
     return actual == expected;
@@ -70,8 +82,8 @@ bool has_scalars(const ir::Stored& stored, Scalars expected) {
 
 [[noreturn]] void refuse_layout(std::string_view name) {
     fail(ErrorCode::unsupported,
-         "parameter \"{}\" is not laid out as a C++ struct of its fields would be; remove its explicit offsets or "
-         "layout",
+         "parameter \"{}\" is laid out otherwise than Slang's reflection says; replace its explicit offsets with "
+         "fields for the padding",
          name);
 }
 
@@ -85,7 +97,11 @@ ir::Resource describe_group(const Interface& interface, std::uint32_t group, con
             names += (names.empty() ? "" : "\" or \"") + parameter.name;
         }
     }
-    if (!has_scalars(block, std::move(expected))) {
+    Scalars actual = scalars_of(block);
+    for (const Refusal& refusal : interface.refusals) {
+        std::erase_if(actual, [&](const auto& scalar) { return refusal.overlaps(group, scalar.first, scalar.second); });
+    }
+    if (!are_same(std::move(actual), std::move(expected))) {
         refuse_layout(names);
     }
     return {ResourceKind::values, group, static_cast<std::uint32_t>(block.size())};
@@ -100,7 +116,7 @@ ir::Resource describe_parameter(const Reflection& reflection, std::uint32_t posi
     const std::uint32_t stride = reflection.types[parameter.type].stride;
     Scalars expected;
     add_scalars(reflection, parameter.type, 0, expected);
-    if (!has_scalars(is_array ? block.part(0).part(0) : block, std::move(expected)) ||
+    if (!are_same(scalars_of(is_array ? block.part(0).part(0) : block), std::move(expected)) ||
         (is_array && block.part(0).stride() != stride)) {
         refuse_layout(parameter.name);
     }
@@ -126,8 +142,30 @@ std::vector<ir::Resource> identify_resource(const Interface& interface, const ir
     return resources;
 }
 
-std::uint32_t identify_image(const Interface& interface, const ir::Instruction& variable) {
-    return candidates_for(interface, variable).front().position;
+std::vector<ir::ImageParameter> identify_image(const Interface& interface, const ir::Instruction& variable) {
+    std::vector<ir::ImageParameter> images;
+    for (const Candidate& each : candidates_for(interface, variable)) {
+        const Parameter& parameter = interface.reflection.parameters[each.position];
+        ir::ImageParameter& image = images.emplace_back(each.position, parameter.table_length != 0);
+        if (const std::optional<ChannelType> type = interface.placements[each.position].channel_type) {
+            const DataType& element = interface.reflection.types[parameter.type];
+            image.channels = std::max(element.count, 1U);
+            image.bits = 8 * element.size / image.channels;
+            image.type = *type;
+        }
+    }
+    return images;
+}
+
+std::uint32_t add_counter(Interface& interface, std::uint32_t buffer) {
+    Reflection& reflection = interface.reflection;
+    const DataType word{.name = "uint", .size = 4, .alignment = 4, .stride = 4};
+    const auto type = static_cast<TypeId>(std::ranges::find(reflection.types, word) - reflection.types.begin());
+    reflection.types.resize(std::max<std::size_t>(reflection.types.size(), type + 1), word);
+    reflection.parameters.push_back({reflection.parameters[buffer].name + ".counter", ParameterKind::buffer, type,
+                                     Access::read_write, reflection.binding_count++});
+    interface.placements.emplace_back();
+    return static_cast<std::uint32_t>(reflection.parameters.size() - 1);
 }
 
 std::optional<Access> handle_access_at(const Interface& interface, std::uint32_t group, std::uint64_t offset) {
@@ -147,6 +185,13 @@ std::optional<Access> handle_access_at(const Interface& interface, std::uint32_t
 
 ArgumentLayout finish_layout(Interface& interface, ir::Arguments& arguments) {
     ArgumentLayout layout = arguments.finish();
+    for (const Refusal& refusal : interface.refusals) {
+        for (const ir::Arguments::Read& read : arguments.reads) {
+            if (refusal.overlaps(read.group, read.offset, read.size)) {
+                throw Failure(refusal.error);
+            }
+        }
+    }
     Reflection& reflection = interface.reflection;
     const auto has_buffer = [&](std::uint32_t parameter) {
         return std::ranges::count(layout.buffers, parameter, &ArgumentLayout::Buffer::parameter) != 0;

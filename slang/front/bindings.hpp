@@ -12,7 +12,9 @@ namespace ingot {
 std::vector<ir::Resource> identify_resource(const Interface& interface, const ir::Instruction& variable,
                                             ir::Type block);
 /// As `ir::IdentifyImage`.
-std::uint32_t identify_image(const Interface& interface, const ir::Instruction& variable);
+std::vector<ir::ImageParameter> identify_image(const Interface& interface, const ir::Instruction& variable);
+/// As `ir::AddCounter`.
+std::uint32_t add_counter(Interface& interface, std::uint32_t buffer);
 
 /// The access of the handle at this offset of a group of values, if one is there.
 std::optional<Access> handle_access_at(const Interface& interface, std::uint32_t group, std::uint64_t offset);

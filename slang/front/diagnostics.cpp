@@ -22,6 +22,10 @@ std::string advice(std::string_view said) {
         return "a compute shader has no derivatives, which ddx, ddy, fwidth and Sample need; to sample, use "
                "SampleLevel";
     }
+    if (has("E45001")) {
+        return "a link-time constant or function has no definition; give a constant a default, or a value with "
+               "--constant or ShaderOptions::constants";
+    }
     if (has("E99997") || has("E99999")) {
         return "Slang has a fault of its own with this shader, which another way to write the code avoids";
     }

@@ -1,5 +1,6 @@
 #include "slang/front/entry_point.hpp"
 
+#include "slang/front/entry_attributes.hpp"
 #include "slang/front/interface.hpp"
 #include "slang/front/keywords.hpp"
 #include "support/failure.hpp"
@@ -64,12 +65,14 @@ bool is_broadcast(slang::TypeLayoutReflection& type) {
 
 }  // namespace
 
-EntryPoint choose_entry_point(slang::IModule& module, const std::string& wanted, const std::string& path) {
+EntryPoint choose_entry_point(slang::IModule& module, const std::string& wanted, const std::string& path,
+                              bool is_glsl) {
     std::vector<EntryPoint> entries = compute_entry_points(module);
-    // Where none is marked, a function can be asked for by its name.
+    // Where none is marked, a function can be asked for by its name, and GLSL's is always "main".
+    const std::string unmarked = wanted.empty() && is_glsl ? "main" : wanted;
     for (slang::DeclReflection* child : module.getModuleReflection()->getChildren()) {
-        if (entries.empty() && child->getKind() == slang::DeclReflection::Kind::Func && child->getName() == wanted) {
-            entries.push_back({wanted, nullptr});
+        if (entries.empty() && child->getKind() == slang::DeclReflection::Kind::Func && child->getName() == unmarked) {
+            entries.push_back({unmarked, nullptr});
         }
     }
     if (entries.empty()) {
@@ -98,13 +101,12 @@ std::array<std::uint32_t, 3> group_size_of(slang::EntryPointReflection& layout) 
     std::array<SlangUInt, 3> size{};
     layout.getComputeThreadGroupSize(size.size(), size.data());
     std::array<std::uint32_t, 3> result{};
-    std::ranges::transform(size, result.begin(),
-                           [](SlangUInt each) { return static_cast<std::uint32_t>(std::max<SlangUInt>(each, 1)); });
+    std::ranges::transform(size, result.begin(), [](SlangUInt each) { return static_cast<std::uint32_t>(each); });
     return result;
 }
 
 WrappedEntryPoint wrap_entry_point(const std::string& source, slang::FunctionReflection& function,
-                                   slang::EntryPointReflection& layout) {
+                                   slang::EntryPointReflection& layout, bool has_constants) {
     WrappedEntryPoint wrapped;
     std::string parameters;
     std::string arguments;
@@ -122,10 +124,10 @@ WrappedEntryPoint wrap_entry_point(const std::string& source, slang::FunctionRef
         }
         arguments += name;
         if (is_system_value(parameter)) {
-            parameters += fmt::format("{} {} : {}", type, name, parameter.getSemanticName());
+            const char* semantic = parameter.getSemanticName();
+            parameters += fmt::format("{} {}{}", type, name, semantic != nullptr ? fmt::format(" : {}", semantic) : "");
             continue;
         }
-        check_entry_parameter(parameter);
         parameters += is_broadcast(*parameter.getTypeLayout())
                           ? fmt::format("uniform ConstantBuffer<{} > {}", type, name)
                           : fmt::format("uniform {} {}", type, name);
@@ -139,11 +141,20 @@ WrappedEntryPoint wrap_entry_point(const std::string& source, slang::FunctionRef
         disarm += fmt::format("#define {}(...) ingot_inert\n", attribute);
         rearm += fmt::format("#undef {}\n", attribute);
     }
+    // Only the text can say which constants the size depends on.
     const auto [x, y, z] = group_size_of(layout);
+    const std::string_view text = has_constants || x * y * z == 0 ? group_size_text(source, function.getName()) : "";
+    if (text.empty() && (x == 0 || y == 0 || z == 0)) {
+        fail(ErrorCode::unsupported,
+             "the group size of \"{}\" depends on a constant, so its [numthreads] must stand in the main file, outside "
+             "any macro",
+             function.getName());
+    }
     wrapped.source =
-        fmt::format("{}#line 1\n{}\n\n{}[shader(\"compute\")] [numthreads({}, {}, {})]\nvoid {}({}) {{ {}({}); }}\n",
-                    disarm, separate_calls(source, attributes, "ingot_nothing"), rearm, x, y, z,
-                    WrappedEntryPoint::name, parameters, function.getName(), arguments);
+        fmt::format("{}#line 1\n{}\n\n{}[shader(\"compute\")] [numthreads({})]\nvoid {}({}) {{ {}({}); }}\n", disarm,
+                    separate_calls(source, attributes, "ingot_nothing"), rearm,
+                    text.empty() ? fmt::format("{}, {}, {}", x, y, z) : std::string(text), WrappedEntryPoint::name,
+                    parameters, function.getName(), arguments);
     return wrapped;
 }
 

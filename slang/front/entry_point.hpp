@@ -16,7 +16,7 @@ struct EntryPoint {
 };
 
 /// The entry point called `wanted`, or with an empty name the only one.
-EntryPoint choose_entry_point(slang::IModule& module, const std::string& wanted, const std::string& path);
+EntryPoint choose_entry_point(slang::IModule& module, const std::string& wanted, const std::string& path, bool is_glsl);
 
 /// A typed entry point, made into a plain one. Slang crashes on a call to a function that has `[numthreads]` or
 /// `[shader]`, and a module of its own could not see the user's declarations; so macros disarm those attributes, and
@@ -29,9 +29,11 @@ struct WrappedEntryPoint {
     std::vector<std::string> parameter_names;
 };
 
+/// `has_constants` says whether the user has given any link-time constant a value.
 WrappedEntryPoint wrap_entry_point(const std::string& source, slang::FunctionReflection& function,
-                                   slang::EntryPointReflection& layout);
+                                   slang::EntryPointReflection& layout, bool has_constants);
 
+/// An axis is zero if a specialization constant decides it.
 std::array<std::uint32_t, 3> group_size_of(slang::EntryPointReflection& layout);
 
 }  // namespace ingot

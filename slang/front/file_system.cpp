@@ -1,6 +1,7 @@
 #include "slang/front/file_system.hpp"
 
 #include "shaders/embedded.hpp"
+#include "slang/front/entry_attributes.hpp"
 #include "slang/front/keywords.hpp"
 #include "support/failure.hpp"
 
@@ -32,7 +33,7 @@ std::optional<std::string> SourceFiles::read(const std::string& path) {
     dependencies_[path] = contents ? hash_of(*contents) : "";
     keywords.merge(keywords_in(contents.value_or("")));
     note_imports(file, contents.value_or(""));
-    return contents;
+    return contents && only_entry_point ? without_other_entry_points(*contents, *only_entry_point) : contents;
 }
 
 void SourceFiles::note_imports(const std::filesystem::path& path, std::string_view source) {

@@ -32,6 +32,8 @@ public:
 
     /// Those of slang/front/keywords.hpp that the user's files have.
     std::set<std::string_view> keywords;
+    /// If set, the user's files are served with no entry point but this one. An empty name keeps those for compute.
+    std::optional<std::string> only_entry_point;
 
 private:
     std::optional<std::string> read(const std::string& path);

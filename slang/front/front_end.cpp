@@ -1,151 +1,25 @@
 #include "slang/front/front_end.hpp"
 
 #include "shaders/embedded.hpp"
-#include "slang/front/diagnostics.hpp"
+#include "slang/front/constants.hpp"
+#include "slang/front/entry_attributes.hpp"
 #include "slang/front/entry_point.hpp"
-#include "slang/front/file_system.hpp"
 #include "slang/front/keywords.hpp"
+#include "slang/front/session.hpp"
 #include "support/failure.hpp"
 
 #include <algorithm>
-#include <array>
 
 namespace ingot {
 namespace {
 
-/// Every session has the first target, for its layout.
-enum TargetIndex : std::uint8_t { spirv_index, wgsl_index };
-
-/// Notes on what Ingot itself does or undoes: parameters taken as uniform, a profile raised, `main` renamed, and
-/// buffers moved out of a uniform block.
-constexpr const char* muted_warnings = "38040,41012,40100,31106,31107";
-
-/// One Slang session over the user's options, with the diagnostics that it has given.
-class Session {
-public:
-    Session(SourceFiles& files, const ShaderOptions& shader, Target target, FloatMode float_mode,
-            bool is_lenient = false) {
-        slang::IGlobalSession& global = slang_session();
-        std::array<slang::CompilerOptionEntry, 3> for_spirv{{
-            {slang::CompilerOptionName::ForceCLayout, {.intValue0 = 1}},
-            {slang::CompilerOptionName::DebugInformation, {.intValue0 = SLANG_DEBUG_INFO_LEVEL_MINIMAL}},
-            {slang::CompilerOptionName::Optimization, {.intValue0 = SLANG_OPTIMIZATION_LEVEL_NONE}},
-        }};
-        std::array<slang::TargetDesc, 2> targets;
-        targets[spirv_index].format = SLANG_SPIRV;
-        targets[spirv_index].profile = global.findProfile("spirv_1_5");
-        targets[wgsl_index].format = SLANG_WGSL;
-        for (slang::TargetDesc& each : targets) {
-            each.floatingPointMode = slang_float_mode(float_mode);
-        }
-
-        std::vector<const char*> search_paths;
-        search_paths.reserve(shader.search_paths.size());
-        for (const std::filesystem::path& path : shader.search_paths) {
-            search_paths.push_back(path.c_str());
-        }
-        std::vector<slang::PreprocessorMacroDesc> macros;
-        macros.reserve(shader.defines.size());
-        for (const Define& define : shader.defines) {
-            macros.push_back({define.name.c_str(), define.value.c_str()});
-        }
-        std::vector<slang::CompilerOptionEntry> options{
-            {slang::CompilerOptionName::DisableWarnings,
-             {.kind = slang::CompilerOptionValueKind::String, .stringValue0 = muted_warnings}}};
-        if (target == Target::wgsl) {
-            options.push_back({slang::CompilerOptionName::Optimization,
-                               {.intValue0 = static_cast<std::int32_t>(shader.optimization)}});
-            targets[spirv_index].compilerOptionEntries = for_spirv.data();
-            targets[spirv_index].compilerOptionEntryCount = 1;
-        } else {
-            options.insert(options.end(), for_spirv.begin(), for_spirv.end());
-            // This also leaves out the check that refuses a texture in a local variable.
-            options.push_back({slang::CompilerOptionName::MinimumSlangOptimization, {.intValue0 = is_lenient ? 1 : 0}});
-        }
-
-        slang::SessionDesc desc;
-        desc.targets = targets.data();
-        desc.targetCount = target == Target::wgsl ? 2 : 1;
-        desc.defaultMatrixLayoutMode = SLANG_MATRIX_LAYOUT_ROW_MAJOR;
-        desc.searchPaths = search_paths.data();
-        desc.searchPathCount = static_cast<SlangInt>(search_paths.size());
-        desc.preprocessorMacros = macros.data();
-        desc.preprocessorMacroCount = static_cast<SlangInt>(macros.size());
-        desc.fileSystem = &files;
-        desc.compilerOptionEntries = options.data();
-        desc.compilerOptionEntryCount = static_cast<std::uint32_t>(options.size());
-        check(SLANG_SUCCEEDED(global.createSession(desc, session_.out())));
-    }
-
-    slang::IModule& load(const char* name, const std::string& path, const std::string& source) {
-        slang::IModule* module = session_->loadModuleFromSourceString(name, path.c_str(), source.c_str(), said_.out());
-        check(module != nullptr);
-        return *module;
-    }
-
-    SlangPtr<slang::IEntryPoint> entry_point(slang::IModule& module, const std::string& name) {
-        SlangPtr<slang::IEntryPoint> entry;
-        check(SLANG_SUCCEEDED(
-            module.findAndCheckEntryPoint(name.c_str(), SLANG_STAGE_COMPUTE, entry.out(), said_.out())));
-        return entry;
-    }
-
-    SlangPtr<slang::IComponentType> link(slang::IModule& module, slang::IEntryPoint& entry) {
-        const std::array<slang::IComponentType*, 2> parts{&module, &entry};
-        SlangPtr<slang::IComponentType> composite;
-        check(SLANG_SUCCEEDED(
-            session_->createCompositeComponentType(parts.data(), parts.size(), composite.out(), said_.out())));
-        SlangPtr<slang::IComponentType> program;
-        check(SLANG_SUCCEEDED(composite->link(program.out(), said_.out())));
-        return program;
-    }
-
-    slang::ProgramLayout* layout(slang::IComponentType& program, TargetIndex target) {
-        slang::ProgramLayout* layout = program.getLayout(target, said_.out());
-        check(layout != nullptr);
-        return layout;
-    }
-
-    std::string code(slang::IComponentType& program, TargetIndex target) {
-        SlangPtr<ISlangBlob> code;
-        check(SLANG_SUCCEEDED(program.getEntryPointCode(0, target, code.out(), said_.out())));
-        return std::string(text_of(code));
-    }
-
-    const std::vector<std::string>& warnings() const { return warnings_; }
-
-private:
-    static SlangFloatingPointMode slang_float_mode(FloatMode mode) {
-        switch (mode) {
-            case FloatMode::unfused: return SLANG_FLOATING_POINT_MODE_PRECISE;
-            case FloatMode::fast: return SLANG_FLOATING_POINT_MODE_FAST;
-            default: return SLANG_FLOATING_POINT_MODE_DEFAULT;
-        }
-    }
-
-    /// Takes the last call's diagnostics as an error or a warning.
-    void check(bool succeeded) {
-        std::string said = tidy_diagnostics(text_of(said_));
-        said_.out();
-        if (!succeeded) {
-            throw Failure(compile_error(said));
-        }
-        if (!said.empty()) {
-            warnings_.push_back(std::move(said));
-        }
-    }
-
-    SlangPtr<slang::ISession> session_;
-    SlangPtr<ISlangBlob> said_;
-    std::vector<std::string> warnings_;
-};
-
-/// Compiles Ingot's own modules once, in a session that the user's defines cannot reach.
-std::map<std::string, std::string> compile_library() {
+/// Compiles Ingot's own modules, in a session that the user's defines cannot reach.
+std::map<std::string, std::string> compile_library(slang::IGlobalSession& global, DataLayout layout) {
     std::map<std::string, std::string> modules;
     Dependencies none;
     SourceFiles files(nullptr, none);
-    Session session(files, {}, Target::spirv, FloatMode::standard);
+    const ShaderOptions options{.defines = {{"INGOT_STD430", layout == DataLayout::std430 ? "1" : "0"}}};
+    Session session(global, files, options, Target::spirv, FloatMode::standard);
     for (const char* name : library_modules) {
         const std::string path = fmt::format("{}.slang", name);
         SlangPtr<ISlangBlob> blob;
@@ -164,20 +38,29 @@ bool has_byte_buffer(const SlangOutput& output) {
 struct Request {
     Target target = Target::spirv;
     const PipelineOptions& options;
+    bool is_glsl = false;
     /// Whether a shader that has a byte buffer gets no code, because `use_byte_layout` will make it.
     bool spares_byte_buffers = false;
 };
 
-void generate(Session& session, slang::IModule& module, const std::string& entry_name, const Request& request,
-              const std::vector<std::string>& parameter_names, SlangOutput& output) {
+void generate(Session& session, slang::IModule& module, const std::string& entry_name, const ShaderOptions& shader,
+              const Request& request, const std::vector<std::string>& parameter_names, SlangOutput& output) {
     const auto entry = session.entry_point(module, entry_name);
-    const auto program = session.link(module, *entry.get());
-    slang::ProgramLayout& layout = *session.layout(*program.get(), spirv_index);
-    output.interface = reflect_interface(layout, parameter_names);
+    std::vector<slang::IComponentType*> parts{&module, entry.get()};
+    const LinkTimeConstants link_time = link_time_constants(session.native(), shader.constants);
+    if (!link_time.source.empty()) {
+        parts.push_back(&session.load("ingot_constants", "ingot_constants.slang", link_time.source));
+    }
+    const auto program = session.link(parts);
+    slang::ProgramLayout& layout = session.layout(*program.get());
+    output.interface = reflect_interface(layout, parameter_names, shader.layout);
     output.interface.reflection.group_size = group_size_of(*layout.getEntryPointByIndex(0));
+    output.constants = specialization_values(output.interface.constants, link_time, shader.constants);
     const bool is_spared = request.spares_byte_buffers && has_byte_buffer(output);
     Result<std::string> code = guarded([&] {
-        return is_spared ? "" : session.code(*program.get(), request.target == Target::wgsl ? wgsl_index : spirv_index);
+        return is_spared ? ""
+                         : session.code(*program.get(),
+                                        request.target == Target::wgsl ? Session::wgsl_index : Session::spirv_index);
     });
     if (!code && !output.interface.block_of_block.empty() && code.error().message.find("E9999") != std::string::npos) {
         fail(ErrorCode::unsupported,
@@ -198,20 +81,27 @@ void generate(Session& session, slang::IModule& module, const std::string& entry
 SlangOutput compile_as(SourceFiles& files, const ShaderDesc& shader, const Request& request, bool is_lenient) {
     constexpr const char* module_name = "ingot_user_module";
     const std::string path = shader.path.string();
-    Session session(files, shader.options, request.target, request.options.float_mode, is_lenient);
-    slang::IModule& module = session.load(module_name, path, shader.source + "\n");
-    const EntryPoint entry = choose_entry_point(module, request.options.entry, path);
+    const std::string source =
+        files.only_entry_point ? without_other_entry_points(shader.source, *files.only_entry_point) : shader.source;
+    const auto start = [&] {
+        return Session(slang_session(request.is_glsl), files, shader.options, request.target,
+                       request.options.float_mode, is_lenient);
+    };
+    Session session = start();
+    slang::IModule& module = session.load(module_name, path, source + "\n");
+    const EntryPoint entry = choose_entry_point(module, request.options.entry, path, request.is_glsl);
 
     SlangOutput output;
     if (entry.typed == nullptr) {
-        generate(session, module, entry.name, request, {}, output);
+        generate(session, module, entry.name, shader.options, request, {}, output);
     } else {
         const auto checked = session.entry_point(module, entry.name);
-        const WrappedEntryPoint wrapped = wrap_entry_point(
-            shader.source, *entry.typed, *session.layout(*checked.get(), spirv_index)->getEntryPointByIndex(0));
-        Session second(files, shader.options, request.target, request.options.float_mode, is_lenient);
-        generate(second, second.load(module_name, path, wrapped.source), WrappedEntryPoint::name, request,
-                 wrapped.parameter_names, output);
+        const WrappedEntryPoint wrapped =
+            wrap_entry_point(source, *entry.typed, *session.layout(*checked.get()).getEntryPointByIndex(0),
+                             !shader.options.constants.empty());
+        Session second = start();
+        generate(second, second.load(module_name, path, wrapped.source), WrappedEntryPoint::name, shader.options,
+                 request, wrapped.parameter_names, output);
     }
     output.interface.reflection.entry = entry.name;
     return output;
@@ -219,20 +109,30 @@ SlangOutput compile_as(SourceFiles& files, const ShaderDesc& shader, const Reque
 
 SlangOutput compile(SourceFiles& files, const ShaderDesc& shader, const Request& request) {
     Result<SlangOutput> output = guarded([&] { return compile_as(files, shader, request, false); });
+    const bool may_be_a_sibling =
+        !output && output.error().code != ErrorCode::invalid_argument && !files.missed_module();
+    if (may_be_a_sibling && !files.only_entry_point) {
+        files.only_entry_point = request.options.entry;
+        return compile(files, shader, request);
+    }
     const bool chooses_texture = !output && output.error().message.find("error[E56004]") != std::string::npos;
     return chooses_texture ? compile_as(files, shader, request, true) : unwrap(std::move(output));
 }
 
-/// Compiles the shader again, with the methods of shaders/builtins/byte_buffers.slang.
-void use_byte_layout(SourceFiles& files, const ShaderDesc& shader, const PipelineOptions& options,
-                     SlangOutput& output) {
-    add_builtins("byte_buffers");
-    ShaderDesc with_macros = shader;
-    for (const char* method : {"Load", "LoadAligned", "Store", "StoreAligned"}) {
-        with_macros.options.defines.push_back({method, fmt::format("ingot_{}", method)});
+/// Gives methods the names of their replacements in a file of shaders/builtins.
+ShaderDesc with_methods(ShaderDesc shader, std::initializer_list<const char*> methods) {
+    for (const char* method : methods) {
+        shader.options.defines.push_back({method, fmt::format("ingot_{}", method)});
     }
-    const Request request{Target::spirv, options};
-    Result<SlangOutput> renamed = guarded([&] { return compile(files, with_macros, request); });
+    return shader;
+}
+
+/// Compiles the shader again, with the methods of shaders/builtins/byte_buffers.slang.
+void use_byte_layout(SourceFiles& files, const ShaderDesc& shader, const Request& request, SlangOutput& output) {
+    add_builtins(slang_session(request.is_glsl), "byte_buffers");
+    Result<SlangOutput> renamed = guarded([&] {
+        return compile(files, with_methods(shader, {"Load", "LoadAligned", "Store", "StoreAligned"}), request);
+    });
     if (!renamed) {
         compile(files, shader, request);  // This throws if the fault is in the shader itself.
         fail(ErrorCode::unsupported,
@@ -244,42 +144,64 @@ void use_byte_layout(SourceFiles& files, const ShaderDesc& shader, const Pipelin
     output.warnings = std::move(renamed.value().warnings);
 }
 
-/// One attempt, with those of Ingot's modules and built-ins that are ready. Nothing if the shader needed more.
-std::optional<SlangOutput> attempt(const ShaderDesc& shader, Target target, const PipelineOptions& options,
-                                   Dependencies& dependencies) {
-    static std::map<std::string, std::string> modules;
-    SourceFiles files(&modules, dependencies);
-    std::set<std::string_view>& keywords = files.keywords;
-    keywords = keywords_in(shader.source);
-    for (const Define& define : shader.options.defines) {
-        keywords.merge(keywords_in(define.value));
+/// Slang gives the largest `int` as the length of the array that ends a GLSL block.
+void refuse_open_lengths(const SlangOutput& output, const std::set<std::string_view>& keywords) {
+    if (output.interface.has_open_block && keywords.contains(".length()") &&
+        output.code.find("\xff\xff\xff\x7f") != std::string::npos) {
+        fail(ErrorCode::unsupported,
+             "Slang does not know the length() of the array that ends a buffer block; pass the length as a value");
     }
-    const auto add_overrides = [&] {
-        return (keywords.contains("countbits") || keywords.contains("fmod")) && add_builtins("overrides");
+}
+
+/// One attempt, with those of Ingot's modules and built-ins that are ready, and with the keywords that are known of the
+/// shader's files. Nothing if the shader needed more.
+std::optional<SlangOutput> attempt(const ShaderDesc& given, Target target, const PipelineOptions& options,
+                                   std::set<std::string_view>& keywords, Dependencies& dependencies) {
+    static std::map<std::pair<bool, DataLayout>, std::map<std::string, std::string>> libraries;
+    const bool is_glsl = keywords.contains("#version");
+    slang::IGlobalSession& global = slang_session(is_glsl);
+    std::map<std::string, std::string>& modules = libraries[{is_glsl, given.options.layout}];
+    SourceFiles files(&modules, dependencies);
+    const auto has_counters = [&] {
+        return target != Target::wgsl &&
+               (keywords.contains("IncrementCounter") || keywords.contains("DecrementCounter"));
     };
-    add_overrides();
+    const auto add_needed_builtins = [&] {
+        const bool overrides = keywords.contains("countbits") || keywords.contains("fmod");
+        const bool added = overrides && add_builtins(global, "overrides");
+        return (has_counters() && add_builtins(global, "counters")) || added;
+    };
+    add_needed_builtins();
+    const bool had_counters = has_counters();
+    const ShaderDesc shader = had_counters ? with_methods(given, {"IncrementCounter", "DecrementCounter"}) : given;
     // Slang lays out only structs and bools otherwise than C++ does.
     const auto may_need_byte_layout = [&] {
-        return target != Target::wgsl && (keywords.contains("struct") || keywords.contains("bool"));
+        return target != Target::wgsl && shader.options.layout == DataLayout::c &&
+               (keywords.contains("struct") || keywords.contains("bool"));
     };
     Result<SlangOutput> compiled =
-        guarded([&] { return compile(files, shader, {target, options, may_need_byte_layout()}); });
+        guarded([&] { return compile(files, shader, {target, options, is_glsl, may_need_byte_layout()}); });
+    keywords.merge(files.keywords);
     if (!compiled) {
         files.throw_refusal();
-        if (!files.missed_module()) {
-            throw Failure(blame_cuda_text(compiled.error(), keywords));
-        }
-        // Only a process whose shaders import the library pays for compiling it.
-        modules = compile_library();
     }
-    if (!compiled || add_overrides()) {
+    if (!compiled && files.missed_module()) {
+        // Only a process whose shaders import the library pays for compiling it.
+        modules = compile_library(global, shader.options.layout);
         return std::nullopt;
+    }
+    if (add_needed_builtins() || has_counters() != had_counters || keywords.contains("#version") != is_glsl) {
+        return std::nullopt;
+    }
+    if (!compiled) {
+        throw Failure(blame_cuda_text(compiled.error(), keywords));
     }
     files.check_imports(shader.path, shader.source);
     SlangOutput output = std::move(compiled).value();
     if (may_need_byte_layout() && has_byte_buffer(output)) {
-        use_byte_layout(files, shader, options, output);
+        use_byte_layout(files, shader, {target, options, is_glsl}, output);
     }
+    refuse_open_lengths(output, keywords);
     output.is_precise = keywords.contains("precise");
     return output;
 }
@@ -288,9 +210,13 @@ std::optional<SlangOutput> attempt(const ShaderDesc& shader, Target target, cons
 
 SlangOutput run_slang(const ShaderDesc& shader, Target target, const PipelineOptions& options,
                       Dependencies& dependencies) {
+    std::set<std::string_view> keywords = keywords_in(shader.source);
+    for (const Define& define : shader.options.defines) {
+        keywords.merge(keywords_in(define.value));
+    }
     std::optional<SlangOutput> output;
     while (!output) {
-        output = attempt(shader, target, options, dependencies);
+        output = attempt(shader, target, options, keywords, dependencies);
     }
     return std::move(*output);
 }

@@ -19,6 +19,8 @@ struct SlangOutput {
     Interface interface;
     std::vector<std::string> warnings;
     std::vector<std::pair<std::uint32_t, std::string>> print_formats;
+    /// The bits of the specialization constants that the user has set, by ID.
+    std::map<std::uint32_t, std::uint64_t> constants;
     /// Whether anything is declared `precise`, which Slang's SPIR-V does not show.
     bool is_precise = false;
 };

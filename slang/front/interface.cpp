@@ -1,9 +1,11 @@
 #include "slang/front/interface.hpp"
 
+#include "slang/front/typed_buffers.hpp"
 #include "support/basics.hpp"
 #include "support/failure.hpp"
 
 #include <ingot/adapter.hpp>
+#include <ingot/handles.hpp>
 
 #include <algorithm>
 
@@ -14,13 +16,37 @@ using Kind = slang::TypeReflection::Kind;
 
 using TypeLayout = slang::TypeLayoutReflection;
 
+/// A longer array of textures or samplers is a table. In a shorter one, an index that is not constant is a branch for
+/// each element, which needs no descriptor indexing.
+constexpr std::size_t most_split_images = 16;
+
+unsigned base_shape(TypeLayout& type) {
+    return type.getKind() == Kind::Resource ? type.getResourceShape() & SLANG_RESOURCE_BASE_SHAPE_MASK : 0;
+}
+
+bool is_texture_or_sampler(TypeLayout& type) {
+    return type.getKind() == Kind::SamplerState ||
+           (base_shape(type) >= SLANG_TEXTURE_1D && base_shape(type) <= SLANG_TEXTURE_CUBE);
+}
+
 /// Where the walk is.
 struct Cursor {
     std::string name;
     Placement at;
+    SlangImageFormat format = SLANG_IMAGE_FORMAT_unknown;
+    std::uint32_t table_length = 0;
+
+    /// The place of a second parameter that Slang makes of the same declaration.
+    Cursor beside(std::string_view own_name, std::string_view slang_name) const {
+        Cursor other = *this;
+        other.name += own_name;
+        other.at.variable.name += slang_name;
+        return other;
+    }
 
     /// Moves into a field, or to a top-level variable.
     void enter(slang::VariableLayoutReflection& variable) {
+        format = variable.getImageFormat();
         at.offset += static_cast<std::uint32_t>(variable.getOffset());
         at.variable.binding +=
             static_cast<std::uint32_t>(variable.getOffset(slang::ParameterCategory::DescriptorTableSlot));
@@ -32,16 +58,24 @@ struct Cursor {
 
 class Flattener {
 public:
-    Flattener(slang::ProgramLayout& program, Interface& interface)
-        : interface_(interface), reflection_(interface.reflection), types_(program, interface.reflection.types) {}
+    Flattener(slang::ProgramLayout& program, Interface& interface, DataLayout layout)
+        : program_(program),
+          interface_(interface),
+          reflection_(interface.reflection),
+          types_(program, interface.reflection.types, layout == DataLayout::c ? LayoutRules::c : LayoutRules::std430) {}
 
     /// One of the entry point's parameters, or a global.
     void add_top_level(slang::VariableLayoutReflection& variable, Cursor cursor) {
-        if (variable.getCategory() == slang::ParameterCategory::SpecializationConstant) {
-            fail(ErrorCode::unsupported, "\"{}\" is a specialization constant, which CUDA lacks; use a define",
-                 cursor.name);
+        const slang::ParameterCategory category = variable.getCategory();
+        if (category == slang::ParameterCategory::SpecializationConstant) {
+            interface_.constants.push_back({cursor.name, static_cast<std::uint32_t>(variable.getOffset(category)),
+                                            constant_type(*variable.getTypeLayout()->getType())});
+            return;
         }
-        if (cursor.name != "ingot_slot_addresses" && cursor.name != "ingot_slot_sizes" &&
+        // GLSL's module declares the inputs and outputs of every stage.
+        const bool is_varying = cursor.at.is_global && (category == slang::ParameterCategory::VaryingInput ||
+                                                        category == slang::ParameterCategory::VaryingOutput);
+        if (!is_varying && cursor.name != "ingot_slot_addresses" && cursor.name != "ingot_slot_sizes" &&
             cursor.name != "ingot_context") {
             cursor.enter(variable);
             add(*variable.getTypeLayout(), cursor);
@@ -49,7 +83,22 @@ public:
     }
 
 private:
+    static ScalarType constant_type(slang::TypeReflection& type) {
+        return scalar_of(type.getKind() == Kind::Enum ? *type.getElementType() : type);
+    }
+
     void add(TypeLayout& type, const Cursor& cursor) {
+        const Result<void> added = guarded([&] { add_by_kind(type, cursor); });
+        if (!added && !cursor.at.is_global) {
+            throw Failure(added.error());
+        }
+        if (!added) {
+            interface_.refusals.push_back(
+                {cursor.at, std::min<std::uint64_t>(type.getSize(), UINT32_MAX), added.error()});
+        }
+    }
+
+    void add_by_kind(TypeLayout& type, const Cursor& cursor) {
         if (is_plain_data(type)) {
             add_parameter(cursor, ParameterKind::value, types_.add(type), Access::read);
             return;
@@ -58,16 +107,17 @@ private:
             case Kind::Struct: add_fields(type, cursor); break;
             case Kind::Array: add_elements(type, cursor); break;
             case Kind::ConstantBuffer:
-            case Kind::ParameterBlock: add_block(*type.getElementTypeLayout(), cursor); break;
-            case Kind::Resource: add_buffer(type, cursor); break;
-            case Kind::SamplerState: add_sampler(type, cursor); break;
+            case Kind::ParameterBlock: add_block(type, cursor); break;
+            case Kind::ShaderStorageBuffer: add_storage_block(*type.getType(), cursor); break;
+            case Kind::Resource: add_resource(type, cursor); break;
+            case Kind::SamplerState: add_sampler(cursor); break;
             default: refuse(type, cursor);
         }
     }
 
     [[noreturn]] static void refuse(TypeLayout& type, const Cursor& cursor) {
-        fail(ErrorCode::unsupported, "parameter \"{}\" is a {}, which Ingot cannot bind", cursor.name,
-             full_name(*type.getType()));
+        fail(ErrorCode::unsupported, "parameter \"{}\" is a {}, which Ingot cannot bind; use buffers and plain data",
+             cursor.name, full_name(*type.getType()));
     }
 
     void add_fields(TypeLayout& type, const Cursor& cursor) {
@@ -91,11 +141,19 @@ private:
     }
 
     void add_elements(TypeLayout& type, const Cursor& cursor) {
-        const std::size_t count = type.getElementCount();
+        const std::size_t count = type.getElementCount(&program_);
+        if (is_texture_or_sampler(*type.getElementTypeLayout()) && cursor.name.find('[') == std::string::npos &&
+            (count == 0 || count > most_split_images)) {
+            constexpr std::size_t most = std::size_t{1} << BindlessIndex::slot_bits;
+            Cursor table = cursor;
+            table.table_length = static_cast<std::uint32_t>(count == 0 ? most : std::min(count, most));
+            add_by_kind(*type.getElementTypeLayout(), table);
+            return;
+        }
         if (count == 0 || count > Limits{}.max_bindings) {
             fail(ErrorCode::limit_exceeded,
-                 "parameter \"{}\" is an array of buffers that is unbounded or longer than {}; store Handle<T>s in a "
-                 "buffer",
+                 "parameter \"{}\" is an array of buffers or structs that is unbounded or longer than {}; store "
+                 "Handle<T>s or BindlessTexture<T>s in a buffer",
                  cursor.name, Limits{}.max_bindings);
         }
         const auto stride = static_cast<std::uint32_t>(type.getElementStride(SLANG_PARAMETER_CATEGORY_UNIFORM));
@@ -108,9 +166,11 @@ private:
         }
     }
 
-    void add_block(TypeLayout& contents, Cursor cursor) {
+    void add_block(TypeLayout& block, Cursor cursor) {
+        TypeLayout& contents = *block.getElementTypeLayout();
         if (is_plain_data(contents)) {
-            add_parameter(cursor, ParameterKind::broadcast, types_.add(contents), Access::read);
+            add_parameter(cursor, ParameterKind::broadcast, types_.add(contents, rules_of(*block.getType())),
+                          Access::read);
             return;
         }
         if (contents.getKind() == Kind::ParameterBlock || contents.getKind() == Kind::ConstantBuffer) {
@@ -122,45 +182,87 @@ private:
         add(contents, cursor);
     }
 
-    void add_buffer(TypeLayout& type, const Cursor& cursor) {
+    /// A GLSL block that is only an array is a buffer of its elements. Any other is bounded byte by byte.
+    void add_storage_block(slang::TypeReflection& block, const Cursor& cursor) {
+        slang::TypeReflection& contents = *block.getElementType();
+        const unsigned fields = contents.getFieldCount();
+        slang::TypeReflection* last = fields != 0 ? contents.getFieldByIndex(fields - 1)->getType() : nullptr;
+        const bool is_open = last != nullptr && last->getKind() == Kind::Array &&
+                             (last->getElementCount() == 0 || last->getElementCount() == SLANG_UNBOUNDED_SIZE);
+        interface_.has_open_block = interface_.has_open_block || is_open;
+        if (is_open && fields == 1) {
+            const LayoutRules rules = rules_of(block, types_.buffer_rules());
+            add_buffer(cursor, *program_.getTypeLayout(last->getElementType()), rules, Access::read_write);
+        } else {
+            add_parameter(cursor, ParameterKind::byte_buffer, types_.add_scalar(ScalarType::u32), Access::read_write);
+        }
+    }
+
+    void add_buffer(const Cursor& cursor, TypeLayout& element, LayoutRules rules, Access access) {
+        add_parameter(cursor, ParameterKind::buffer, types_.add_buffer_element(element, rules), access);
+    }
+
+    void add_resource(TypeLayout& type, const Cursor& cursor) {
         const SlangResourceAccess slang_access = type.getResourceAccess();
-        if (slang_access != SLANG_RESOURCE_ACCESS_READ && slang_access != SLANG_RESOURCE_ACCESS_READ_WRITE) {
+        const Access access =
+            slang_access == SLANG_RESOURCE_ACCESS_READ || slang_access == SLANG_RESOURCE_ACCESS_CONSUME
+                ? Access::read
+                : Access::read_write;
+        const bool has_counter =
+            slang_access == SLANG_RESOURCE_ACCESS_APPEND || slang_access == SLANG_RESOURCE_ACCESS_CONSUME;
+        if (slang_access == SLANG_RESOURCE_ACCESS_RASTER_ORDERED) {
             refuse(type, cursor);
         }
-        const Access access = slang_access == SLANG_RESOURCE_ACCESS_READ ? Access::read : Access::read_write;
-        switch (type.getResourceShape()) {
+        switch (base_shape(type)) {
             case SLANG_STRUCTURED_BUFFER:
-                add_parameter(cursor, ParameterKind::buffer, types_.add(*type.getElementTypeLayout()), access);
+                add_buffer(cursor.beside("", has_counter ? "_elements" : ""), *type.getElementTypeLayout(),
+                           rules_of(*type.getType()), access);
+                if (has_counter) {
+                    Cursor counter = cursor.beside(".counter", "_counter");
+                    ++counter.at.variable.binding;
+                    add_parameter(counter, ParameterKind::buffer, types_.add_scalar(ScalarType::u32),
+                                  Access::read_write);
+                }
                 break;
             case SLANG_BYTE_ADDRESS_BUFFER:
                 add_parameter(cursor, ParameterKind::byte_buffer, types_.add_scalar(ScalarType::u32), access);
                 break;
+            case SLANG_TEXTURE_BUFFER: add_typed_buffer(type, cursor, access); break;
             default: add_texture(type, cursor);
         }
+    }
+
+    void add_typed_buffer(TypeLayout& type, Cursor cursor, Access access) {
+        const TypedElement element =
+            explained([&] { return typed_element(*type.getType()->getResourceResultType(), cursor.format); },
+                      [&] { return fmt::format("parameter \"{}\"", cursor.name); });
+        cursor.at.channel_type = element.type;
+        add_parameter(cursor, ParameterKind::buffer, types_.add_texel(element.scalar, element.channels), access);
     }
 
     void add_texture(TypeLayout& type, const Cursor& cursor) {
         const TextureType texture = explained([&] { return types_.add_texture(*type.getType()); },
                                               [&] { return fmt::format("parameter \"{}\"", cursor.name); });
         add_parameter(cursor, ParameterKind::texture, texture.texel, texture.access);
-        reflection_.parameters.back().dimensions = texture.dimensions;
+        Parameter& added = reflection_.parameters.back();
+        added.dimensions = texture.dimensions;
+        added.layered = texture.layered;
+        added.cube = texture.cube;
+        if ((type.getResourceShape() & SLANG_TEXTURE_COMBINED_FLAG) != 0) {
+            add_sampler(cursor.beside(cursor.table_length != 0 ? "[].sampler" : ".sampler", ".sampler"));
+        }
     }
 
-    void add_sampler(TypeLayout& type, const Cursor& cursor) {
-        if (full_name(*type.getType()) != "SamplerState") {
-            refuse(type, cursor);
-        }
+    void add_sampler(const Cursor& cursor) {
         add_parameter(cursor, ParameterKind::sampler, types_.add_scalar(ScalarType::u32), Access::read);
     }
 
     void add_parameter(const Cursor& cursor, ParameterKind kind, TypeId type, Access access) {
-        if ((kind == ParameterKind::texture || kind == ParameterKind::sampler) &&
-            cursor.name.find('[') != std::string::npos) {
-            fail(ErrorCode::unsupported,
-                 "parameter \"{}\" is in an array of textures or samplers; store BindlessTexture<T>s instead",
-                 cursor.name);
+        if (kind == ParameterKind::buffer && reflection_.types[type].size == 0) {
+            fail(ErrorCode::unsupported, "parameter \"{}\" is a buffer of an empty type", cursor.name);
         }
-        Parameter parameter{.name = cursor.name, .kind = kind, .type = type, .access = access};
+        Parameter parameter{
+            .name = cursor.name, .kind = kind, .type = type, .access = access, .table_length = cursor.table_length};
         if (kind == ParameterKind::value) {
             parameter.index = reflection_.word_count;
             parameter.words = divide_up(reflection_.types[type].size, 4);
@@ -168,13 +270,11 @@ private:
         } else {
             parameter.index = reflection_.binding_count++;
         }
-        if (kind == ParameterKind::buffer && reflection_.types[type].size == 0) {
-            fail(ErrorCode::unsupported, "parameter \"{}\" is a buffer of an empty type", cursor.name);
-        }
         reflection_.parameters.push_back(std::move(parameter));
         interface_.placements.push_back(cursor.at);
     }
 
+    slang::ProgramLayout& program_;
     Interface& interface_;
     Reflection& reflection_;
     TypeTable types_;
@@ -197,31 +297,27 @@ void rename_hidden(Interface& interface) {
 }  // namespace
 
 bool is_system_value(slang::VariableLayoutReflection& parameter) {
+    slang::TypeLayoutReflection& type = *parameter.getTypeLayout();
+    for (unsigned i = 0; type.getKind() == Kind::Struct && i < type.getFieldCount(); ++i) {
+        if (is_system_value(*type.getFieldByIndex(i))) {
+            return true;
+        }
+    }
     const char* semantic = parameter.getSemanticName();
     return semantic != nullptr && std::string_view(semantic).starts_with("SV_");
 }
 
-void check_entry_parameter(slang::VariableLayoutReflection& parameter) {
-    slang::TypeLayoutReflection& type = *parameter.getTypeLayout();
-    for (unsigned i = 0; type.getKind() == Kind::Struct && i < type.getFieldCount(); ++i) {
-        if (is_system_value(*type.getFieldByIndex(i))) {
-            fail(ErrorCode::unsupported,
-                 "parameter \"{}\" is a struct of system values; make each a parameter of its own",
-                 parameter.getName());
-        }
-    }
-}
-
-Interface reflect_interface(slang::ProgramLayout& program, const std::vector<std::string>& entry_names) {
+Interface reflect_interface(slang::ProgramLayout& program, const std::vector<std::string>& entry_names,
+                            DataLayout layout) {
     Interface interface;
     interface.groups = {{.name = "entryPointParams", .owner = UINT32_MAX},
                         {.name = "globalParams", .owner = UINT32_MAX}};
-    Flattener flattener(program, interface);
+    Flattener flattener(program, interface, layout);
 
     std::uint32_t owner = 0;
     for (; owner < program.getParameterCount(); ++owner) {
         slang::VariableLayoutReflection& global = *program.getParameterByIndex(owner);
-        const std::string name = global.getName();
+        const std::string name = global.getName() != nullptr ? global.getName() : "";
         flattener.add_top_level(global, {name, {{.name = name, .owner = owner}, Interface::globals_group, 0, true}});
     }
     slang::EntryPointReflection& entry = *program.getEntryPointByIndex(0);
@@ -231,7 +327,6 @@ Interface reflect_interface(slang::ProgramLayout& program, const std::vector<std
         if (is_system_value(variable)) {
             continue;
         }
-        check_entry_parameter(variable);
         const std::string name = variable.getName();
         flattener.add_top_level(variable,
                                 {position < entry_names.size() ? entry_names[position] : name,

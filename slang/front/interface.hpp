@@ -3,6 +3,9 @@
 /// An entry point's parameters, flattened, with where Slang put each in its SPIR-V.
 
 #include "slang/front/type_table.hpp"
+#include "support/texture_format.hpp"
+
+#include <ingot/shader_desc.hpp>
 
 #include <optional>
 #include <string>
@@ -29,6 +32,26 @@ struct Placement {
     std::uint32_t group = 0;
     std::uint32_t offset = 0;
     bool is_global = false;
+    /// Of a typed buffer: what the scalars of its elements stand for.
+    std::optional<ChannelType> channel_type{};
+};
+
+/// A global that Ingot cannot bind, which is an error only if the code uses it.
+struct Refusal {
+    Placement at;
+    /// The bytes that it takes in its struct of values.
+    std::uint64_t size = 0;
+    Error error;
+
+    bool overlaps(std::uint32_t group, std::uint64_t offset, std::uint64_t bytes) const {
+        return size != 0 && group == at.group && offset < at.offset + size && at.offset < offset + bytes;
+    }
+};
+
+struct SpecializationConstant {
+    std::string name;
+    std::uint32_t id = 0;
+    ScalarType type{};
 };
 
 struct Interface {
@@ -42,15 +65,17 @@ struct Interface {
     std::string block_of_block;
     /// One for each of `reflection.parameters`.
     std::vector<Placement> placements;
+    std::vector<Refusal> refusals;
+    std::vector<SpecializationConstant> constants;
+    /// Whether a GLSL buffer block ends with an array of no fixed length.
+    bool has_open_block = false;
 };
 
-/// Whether an entry point's parameter has an `SV_` semantic.
+/// Whether an entry point's parameter has an `SV_` semantic, or is a struct that has a field with one.
 bool is_system_value(slang::VariableLayoutReflection& parameter);
 
-/// Refuses an entry point's parameter that is neither a system value nor uniform.
-void check_entry_parameter(slang::VariableLayoutReflection& parameter);
-
 /// `entry_names`, if there are any, replace the names of the entry point's uniform parameters.
-Interface reflect_interface(slang::ProgramLayout& program, const std::vector<std::string>& entry_names);
+Interface reflect_interface(slang::ProgramLayout& program, const std::vector<std::string>& entry_names,
+                            DataLayout layout);
 
 }  // namespace ingot

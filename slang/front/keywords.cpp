@@ -12,9 +12,13 @@ namespace ingot {
 namespace {
 
 constexpr std::array<std::string_view, 4> cuda_words{"__intrinsic_asm", "__requirePrelude", "CUDAKernel", "CudaKernel"};
-constexpr std::array<std::string_view, 5> other_words{"precise", "countbits", "fmod", "struct", "bool"};
+constexpr std::array<std::string_view, 7> other_words{"precise",          "countbits",       "fmod", "struct", "bool",
+                                                      "IncrementCounter", "DecrementCounter"};
+/// These count only with the text around them.
+constexpr std::array<std::string_view, 2> phrases{"#version", ".length()"};
 
-/// The length of the word, comment, string or other character that the text starts with.
+}  // namespace
+
 std::size_t token_length(std::string_view text) {
     const auto until = [&](std::string_view end) { return std::min(text.find(end, 2), text.size()) + end.size(); };
     if (text.starts_with("//") || text.starts_with("/*")) {
@@ -30,11 +34,11 @@ std::size_t token_length(std::string_view text) {
         text.find_first_not_of("abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_"), 1);
 }
 
-}  // namespace
-
 std::set<std::string_view> keywords_in(std::string_view source) {
     std::set<std::string_view> found;
     while (!source.empty()) {
+        std::ranges::copy_if(phrases, std::inserter(found, found.end()),
+                             [&](std::string_view phrase) { return source.starts_with(phrase); });
         const std::string_view token = source.substr(0, token_length(source));
         source.remove_prefix(token.size());
         for (const auto words :

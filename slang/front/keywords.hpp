@@ -12,6 +12,9 @@
 
 namespace ingot {
 
+/// The length of the word, comment, string or other character that the text starts with.
+std::size_t token_length(std::string_view text);
+
 /// Which of those stand in the source, outside its comments and strings. A vector or matrix of bools counts as `bool`.
 std::set<std::string_view> keywords_in(std::string_view source);
 

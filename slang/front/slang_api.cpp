@@ -4,6 +4,7 @@
 #include "support/failure.hpp"
 #include "support/os.hpp"
 
+#include <map>
 #include <set>
 #include <tuple>
 
@@ -43,30 +44,32 @@ void choose_slang(const std::filesystem::path& library) {
 
 const std::filesystem::path& slang_path() { return chosen_path(); }
 
-slang::IGlobalSession& slang_session() {
-    static slang::IGlobalSession* const instance = [] {
-        slang::IGlobalSession* session = nullptr;
-        const SlangGlobalSessionDesc desc;
+slang::IGlobalSession& slang_session(bool with_glsl) {
+    static std::map<bool, slang::IGlobalSession*> sessions;
+    slang::IGlobalSession*& session = sessions[with_glsl];
+    if (session == nullptr) {
+        SlangGlobalSessionDesc desc;
+        desc.enableGLSL = with_glsl;
         const auto create = slang_library().get<decltype(slang_createGlobalSession2)>("slang_createGlobalSession2");
         if (SLANG_FAILED(create(&desc, &session))) {
-            fail(ErrorCode::unavailable, "Slang ({}) could not start", slang_path().string());
+            fail(ErrorCode::unavailable, "Slang ({}) could not start{}", slang_path().string(),
+                 with_glsl ? " with its GLSL module, which a #version line needs" : "");
         }
         // Slang's own search relies on its run path, which a sanitizer's dlopen hides.
         session->setDownstreamCompilerPath(SLANG_PASS_THROUGH_SPIRV_OPT, slang_path().parent_path().c_str());
-        return session;
-    }();
-    return *instance;
+    }
+    return *session;
 }
 
-bool add_builtins(const std::string& name) {
-    static std::set<std::string> added;
-    if (!added.insert(name).second) {
+bool add_builtins(slang::IGlobalSession& session, const std::string& name) {
+    static std::set<std::pair<slang::IGlobalSession*, std::string>> added;
+    if (!added.emplace(&session, name).second) {
         return false;
     }
     const std::string path = fmt::format("builtins/{}.slang", name);
 #pragma GCC diagnostic push
 #pragma GCC diagnostic ignored "-Wdeprecated-declarations"  // Nothing else reaches shaders that import nothing.
-    slang_session().addBuiltins(path.c_str(), std::string(embedded_shader(path).value_or("")).c_str());
+    session.addBuiltins(path.c_str(), std::string(embedded_shader(path).value_or("")).c_str());
 #pragma GCC diagnostic pop
     return true;
 }
@@ -89,6 +92,7 @@ bool add_builtins(const std::string& name) {
 INGOT_FORWARD_2(slang_createBlob)
 INGOT_FORWARD_2(spComputeStringHash)
 INGOT_FORWARD_1(spReflectionDecl_castToFunction)
+INGOT_FORWARD_1(spReflectionDecl_castToVariable)
 INGOT_FORWARD_2(spReflectionDecl_getChild)
 INGOT_FORWARD_1(spReflectionDecl_getChildrenCount)
 INGOT_FORWARD_1(spReflectionDecl_getKind)
@@ -131,11 +135,13 @@ INGOT_FORWARD_1(spReflectionType_GetRowCount)
 INGOT_FORWARD_1(spReflectionType_GetScalarType)
 INGOT_FORWARD_2(spReflectionType_GetSpecializedElementCount)
 INGOT_FORWARD_1(spReflectionUserAttribute_GetName)
+INGOT_FORWARD_1(spReflectionVariableLayout_GetImageFormat)
 INGOT_FORWARD_2(spReflectionVariableLayout_GetOffset)
 INGOT_FORWARD_1(spReflectionVariableLayout_GetSemanticName)
 INGOT_FORWARD_2(spReflectionVariableLayout_GetSpace)
 INGOT_FORWARD_1(spReflectionVariableLayout_GetTypeLayout)
 INGOT_FORWARD_1(spReflectionVariableLayout_GetVariable)
+INGOT_FORWARD_2(spReflectionVariable_FindModifier)
 INGOT_FORWARD_1(spReflectionVariable_GetName)
 INGOT_FORWARD_1(spReflectionVariable_GetType)
 INGOT_FORWARD_2(spReflection_GetParameterByIndex)

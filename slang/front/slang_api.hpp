@@ -54,11 +54,11 @@ std::string full_name(slang::TypeReflection& type);
 void choose_slang(const std::filesystem::path& library);
 const std::filesystem::path& slang_path();
 
-/// The process's one global session, which is not thread-safe.
-slang::IGlobalSession& slang_session();
+/// One of the process's two global sessions, which are not thread-safe. The GLSL module takes a second to build.
+slang::IGlobalSession& slang_session(bool with_glsl);
 
 /// Adds a file of shaders/builtins to Slang's core module, and returns whether that is new. Each takes some 50 ms, so
 /// only a process whose shaders need one has it.
-bool add_builtins(const std::string& name);
+bool add_builtins(slang::IGlobalSession& session, const std::string& name);
 
 }  // namespace ingot

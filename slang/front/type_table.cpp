@@ -4,15 +4,34 @@
 #include "support/failure.hpp"
 
 #include <algorithm>
+#include <bit>
 
 namespace ingot {
 namespace {
 
 using Kind = slang::TypeReflection::Kind;
 
+std::uint32_t checked_size(std::size_t bytes, const std::string& name) {
+    if (bytes > INT32_MAX) {
+        fail(ErrorCode::limit_exceeded, "the type {} has no fixed size, or one of 2 GiB or more", name);
+    }
+    return static_cast<std::uint32_t>(bytes);
+}
+
+bool aligns_vectors(LayoutRules rules) { return rules == LayoutRules::std430 || rules == LayoutRules::std140; }
+
+/// Sets the size, alignment and stride of a sequence or struct whose last part ends at `end`.
+void close_type(DataType& type, std::uint64_t end, std::uint32_t alignment, LayoutRules rules) {
+    type.alignment = std::max(alignment, rules == LayoutRules::std140 ? 16U : 1U);
+    type.stride = checked_size(align_up(end, type.alignment), type.name);
+    type.size = rules == LayoutRules::scalar ? static_cast<std::uint32_t>(end) : type.stride;
+}
+
+}  // namespace
+
 ScalarType scalar_of(slang::TypeReflection& type) {
     using Slang = slang::TypeReflection::ScalarType;
-    switch (type.getScalarType()) {
+    switch ((type.getKind() == Kind::Vector ? *type.getElementType() : type).getScalarType()) {
         case Slang::Bool: return ScalarType::boolean;
         case Slang::Int8: return ScalarType::i8;
         case Slang::UInt8: return ScalarType::u8;
@@ -31,14 +50,21 @@ ScalarType scalar_of(slang::TypeReflection& type) {
     }
 }
 
-std::uint32_t checked_size(std::size_t bytes, const std::string& name) {
-    if (bytes > INT32_MAX) {
-        fail(ErrorCode::limit_exceeded, "the type {} has no fixed size, or one of 2 GiB or more", name);
-    }
-    return static_cast<std::uint32_t>(bytes);
+std::uint32_t count_of(slang::TypeReflection& type) {
+    return type.getKind() == Kind::Vector ? static_cast<std::uint32_t>(type.getElementCount()) : 1;
 }
 
-}  // namespace
+LayoutRules rules_of(slang::TypeReflection& buffer, LayoutRules otherwise) {
+    const std::string name = full_name(buffer);
+    for (const auto& [ending, rules] :
+         {std::pair{" CDataLayout>", LayoutRules::c}, std::pair{" ScalarDataLayout>", LayoutRules::scalar},
+          std::pair{" Std430DataLayout>", LayoutRules::std430}, std::pair{" Std140DataLayout>", LayoutRules::std140}}) {
+        if (name.ends_with(ending)) {
+            return rules;
+        }
+    }
+    return otherwise;
+}
 
 bool is_handle(slang::TypeReflection& type) {
     return type.getKind() == Kind::Struct && type.findUserAttributeByName("ingot_handle") != nullptr;
@@ -85,50 +111,113 @@ TypeId TypeTable::add_scalar(ScalarType scalar) {
         {.name = std::string(to_string(scalar)), .size = size, .alignment = size, .stride = size, .scalar = scalar});
 }
 
-TextureType TypeTable::add_texture(slang::TypeReflection& texture) {
-    const SlangResourceShape shape = texture.getResourceShape();
-    const SlangResourceAccess access = texture.getResourceAccess();
-    if (texture.getKind() != Kind::Resource || (shape != SLANG_TEXTURE_2D && shape != SLANG_TEXTURE_3D) ||
-        (access != SLANG_RESOURCE_ACCESS_READ && access != SLANG_RESOURCE_ACCESS_READ_WRITE)) {
-        fail(ErrorCode::unsupported,
-             "Ingot cannot bind a {}; its textures are Texture2D, Texture3D, RWTexture2D and RWTexture3D",
-             full_name(texture));
-    }
-    slang::TypeReflection* texel = texture.getResourceResultType();
-    const ScalarType scalar = scalar_of(texel->getKind() == Kind::Vector ? *texel->getElementType() : *texel);
-    if (scalar != ScalarType::f32 && scalar != ScalarType::f16 && scalar != ScalarType::u32) {
-        fail(ErrorCode::unsupported, "no texture format has texels of {}; use float, half or uint", full_name(*texel));
-    }
-    return {add(*program_.getTypeLayout(texel)), shape == SLANG_TEXTURE_2D ? 2U : 3U,
-            access == SLANG_RESOURCE_ACCESS_READ ? Access::read : Access::read_write};
+TypeId TypeTable::add_element(ScalarType scalar, LayoutRules rules) {
+    const bool is_wide_bool =
+        scalar == ScalarType::boolean && (rules == LayoutRules::reflected ? buffer_rules_ : rules) != LayoutRules::c;
+    return is_wide_bool ? intern({.name = "bool", .size = 4, .alignment = 4, .stride = 4}) : add_scalar(scalar);
 }
 
-TypeId TypeTable::add_vector(ScalarType scalar, std::uint32_t count) {
-    const std::uint32_t each = size_of(scalar);
-    return intern({.name = fmt::format("{}{}", to_string(scalar), count),
+TypeId TypeTable::add_texel(ScalarType scalar, std::uint32_t count) {
+    return count == 1 ? add_scalar(scalar) : add_vector(add_scalar(scalar), count, false);
+}
+
+TextureType TypeTable::add_texture(slang::TypeReflection& texture) {
+    const unsigned shape = texture.getResourceShape();
+    const unsigned base = shape & SLANG_RESOURCE_BASE_SHAPE_MASK;
+    const SlangResourceAccess access = texture.getResourceAccess();
+    const bool writes = access == SLANG_RESOURCE_ACCESS_READ_WRITE || access == SLANG_RESOURCE_ACCESS_WRITE;
+    const auto refuse = [&](const char* instead) {
+        fail(ErrorCode::unsupported, "Ingot cannot bind a {}; use {}", full_name(texture), instead);
+    };
+    if (texture.getKind() != Kind::Resource || base < SLANG_TEXTURE_1D || base > SLANG_TEXTURE_CUBE ||
+        (!writes && access != SLANG_RESOURCE_ACCESS_READ)) {
+        refuse("a buffer, or a 1D, 2D, 3D or cube texture");
+    }
+    if ((shape & SLANG_TEXTURE_MULTISAMPLE_FLAG) != 0) {
+        refuse("a resolved texture, or a layer for each sample");
+    }
+    const bool cube = base == SLANG_TEXTURE_CUBE;
+    if (cube && writes) {
+        refuse("a RWTexture2DArray, which takes the faces of a cube");
+    }
+    slang::TypeReflection& texel = *texture.getResourceResultType();
+    const ScalarType scalar = scalar_of(texel);
+    if (scalar == ScalarType::boolean || size_of(scalar) == 8) {
+        fail(ErrorCode::unsupported, "no texture format has texels of {}; use float, half, int or uint",
+             full_name(texel));
+    }
+    return {add_texel(scalar, count_of(texel)), cube ? 2U : base, writes ? Access::read_write : Access::read,
+            (shape & SLANG_TEXTURE_ARRAY_FLAG) != 0, cube};
+}
+
+TypeId TypeTable::add_vector(TypeId element, std::uint32_t count, bool is_aligned) {
+    const std::uint32_t each = types_[element].size;
+    const std::uint32_t alignment = is_aligned ? std::bit_ceil(count) * each : each;
+    return intern({.name = fmt::format("{}{}", types_[element].name, count),
                    .kind = TypeKind::sequence,
                    .size = count * each,
-                   .alignment = each,
-                   .stride = count * each,
-                   .element = add_scalar(scalar),
+                   .alignment = alignment,
+                   .stride = align_up(count * each, alignment),
+                   .element = element,
                    .count = count,
                    .element_stride = each,
                    .widest_vector = count % 2 == 0 ? common_alignment(16, count * each) : 1});
 }
 
-TypeId TypeTable::add(slang::TypeLayoutReflection& layout) {
+TypeId TypeTable::add(slang::TypeLayoutReflection& layout, LayoutRules rules) {
     slang::TypeReflection& type = *layout.getType();
     switch (type.getKind()) {
-        case Kind::Scalar: return add_scalar(scalar_of(type));
+        case Kind::Scalar: return add_element(scalar_of(type), rules);
         case Kind::Pointer: return add_scalar(ScalarType::u64);
-        case Kind::Enum: return add_scalar(scalar_of(*type.getElementType()));
+        case Kind::Enum: return add_element(scalar_of(*type.getElementType()), rules);
         case Kind::Vector:
-            return add_vector(scalar_of(*type.getElementType()), static_cast<std::uint32_t>(type.getElementCount()));
-        default: return is_handle(type) ? add_handle(type) : intern(describe(layout));
+            return add_vector(add_element(scalar_of(type), rules), count_of(type),
+                              aligns_vectors(rules == LayoutRules::reflected ? buffer_rules_ : rules));
+        default: return is_handle(type) ? add_handle(type) : intern(describe(layout, rules));
     }
 }
 
-DataType TypeTable::describe(slang::TypeLayoutReflection& layout) {
+TypeId TypeTable::add_buffer_element(slang::TypeLayoutReflection& layout, LayoutRules rules) {
+    const TypeId id = add(layout, rules);
+    if (rules != LayoutRules::std140) {
+        return id;
+    }
+    DataType padded = types_[id];
+    padded.stride = align_up(padded.stride, 16);
+    return intern(std::move(padded));
+}
+
+void TypeTable::add_fields(DataType& type, slang::TypeLayoutReflection& layout, LayoutRules rules) {
+    type.kind = TypeKind::structure;
+    if (constexpr std::string_view prefix = "SLANG_ParameterGroup_"; type.name.starts_with(prefix)) {
+        type.name.replace(0, prefix.size(), "cbuffer ");
+    }
+    std::uint64_t end = 0;
+    std::uint32_t alignment = 1;
+    for (unsigned i = 0; i < layout.getFieldCount(); ++i) {
+        slang::VariableLayoutReflection& field = *layout.getFieldByIndex(i);
+        if (field.getName() == nullptr) {
+            fail(ErrorCode::unsupported, "the type {} cannot be shared with the host; use a struct", type.name);
+        }
+        const TypeId id = add(*field.getTypeLayout(), rules);
+        const DataType& member = types_[id];
+        const std::uint32_t offset = checked_size(
+            rules == LayoutRules::reflected ? field.getOffset() : align_up(end, member.alignment), type.name);
+        if (is_base(layout, i)) {
+            type.fields = member.fields;
+        } else {
+            type.fields.push_back({field.getName(), id, offset});
+        }
+        end = std::uint64_t{offset} + member.size;
+        alignment = std::max(alignment, member.alignment);
+        type.widest_vector = std::max(type.widest_vector, member.widest_vector);
+    }
+    if (rules != LayoutRules::reflected) {
+        close_type(type, end, alignment, rules);
+    }
+}
+
+DataType TypeTable::describe(slang::TypeLayoutReflection& layout, LayoutRules rules) {
     slang::TypeReflection& slang_type = *layout.getType();
     DataType type{.name = full_name(slang_type), .kind = TypeKind::sequence};
     type.size = checked_size(layout.getSize(), type.name);
@@ -136,44 +225,32 @@ DataType TypeTable::describe(slang::TypeLayoutReflection& layout) {
     type.stride = align_up(type.size, type.alignment);
     switch (slang_type.getKind()) {
         case Kind::Matrix: {
-            const ScalarType scalar = scalar_of(*slang_type.getElementType());
+            const TypeId scalar = add_element(scalar_of(*slang_type.getElementType()), rules);
             const unsigned rows = slang_type.getRowCount();
             const unsigned columns = slang_type.getColumnCount();
             type.is_column_major = layout.getMatrixLayoutMode() == SLANG_MATRIX_LAYOUT_COLUMN_MAJOR;
-            type.name = fmt::format("{}{}x{}", to_string(scalar), rows, columns);
+            type.name = fmt::format("{}{}x{}", types_[scalar].name, rows, columns);
             type.count = type.is_column_major ? columns : rows;
-            type.element = add_vector(scalar, type.is_column_major ? rows : columns);
+            type.element = add_vector(scalar, type.is_column_major ? rows : columns, aligns_vectors(rules));
             type.element_stride = type.stride / type.count;
             break;
         }
         case Kind::Array:
-            type.element = add(*layout.getElementTypeLayout());
-            type.element_stride = types_[type.element].stride;
+            type.element = add(*layout.getElementTypeLayout(), rules);
+            type.element_stride = static_cast<std::uint32_t>(layout.getElementStride(SLANG_PARAMETER_CATEGORY_UNIFORM));
             // The layout knows a length that is a link-time constant.
-            type.count = type.element_stride != 0 ? type.stride / type.element_stride : 0;
+            type.count = type.element_stride != 0 ? divide_up(type.size, type.element_stride) : 0;
             break;
-        case Kind::Struct:
-            type.kind = TypeKind::structure;
-            if (constexpr std::string_view prefix = "SLANG_ParameterGroup_"; type.name.starts_with(prefix)) {
-                type.name.replace(0, prefix.size(), "cbuffer ");
-            }
-            for (unsigned i = 0; i < layout.getFieldCount(); ++i) {
-                slang::VariableLayoutReflection& field = *layout.getFieldByIndex(i);
-                if (field.getName() == nullptr) {
-                    fail(ErrorCode::unsupported, "the type {} cannot be shared with the host; use a struct", type.name);
-                }
-                const TypeId member = add(*field.getTypeLayout());
-                if (is_base(layout, i)) {
-                    type.fields = types_[member].fields;
-                } else {
-                    type.fields.push_back({field.getName(), member, static_cast<std::uint32_t>(field.getOffset())});
-                }
-                type.widest_vector = std::max(type.widest_vector, types_[member].widest_vector);
-            }
-            return type;
+        case Kind::Struct: add_fields(type, layout, rules); return type;
         default: fail(ErrorCode::unsupported, "the type {} cannot be stored in a buffer; use a Handle<T>", type.name);
     }
-    type.widest_vector = types_[type.element].widest_vector;
+    const DataType& element = types_[type.element];
+    type.widest_vector = element.widest_vector;
+    if (rules != LayoutRules::reflected && type.count != 0) {
+        type.element_stride = align_up(element.stride, rules == LayoutRules::std140 ? 16U : 1U);
+        close_type(type, (std::uint64_t{type.count - 1} * type.element_stride) + element.size, element.alignment,
+                   rules);
+    }
     return type;
 }
 
@@ -187,13 +264,17 @@ TypeId TypeTable::add_handle(slang::TypeReflection& handle) {
     slang::GenericReflection* generic = handle.getGenericContainer();
     slang::TypeReflection* element = generic->getConcreteType(generic->getTypeParameter(0));
     const std::string_view name = handle.getName();
+    const LayoutRules rules = buffer_rules_ == LayoutRules::c ? LayoutRules::reflected : buffer_rules_;
     const TextureType target = name == "BindlessTexture"
                                    ? add_texture(*element)
-                                   : TextureType{add(*program_.getTypeLayout(element)), 0,
+                                   : TextureType{add(*program_.getTypeLayout(element), rules), 0,
                                                  name == "Handle" ? Access::read_write : Access::read};
-    types_[id].element = target.texel;
-    types_[id].dimensions = target.dimensions;
-    types_[id].access = target.access;
+    DataType& type = types_[id];
+    type.element = target.texel;
+    type.dimensions = target.dimensions;
+    type.access = target.access;
+    type.layered = target.layered;
+    type.cube = target.cube;
     return id;
 }
 

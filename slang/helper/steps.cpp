@@ -38,9 +38,10 @@ ir::Module run_passes(SlangOutput& output, const CompileJob& job, CompiledShader
 
     // Meanings are fixed before the optimiser, which folds what SPIR-V leaves open and reassociates floats. Each of
     // these passes may emit what a later one rewrites.
+    specialize(module, output.constants, interface.reflection.group_size);
     repair_control_flow(module);
     repair(module);
-    const std::vector<ir::Resource> resources = number_resources(
+    std::vector<ir::Resource> resources = number_resources(
         module,
         [&](const ir::Instruction& variable, ir::Type block) { return identify_resource(interface, variable, block); });
     expand_waves(module);
@@ -53,15 +54,21 @@ ir::Module run_passes(SlangOutput& output, const CompileJob& job, CompiledShader
     module = optimise(module);
 
     // These need every function inlined. Fusing counts a product's uses, so it precedes the passes that repeat code.
-    // Indices are bounded while they are still indices, and textures come after memory because a handle's look-up is
-    // already by address.
+    // Indices are bounded while they are still indices, and the passes over images come after memory because what they
+    // emit is already by address.
     if (mode == FloatMode::standard && !output.is_precise) {
         fuse_multiply_adds(module);
         forbid_contraction(module);
     }
     expose_negations(module);
     flatten_wave_branches(module);
+    bind_counters(module, resources, [&](std::uint32_t buffer) { return add_counter(interface, buffer); });
+    ir::ImageParameters images =
+        split_images(module, [&](const ir::Instruction& variable) { return identify_image(interface, variable); });
     branch_on_textures(module);
+    for (const std::uint32_t position : images_with_atomics(module, images)) {
+        interface.reflection.parameters[position].has_atomics = true;
+    }
     ir::Arguments arguments(module, is_cuda ? cuda_code::argument_rules : vulkan_code::argument_rules);
     ir::Faults faults(module, arguments, job.target.checked);
     const ir::Lowering lowering{arguments, faults, job.options.bounds_checks || job.target.checked, is_cuda,
@@ -71,8 +78,10 @@ ir::Module run_passes(SlangOutput& output, const CompileJob& job, CompiledShader
         [&](std::uint32_t group, std::uint64_t offset) { return handle_access_at(interface, group, offset); });
     bound_indices(module, lowering);
     lower_memory(module, resources, lowering);
-    lower_textures(
-        module, [&](const ir::Instruction& variable) { return identify_image(interface, variable); }, lowering);
+    lower_typed_buffers(module, images, lowering);
+    lower_tables(module, images, lowering);
+    expand_sampling(module, images, arguments);
+    lower_textures(module, images, lowering);
     if (job.target.ends_long_loops) {
         report_ended_loops(module, faults);
     }
@@ -94,11 +103,29 @@ std::vector<std::uint32_t> finish_module(const ir::Module& module, CompiledShade
     return validated_words(module);
 }
 
-void finish_for_vulkan(ir::Module& module, const CompileJob& job, CompiledShader& result) {
+/// Also marks the functions that CUDA has natively.
+void check_for_vulkan(ir::Module& module) {
     if (const ir::Instruction* call = cuda_code::mark_native_functions(module)) {
         ir::refuse(call->location,
                    fmt::format("on Vulkan, {} of a double is not available; convert it to float", call->at(0)->name));
     }
+    module.for_each([](const ir::Instruction& operation) {
+        if (operation.type() != nullptr && operation.type()->op == spv::OpTypeCooperativeMatrixKHR) {
+            ir::refuse(operation.location, "on Vulkan, cooperative matrices are not available; use arrays");
+        }
+    });
+}
+
+/// Runs a step of the other backend's, and notes any refusal.
+void note_portability(CompiledShader& result, const std::function<void()>& step) {
+    if (const Result<void> done = guarded(step); !done) {
+        result.reflection.not_portable = done.error().message;
+    }
+}
+
+void finish_for_vulkan(ir::Module& module, const CompileJob& job, CompiledShader& result) {
+    check_for_vulkan(module);
+    note_portability(result, [&] { cuda_code::generate(module, result.arguments, "", result.reflection.group_size); });
     if (job.options.float_mode != FloatMode::fast) {
         vulkan_code::expand_remainders(module);
         forbid_contraction(module);
@@ -113,7 +140,7 @@ void finish_for_vulkan(ir::Module& module, const CompileJob& job, CompiledShader
 }
 
 void finish_for_cuda(ir::Module& module, const CompileJob& job, CompiledShader& result) {
-    cuda_code::mark_native_functions(module);
+    note_portability(result, [&] { check_for_vulkan(module); });
     finish_module(module, result);
     cuda_code::place_wait(module);
     result.symbol = "ingot_" + result.reflection.entry;
@@ -134,9 +161,14 @@ CompiledShader compile_shader_here(const CompileJob& job, Dependencies& dependen
     CompiledShader result{
         .target = job.target, .print_formats = std::move(output.print_formats), .warnings = std::move(output.warnings)};
     if (job.target.format == Target::wgsl) {
+        if (!output.constants.empty()) {
+            fail(ErrorCode::unsupported,
+                 "WGSL keeps its specialization constants as overrides; set them where it runs");
+        }
         result.code = bytes_of(std::string_view(output.code.c_str()));
         result.symbol = output.symbol;
         result.reflection = std::move(output.interface.reflection);
+        std::ranges::replace(result.reflection.group_size, 0U, 1U);
         return result;
     }
     ir::Module module = run_passes(output, job, result);

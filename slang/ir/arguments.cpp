@@ -113,6 +113,14 @@ std::uint32_t Arguments::add_image(std::uint32_t parameter, bool loads) {
     return static_cast<std::uint32_t>(layout_.images.size() - 1);
 }
 
+Value Arguments::sampler(Builder& builder, std::uint32_t parameter, bool compares) {
+    std::vector<ArgumentLayout::SamplerWord>& words = layout_.sampler_words;
+    auto known = std::ranges::find(words, parameter, &ArgumentLayout::SamplerWord::parameter);
+    known = known != words.end() ? known : words.insert(known, {parameter, allocate(4, false)});
+    known->compares = known->compares || compares;
+    return word(builder, known->place);
+}
+
 ArgumentLayout Arguments::finish() {
     std::uint32_t& size = layout_.blocks[0].size;
     if (words_ != nullptr) {

@@ -63,6 +63,9 @@ public:
     /// Gives an image or sampler the next binding of descriptor set 0.
     std::uint32_t add_image(std::uint32_t parameter, bool loads);
 
+    /// The packed members of a bound sampler.
+    Value sampler(Builder& builder, std::uint32_t parameter, bool compares);
+
     /// The layout, but for its values. Nothing can be added afterwards.
     ArgumentLayout finish();
 

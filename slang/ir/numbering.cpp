@@ -84,16 +84,17 @@ private:
             return !is_access_chain(user) || reference_of(user.type()) || !bits_of(user.at(1));
         }
         return !is_access_chain(user) && user.op != spv::OpLoad && user.op != spv::OpArrayLength &&
-               user.op != spv::OpPtrDiff;
+               user.op != spv::OpPtrDiff && !is_atomic(user);
     }
 
     static std::vector<Resource> describe(Value variable, const Values& users, const Identify& identify) {
         const Reference reference = *reference_of(variable->type());
         if (reference.count == 0) {
-            refuse(users[0]->location, "a buffer cannot come from a DescriptorHandle; use a Handle<T>");
+            refuse(users[0]->location,
+                   "a buffer cannot come from an unbounded array or a DescriptorHandle; use a Handle<T>");
         }
         const auto escape = std::ranges::find_if(users, [&](Value user) { return lets_escape(*user, variable); });
-        std::vector<Resource> found = identify(*variable, reference.block);
+        std::vector<Resource> found = located(users[0]->location, [&] { return identify(*variable, reference.block); });
         for (Resource& resource : found) {
             if (resource.kind == Resource::Kind::values && found.size() > 1 && escape != users.end()) {
                 refuse((*escape)->location, "a parameter block that holds buffers cannot be chosen at run time");
@@ -119,10 +120,7 @@ private:
     Value heap_for(const Reference& reference, bool is_constant) {
         Value& heap = heaps_[{reference.block, reference.storage, is_constant}];
         if (heap == nullptr) {
-            Type blocks = module_.make(spv::OpTypeRuntimeArray, nullptr, {reference.block});
-            heap = module_.make(spv::OpVariable, module_.make(spv::OpTypePointer, nullptr, {reference.storage, blocks}),
-                                {reference.storage});
-            heap->decorate({spv::DecorationDescriptorSet, {numbered_set}});
+            heap = numbered_buffers(module_, reference.block, reference.storage);
             if (is_constant) {
                 heap->decorate({spv::DecorationNonWritable});
             }
@@ -195,7 +193,8 @@ private:
             types_[number] = operation.type();
             return number;
         }
-        if (operation.op == spv::OpLoad || operation.op == spv::OpArrayLength || operation.op == spv::OpPtrDiff) {
+        if (operation.op == spv::OpLoad || operation.op == spv::OpArrayLength || operation.op == spv::OpPtrDiff ||
+            is_atomic(operation)) {
             operation.operands[0] = point(builder, base, nullptr, {});
         }
         return nullptr;
@@ -210,6 +209,14 @@ private:
 };
 
 }  // namespace
+
+Value numbered_buffers(Module& module, Type block, spv::StorageClass storage) {
+    Type blocks = module.make(spv::OpTypeRuntimeArray, nullptr, {block});
+    Value variable =
+        module.make(spv::OpVariable, module.make(spv::OpTypePointer, nullptr, {storage, blocks}), {storage});
+    variable->decorate({spv::DecorationDescriptorSet, {numbered_set}});
+    return variable;
+}
 
 std::vector<Resource> number_resources(Module& module, const Identify& identify) {
     return Numbering(module).run(identify);

@@ -10,6 +10,10 @@
 
 namespace ingot::ir {
 
+/// Gives the specialization constants their bits, by ID, or else their defaults, and completes the size of a group.
+void specialize(Module& module, const std::map<std::uint32_t, std::uint64_t>& values,
+                std::array<std::uint32_t, 3>& group_size);
+
 /// Mends what Slang writes that is not valid SPIR-V, and lets the optimiser inline every function.
 void repair(Module& module);
 
@@ -44,6 +48,15 @@ void forbid_contraction(Module& module);
 /// Fuses each multiplication whose result is only added or subtracted.
 void fuse_multiply_adds(Module& module);
 
+/// Gives each counter of a `RWStructuredBuffer` that the code uses a parameter and a resource.
+void bind_counters(Module& module, std::vector<Resource>& resources, const AddCounter& add_counter);
+
+/// Splits combined samplers, and arrays that are no tables, into a variable for each parameter.
+ImageParameters split_images(Module& module, const IdentifyImage& identify);
+
+/// The positions of the textures and tables whose texels are used atomically.
+std::set<std::uint32_t> images_with_atomics(const Module& module, const ImageParameters& parameters);
+
 /// Turns each use of a texture or sampler that is chosen at run time into a branch over what it can be.
 void branch_on_textures(Module& module);
 
@@ -74,8 +87,17 @@ struct Lowering {
 /// Keeps each index into an array, a matrix or a vector inside it.
 void bound_indices(Module& module, const Lowering& lowering);
 
+/// Turns each access to a typed buffer into a bounded access by address.
+void lower_typed_buffers(Module& module, const ImageParameters& parameters, const Lowering& lowering);
+
+/// Turns each index into a table into a handle or a packed sampler, and removes the tables from `parameters`.
+void lower_tables(Module& module, ImageParameters& parameters, const Lowering& lowering);
+
+/// Spells out gradients, offsets and comparisons.
+void expand_sampling(Module& module, const ImageParameters& parameters, Arguments& arguments);
+
 /// Binds textures and samplers, resolves texture handles, and bounds each access to a texel.
-void lower_textures(Module& module, const IdentifyImage& identify, const Lowering& lowering);
+void lower_textures(Module& module, const ImageParameters& parameters, const Lowering& lowering);
 
 /// Turns each access to a buffer, a value or a pointer into bounded, wide accesses by address.
 void lower_memory(Module& module, const std::vector<Resource>& resources, const Lowering& lowering);

@@ -97,6 +97,8 @@ Pointer Pointers::start_in_heap(const Instruction& chain, std::size_t& next) {
                                             : element_alignment(has_elements ? part_of(part_of(pointer.stored.type))
                                                                              : pointer.stored.type,
                                                                 has_elements ? stride : pointer.stored.size());
+    // Only a GLSL block is a byte buffer with members of its own.
+    pointer.base.is_bytes = !has_elements && resource != nullptr && resource->kind == Resource::Kind::bytes;
     if (!has_elements || chain.operands.size() < 4 ||
         (resource != nullptr && resource->kind == Resource::Kind::unbounded)) {
         return pointer;

@@ -4,6 +4,7 @@
 //     to[0] = table[0][0]         a handle from memory
 //     HandleRO<uint>(number)[0]   a handle from an integer
 //     *pointer                    a pointer
+#include "slang/ir/images.hpp"
 #include "slang/ir/passes.hpp"
 #include "slang/ir/pointers.hpp"
 
@@ -84,7 +85,8 @@ private:
         if (Value handle = pointers_.handle_behind(&operation, Resource::Kind::slot_sizes)) {
             expect_parameter(handle, {}, false);
         }
-        if (is_access_chain(operation) && storage_of(operation.type()) == spv::StorageClassUniformConstant) {
+        if (is_access_chain(operation) && storage_of(operation.type()) == spv::StorageClassUniformConstant &&
+            is_heap(*operation.at(0))) {
             Type image = pointee_of(operation.type());
             expect_parameter(operation.at(1), {}, image->op == spv::OpTypeImage && is_storage_image(image));
         }

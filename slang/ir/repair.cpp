@@ -147,6 +147,13 @@ void repair(Module& module) {
             name.starts_with("OpCooperativeVector")) {
             refuse(operation.location, "cooperative vectors are not available; use arrays, or cooperative matrices");
         }
+        if (name.starts_with("OpRayQuery") || name.starts_with("OpTraceRay")) {
+            refuse(operation.location,
+                   "ray queries are not available; keep the hierarchy in a buffer, and traverse it in the shader");
+        }
+        if (name.starts_with("OpImageSparse")) {
+            refuse(operation.location, "textures are never sparse; use the form of this call that has no status");
+        }
         if (is_among(operation.op, spv::OpDPdx, spv::OpFwidthCoarse)) {
             refuse(operation.location, "ddx, ddy and fwidth are not available in a compute shader");
         }

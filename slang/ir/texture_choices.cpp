@@ -2,7 +2,8 @@
 //
 //     t = c ? a : b;  t.Load(at)   ->  n = c ? 0 : 1;  n == 0 ? a.Load(at) : b.Load(at)
 //
-// A texture from a handle is a choice of the heap, and the handle travels beside the number.
+// A texture from a handle or a table is a choice of that array, and the index travels beside the number.
+#include "slang/ir/images.hpp"
 #include "slang/ir/passes.hpp"
 
 #include <algorithm>
@@ -15,6 +16,8 @@ bool is_choice(Value value) {
     return (value->op == spv::OpPhi || value->op == spv::OpSelect) &&
            (type == spv::OpTypeImage || type == spv::OpTypeSampler);
 }
+
+bool has_parts(Value image) { return image->op == spv::OpSampledImage || image->op == spv::OpImageTexelPointer; }
 
 class Chooser {
 public:
@@ -48,14 +51,12 @@ private:
             mirrors_.emplace_back(&operation, builder.block()->children.emplace_back(numbers_[&operation]));
         } else if (operation.op == spv::OpLoad &&
                    storage_of(operation.at(0)->type()) == spv::StorageClassUniformConstant) {
-            const bool has_handle = is_access_chain(*operation.at(0));
-            Value variable = has_handle ? operation.at(0)->at(0) : operation.at(0);
+            const auto [variable, index] = origin_of(&operation);
             const auto position =
                 static_cast<std::uint32_t>(std::ranges::find(variables_, variable) - variables_.begin());
             variables_.resize(std::max<std::size_t>(variables_.size(), position + 1), variable);
-            numbers_[&operation] = builder.join(
-                pair_, {module_.constant(position),
-                        has_handle ? builder.resize(module_.u32(), operation.at(0)->at(1)) : module_.constant(0)});
+            numbers_[&operation] =
+                builder.join(pair_, {module_.constant(position), index != nullptr ? index : module_.constant(0)});
         }
         return nullptr;
     }
@@ -77,22 +78,20 @@ private:
     }
 
     Value load(Builder& builder, Value choice, std::uint32_t position) {
-        Value pointer = variables_[position];
-        if (pointee_of(pointer->type()) != choice->type()) {
-            pointer =
-                builder.emit(spv::OpAccessChain, module_.pointer(spv::StorageClassUniformConstant, choice->type()),
-                             {pointer, builder.extract(numbers_[choice], 1)});
-        }
-        return builder.emit(spv::OpLoad, choice->type(), {pointer});
+        Value variable = variables_[position];
+        const bool is_array = pointee_of(variable->type()) != choice->type();
+        return load_image(builder, choice->type(),
+                          {variable, is_array ? builder.extract(numbers_[choice], 1) : nullptr});
     }
 
     /// Does the operation on an image and perhaps a sampler, after branching on each that is a choice.
     Values perform(Builder& builder, const Instruction& operation, const Values& parts) {
         const auto choice = std::ranges::find_if(parts, is_choice);
         if (choice == parts.end()) {
-            Value image = parts.size() == 1
-                              ? parts[0]
-                              : builder.emit(spv::OpSampledImage, operation.at(0)->type(), {parts[0], parts[1]});
+            Value image = parts[0];
+            if (Value whole = operation.at(0); has_parts(whole)) {
+                image = builder.emit(whole->op, whole->type(), {parts.begin(), parts.end()});
+            }
             return builder.access_through(image, operation);
         }
         const std::set<std::uint32_t> all = candidates(*choice);
@@ -115,11 +114,10 @@ private:
     }
 
     Value use(Builder& builder, Instruction& operation) {
-        Value image = operation.operands.empty() ? nullptr : operation.at(0);
-        if (image == nullptr || is_choice(&operation) || operation.op == spv::OpSampledImage) {
+        if (!uses_image(operation)) {
             return nullptr;
         }
-        const Values parts = image->op == spv::OpSampledImage ? image->values() : Values{image};
+        const Values parts = has_parts(operation.at(0)) ? operation.at(0)->values() : Values{operation.at(0)};
         if (std::ranges::none_of(parts, is_choice)) {
             return nullptr;
         }

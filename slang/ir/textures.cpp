@@ -1,9 +1,10 @@
-// Set 0 gets the bound textures and samplers, and set 1 is the device's heap, with sampled images at binding 0 and
-// storage images at binding 1. A handle is looked up, and each access is guarded:
+// Set 0 gets the bound textures and samplers, and set 1 is the device's heap, with sampled images at binding 0, storage
+// images at binding 1, and every possible sampler at binding 2. A handle is looked up, and each access is guarded:
 //
 //     heap[handle].Load(at)   ->  slot = slots[handle];  slot is live && at < size ? heap[slot.word].Load(at) : 0
 //
-// Images lose the formats that they declare, so that they take any texture.
+// Images lose the formats that they declare, so that they take any texture. Only an atomic needs the format declared.
+#include "slang/ir/images.hpp"
 #include "slang/ir/passes.hpp"
 
 #include <algorithm>
@@ -11,96 +12,99 @@
 namespace ingot::ir {
 namespace {
 
-bool is_opaque(Type type) {
-    return type != nullptr &&
-           (type->op == spv::OpTypeImage || type->op == spv::OpTypeSampler || type->op == spv::OpTypeSampledImage ||
-            (type->op == spv::OpTypePointer &&
-             (storage_of(type) == spv::StorageClassUniformConstant || storage_of(type) == spv::StorageClassImage)));
-}
-
-/// Where an image comes from.
-struct Origin {
-    Value variable = nullptr;
-    /// Null unless the variable is the heap.
-    Value handle = nullptr;
-};
-
-Origin origin_of(Value value) {
-    Origin origin;
-    for (; value->op != spv::OpVariable; value = value->at(0)) {
-        if (is_access_chain(*value)) {
-            origin.handle = value->at(1);
-        } else if (value->op != spv::OpLoad && value->op != spv::OpCopyObject && value->op != spv::OpSampledImage &&
-                   value->op != spv::OpImage && value->op != spv::OpImageTexelPointer) {
-            break;
-        }
-    }
-    if (value->op != spv::OpVariable || value->literal(0) != spv::StorageClassUniformConstant) {
-        refuse(value->location,
-               "a texture or sampler cannot be kept in an array or a static variable; keep a BindlessTexture there");
-    }
-    origin.variable = value;
-    return origin;
-}
-
 class TextureLowering {
 public:
-    TextureLowering(Module& module, const Lowering& lowering) : module_(module), lowering_(lowering) {}
+    TextureLowering(Module& module, const ImageParameters& parameters, const Lowering& lowering)
+        : module_(module), parameters_(parameters), lowering_(lowering) {}
 
-    void run(const IdentifyImage& identify) {
-        std::set<Value> loaded;
+    void run() {
         module_.for_each([&](const Instruction& operation) {
-            if (operation.op == spv::OpImageRead) {
-                loaded.insert(origin_of(operation.at(0)).variable);
+            if (uses_image(operation) && (operation.op == spv::OpImageRead || is_atomic(operation))) {
+                (is_atomic(operation) ? used_atomically_ : read_).insert(origin_of(operation.at(0)).variable);
             }
         });
-        for (Value global : module_.globals()) {
-            if (global->op == spv::OpTypeImage) {
-                // There is one integer format, and atomics need it declared.
-                global->operands[image_format_operand] = is_storage_image(global) && is_integer(global->at(0))
-                                                             ? spv::ImageFormatR32ui
-                                                             : spv::ImageFormatUnknown;
-            } else if (global->op == spv::OpVariable && is_opaque(global->type())) {
-                bind(global, identify, loaded.contains(global));
-            }
-        }
         rewrite_all(module_, [&](Builder& builder, Instruction& operation) { return rewrite(builder, operation); });
     }
 
 private:
-    void bind(Value variable, const IdentifyImage& identify, bool loads) {
-        Type type = pointee_of(variable->type());
-        const bool is_heap = type->op == spv::OpTypeRuntimeArray;
-        if (is_heap && part_of(type)->op != spv::OpTypeImage) {
-            refuse({}, "a sampler cannot come from a handle; make it a parameter");
+    Type final_type(Type type, bool is_atomic) {
+        Operands operands = type->operands;
+        if (type->op == spv::OpTypeImage) {
+            Type texel = type->at(0);
+            constexpr std::size_t depth_operand = 2;
+            operands[depth_operand] = 0;
+            operands[image_format_operand] = !is_atomic         ? spv::ImageFormatUnknown
+                                             : is_float(texel)  ? spv::ImageFormatR32f
+                                             : is_signed(texel) ? spv::ImageFormatR32i
+                                                                : spv::ImageFormatR32ui;
         }
-        if (!is_heap) {
-            parameters_[variable] = identify(*variable);
-        }
-        const std::uint32_t binding = is_heap ? (is_storage_image(part_of(type)) ? 1 : 0)
-                                              : lowering_.arguments.add_image(parameters_[variable], loads);
-        variable->decorate({spv::DecorationDescriptorSet, {is_heap ? 1U : 0U}});
-        variable->decorate({spv::DecorationBinding, {binding}});
+        return module_.shared(type->op, nullptr, operands);
     }
 
-    /// Makes an image, or a pointer to one, again where it is used: SPIR-V wants that in the same block. `word` is
-    /// its place in the heap.
+    /// The variable with its final type and binding.
+    Value bind(Value variable, Type type) {
+        Value& bound = bound_[{variable, type}];
+        if (bound == nullptr) {
+            const auto parameter = parameters_.find(variable);
+            const bool in_heap = parameter == parameters_.end();
+            bound = image_variable(module_, in_heap ? module_.shared(spv::OpTypeRuntimeArray, nullptr, {type}) : type,
+                                   *variable);
+            const std::uint32_t binding =
+                !in_heap ? lowering_.arguments.add_image(parameter->second.position, read_.contains(variable))
+                : type->op == spv::OpTypeSampler ? 2
+                : is_storage_image(type)         ? 1
+                                                 : 0;
+            bound->decorate({spv::DecorationDescriptorSet, {in_heap ? 1U : 0U}});
+            bound->decorate({spv::DecorationBinding, {binding}});
+        }
+        return bound;
+    }
+
+    static Value varying(Value value, bool varies) {
+        if (varies) {
+            value->decorate({spv::DecorationNonUniform});
+        }
+        return value;
+    }
+
+    /// Loads an image or sampler again where it is used: SPIR-V wants that in the same block. `word` is its place in
+    /// the heap.
+    Value reload(Builder& builder, Value loaded, Value word, bool for_atomic = false) {
+        Value variable = origin_of(loaded).variable;
+        Type type = final_type(loaded->type(), word != nullptr ? for_atomic : used_atomically_.contains(variable));
+        Value image = load_image(builder, type, {bind(variable, type), word});
+        varying(image->at(0), word != nullptr);
+        return varying(image, word != nullptr);
+    }
+
+    /// Vulkan's heap has a sampler for each value of the ten bits that matter, as backend/vulkan/descriptors.cpp says.
+    Value place_of_sampler(Builder& builder, Value packed) const {
+        if (packed == nullptr || lowering_.has_wide_images) {
+            return packed;
+        }
+        Value place = module_.constant(0);
+        for (const auto& [shift, bits] : {std::pair{0U, 1U}, std::pair{1U, 2U}, std::pair{2U, 0x3fcU}}) {
+            Value moved = builder.apply_constant(spv::OpShiftRightLogical, packed, shift);
+            place = builder.apply(spv::OpBitwiseOr, place, builder.apply_constant(spv::OpBitwiseAnd, moved, bits));
+        }
+        return place;
+    }
+
+    /// The same for whatever an operation goes through.
     Value repeat(Builder& builder, Value value, Value word) {
-        if (value->op == spv::OpVariable || !is_opaque(value->type())) {
-            return value;
+        if (value->op == spv::OpImageTexelPointer) {
+            Value pointer = reload(builder, value->at(0), word, true)->at(0);
+            return varying(builder.emit(value->op, value->type(), {pointer, value->at(1), value->at(2)}),
+                           word != nullptr);
         }
-        Operands operands = value->operands;
-        for (std::size_t i = 0; i < operands.size(); ++i) {
-            if (Value operand = value->at(i)) {
-                operands[i] =
-                    is_access_chain(*value) && i == 1 ? word : repeat(builder, operand, i == 0 ? word : nullptr);
-            }
+        if (value->op != spv::OpSampledImage) {
+            return reload(builder, value, word);
         }
-        Value copy = builder.emit(value->op, value->type(), operands);
-        if (word != nullptr) {
-            copy->decorate({spv::DecorationNonUniform});
-        }
-        return copy;
+        Value place = place_of_sampler(builder, origin_of(value->at(1)).index);
+        Value image = reload(builder, value->at(0), word);
+        Value sampler = reload(builder, value->at(1), place);
+        Type type = module_.shared(spv::OpTypeSampledImage, nullptr, {image->type()});
+        return varying(builder.emit(value->op, type, {image, sampler}), word != nullptr || place != nullptr);
     }
 
     Value is_inside(Builder& builder, Value image, Value coordinates, Value level) {
@@ -129,9 +133,10 @@ private:
         const auto pair = [&](std::size_t first) {
             return builder.from_words(module_.u64(), words[first], words[first + 1]);
         };
-        return {
-            lowering_.faults.kind(ShaderFault::Kind::texel), origin.handle, pair(0), pair(2),
-            origin.handle != nullptr ? nullptr : module_.constant(module_.u64(), parameters_.at(origin.variable) + 1)};
+        return {lowering_.faults.kind(ShaderFault::Kind::texel), origin.index, pair(0), pair(2),
+                origin.index != nullptr
+                    ? nullptr
+                    : module_.constant(module_.u64(), parameters_.at(origin.variable).position + 1)};
     }
 
     Values access(Builder& builder, const Instruction& operation, const Origin& origin, Value word) {
@@ -142,62 +147,53 @@ private:
             return perform();
         }
         const Instruction& texel = is_atomic(operation) ? *operation.at(0) : operation;
-        Value image = repeat(builder, texel.at(0), word);
-        if (is_atomic(operation)) {
-            image = builder.emit(spv::OpLoad, pointee_of(image->type()), {image});
-            image->decorations = image->at(0)->decorations;
-            std::erase_if(image->decorations,
-                          [](const Decoration& each) { return each.kind != spv::DecorationNonUniform; });
-        }
-        Value coordinates = texel.at(1);
-        Value level = nullptr;
-        if (operation.op == spv::OpImageFetch) {
-            level = operation.operands.size() > 3 ? operation.at(3) : module_.constant(0);
-            if (operation.operands.size() > 4) {
-                coordinates = builder.apply(spv::OpIAdd, coordinates, operation.at(4));
-            }
-        }
-        return lowering_.faults.guard(builder, is_inside(builder, image, coordinates, level), perform,
-                                      [&] { return describe(builder, origin, coordinates, level); });
+        Value image = reload(builder, texel.at(0), word, is_atomic(operation));
+        Value level = operation.op == spv::OpImageFetch ? operation.at(3) : nullptr;
+        return lowering_.faults.guard(builder, is_inside(builder, image, texel.at(1), level), perform,
+                                      [&] { return describe(builder, origin, texel.at(1), level); });
     }
 
     Value rewrite(Builder& builder, const Instruction& operation) {
-        Value image = operation.operands.empty() ? nullptr : operation.at(0);
-        if (image == nullptr || !is_opaque(image->type()) || is_opaque(operation.type())) {
+        if (!uses_image(operation)) {
             return nullptr;
         }
-        if (operation.op == spv::OpImageSampleImplicitLod || operation.op == spv::OpImageQueryLod) {
-            refuse(operation.location,
-                   "Sample and its level of detail are not available in a compute shader; use SampleLevel");
+        const Origin origin = origin_of(operation.at(0));
+        if (origin.index == nullptr) {
+            return result_or_dropped(builder, access(builder, operation, origin, nullptr));
         }
-        if (operation.op == spv::OpImageSampleExplicitLod && is_integer(operation.type())) {
-            refuse(operation.location, "an integer texture cannot be sampled; use Load");
-        }
-        Origin origin = origin_of(image);
-        Values results;
-        if (origin.handle == nullptr) {
-            results = access(builder, operation, origin, nullptr);
-        } else {
-            origin.handle = builder.resize(module_.u32(), origin.handle);
-            const Slot slot = lowering_.faults.find_slot(builder, origin.handle, true);
-            Value word = lowering_.has_wide_images ? slot.address : builder.resize(module_.u32(), slot.address);
-            results = lowering_.faults.guard(
-                builder, lowering_.bounds ? slot.is_allowed : nullptr,
-                [&] { return access(builder, operation, origin, word); },
-                [&] { return Fault{slot.fault, origin.handle}; });
-        }
-        return result_or_dropped(builder, results);
+        const Slot slot = lowering_.faults.find_slot(builder, origin.index, true);
+        Value word = lowering_.has_wide_images ? slot.address : builder.resize(module_.u32(), slot.address);
+        return result_or_dropped(builder, lowering_.faults.guard(
+                                              builder, lowering_.bounds ? slot.is_allowed : nullptr,
+                                              [&] { return access(builder, operation, origin, word); },
+                                              [&] { return Fault{slot.fault, origin.index}; }));
     }
 
     Module& module_;
+    const ImageParameters& parameters_;
     const Lowering& lowering_;
-    std::map<Value, std::uint32_t> parameters_;
+    std::set<Value> read_;
+    std::set<Value> used_atomically_;
+    std::map<std::pair<Value, Type>, Value> bound_;
 };
 
 }  // namespace
 
-void lower_textures(Module& module, const IdentifyImage& identify, const Lowering& lowering) {
-    TextureLowering(module, lowering).run(identify);
+std::set<std::uint32_t> images_with_atomics(const Module& module, const ImageParameters& parameters) {
+    std::set<std::uint32_t> found;
+    module.for_each([&](const Instruction& operation) {
+        const auto image = operation.op == spv::OpImageTexelPointer
+                               ? parameters.find(origin_of(operation.at(0)).variable)
+                               : parameters.end();
+        if (image != parameters.end() && image->second.channels == 0) {
+            found.insert(image->second.position);
+        }
+    });
+    return found;
+}
+
+void lower_textures(Module& module, const ImageParameters& parameters, const Lowering& lowering) {
+    TextureLowering(module, parameters, lowering).run();
 }
 
 }  // namespace ingot::ir

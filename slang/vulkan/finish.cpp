@@ -52,17 +52,13 @@ void declare_formats(ir::Module& module, std::span<const std::uint32_t> formats)
     for (ir::Value variable : module.globals()) {
         const std::uint32_t binding = variable->decoration(spv::DecorationBinding).value_or(0);
         if (variable->decoration(spv::DecorationDescriptorSet) != 0 || formats[binding] == spv::ImageFormatUnknown ||
-            is_integer(pointee_of(variable->type())->at(0))) {
+            pointee_of(variable->type())->literal(ir::image_format_operand) != spv::ImageFormatUnknown) {
             continue;
         }
         ir::Operands image = pointee_of(variable->type())->operands;
         image[ir::image_format_operand] = formats[binding];
         variable->result_type =
             module.pointer(spv::StorageClassUniformConstant, module.shared(spv::OpTypeImage, nullptr, image));
-        if (formats[binding] == spv::ImageFormatR8 || formats[binding] == spv::ImageFormatRg8 ||
-            formats[binding] == spv::ImageFormatR16f) {
-            module.capabilities.insert(spv::CapabilityStorageImageExtendedFormats);
-        }
     }
     module.for_each([](ir::Instruction& operation) {
         if (operation.op == spv::OpLoad && operation.type()->op == spv::OpTypeImage) {

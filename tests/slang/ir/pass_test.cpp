@@ -256,7 +256,7 @@ TEST_CASE_FIXTURE(Sample, "pass: a texel's store is guarded, and its image loses
     Value image = variable(spv::StorageClassUniformConstant, type);
     builder.emit(spv::OpImageWrite, nullptr,
                  {builder.emit(spv::OpLoad, type, {image}), unknown("at", module.vector(word, 2)), unknown("f", real)});
-    lower_textures(finished(), [](const Instruction&) { return 3U; }, lowering);
+    lower_textures(finished(), {{image, {3}}}, lowering);
     CHECK(show(all(spv::OpBranchConditional).at(0)->at(0)) == "All(ULessThan(at, ImageQuerySize(Load(Variable()))))");
     CHECK(arguments.finish().images.at(0).parameter == 3);
     declare_capabilities(module);
