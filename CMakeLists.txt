@@ -38,15 +38,17 @@ target_link_libraries(ingot_common PRIVATE ingot_rapidjson ingot_xxhash)
 
 # All of the library. A program that links this in place of ingot::ingot can call what the library does not export.
 add_library(ingot_objects OBJECT slang/cache.cpp slang/compiler.cpp slang/compiler_process.cpp)
-ingot_library_sources(ingot_objects commands backend/schedule backend/memory backend/resources backend/resolve
+ingot_library_sources(ingot_objects pictures commands backend/schedule backend/memory backend/resources backend/resolve
     backend/graph backend runtime scheme tensor algorithms)
 target_sources(ingot_objects INTERFACE $<TARGET_OBJECTS:ingot_common>)
 target_include_directories(ingot_objects INTERFACE ${PROJECT_SOURCE_DIR}/include ${PROJECT_SOURCE_DIR})
 target_compile_definitions(ingot_objects PRIVATE
+    INGOT_PNG_FILE_NAME="${INGOT_PNG_FILE_NAME}"
+    INGOT_JPEG_FILE_NAME="${INGOT_JPEG_FILE_NAME}"
     INGOT_SLANG_FILE_NAME="${INGOT_SLANG_FILE_NAME}"
     INGOT_SLANG_FOLDER="${INGOT_SLANG_FOLDER}")
 target_link_libraries(ingot_objects
-    PUBLIC ingot_fmt PRIVATE ingot_shaders ingot_json ingot_dlpack Threads::Threads ${CMAKE_DL_LIBS})
+    PUBLIC ingot_fmt PRIVATE ingot_shaders ingot_json ingot_dlpack ingot_codec_headers Threads::Threads ${CMAKE_DL_LIBS})
 
 add_library(ingot SHARED)
 add_library(ingot::ingot ALIAS ingot)

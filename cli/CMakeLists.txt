@@ -6,7 +6,7 @@ add_library(ingot_command STATIC ${sources} ${PROJECT_SOURCE_DIR}/support/pendin
 ingot_configure(ingot_command)
 ingot_share_compilation(ingot_command)
 target_include_directories(ingot_command PUBLIC ${PROJECT_SOURCE_DIR})
-target_link_libraries(ingot_command PUBLIC ingot::ingot ingot_fmt PRIVATE ingot_cli11 ingot_decoders ingot_json ingot_stb)
+target_link_libraries(ingot_command PUBLIC ingot::ingot ingot_fmt PRIVATE ingot_cli11 ingot_json ingot_minizip)
 set_source_files_properties(arguments.cpp PROPERTIES
     COMPILE_DEFINITIONS INGOT_VERSION="${PROJECT_VERSION}"
     # CLI11 runs once over a few words, and optimizing it more than doubles its build time.

@@ -11,9 +11,13 @@ if(TARGET ingot-cli)
     install(TARGETS ingot-cli)
 endif()
 
-# The compiler process, Slang, and NVRTC if it was downloaded, go where the library looks first.
+# The compiler process, Slang, NVRTC if it was downloaded, and the picture codecs go where the library looks.
 install(TARGETS ingot-compiler DESTINATION ${CMAKE_INSTALL_LIBDIR}/ingot)
 install(FILES ${INGOT_SLANG_FILES} ${INGOT_NVRTC_FILES} DESTINATION ${CMAKE_INSTALL_LIBDIR}/ingot)
+foreach(codec PNG JPEG)
+    file(REAL_PATH ${INGOT_${codec}_FILE} file)
+    install(FILES ${file} DESTINATION ${CMAKE_INSTALL_LIBDIR}/ingot RENAME ${INGOT_${codec}_FILE_NAME})
+endforeach()
 
 set(doc_folder ${CMAKE_INSTALL_DATAROOTDIR}/doc/ingot)
 install(FILES LICENSE third_party/NOTICES.md DESTINATION ${doc_folder})

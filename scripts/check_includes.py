@@ -26,7 +26,7 @@ LAYERS = [
     ["backend/cuda", "backend/vulkan"],
     ["runtime"],
     ["scheme"],
-    ["tensor"],
+    ["pictures", "tensor"],
     ["algorithms"],
     ["cli"],
     ["examples"],
@@ -38,6 +38,7 @@ ON_THE_PUBLIC_API = {"include/ingot", "support", "shaders"}
 ONLY = {
     "backend/cuda": DRIVERS,
     "backend/vulkan": DRIVERS,
+    "pictures": ON_THE_PUBLIC_API,
     "tensor": ON_THE_PUBLIC_API,
     "algorithms": ON_THE_PUBLIC_API,
     "cli": ON_THE_PUBLIC_API,

@@ -3,7 +3,7 @@ file(GLOB_RECURSE cases CONFIGURE_DEPENDS ${INGOT_TEST_FILES}_test.cpp)
 file(GLOB sources CONFIGURE_DEPENDS support/*.cpp)
 list(FILTER sources EXCLUDE REGEX "_test\\.cpp$")
 ingot_add_program(ingot-tests ${cases} ${sources} ${PROJECT_SOURCE_DIR}/support/failure.cpp)
-target_link_libraries(ingot-tests PRIVATE ingot_command ingot_decoders ingot_passes)
+target_link_libraries(ingot-tests PRIVATE ingot_command ingot_minizip ingot_passes ingot_png16)
 add_dependencies(ingot-tests ingot-cli)
 
 # What ThreadSanitizer runs, with the compiler process of another build. It needs neither the passes nor the command.

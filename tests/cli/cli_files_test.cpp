@@ -3,6 +3,7 @@
 
 #include <minizip/zip.h>
 #include <png.h>
+#define STB_IMAGE_WRITE_IMPLEMENTATION
 #include <stb/stb_image_write.h>
 
 namespace ingot::test::cli_files_test {
