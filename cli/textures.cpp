@@ -114,8 +114,10 @@ Texture load_texture(const Device& device, const BindArgument& bind, const Refle
         picture =
             read_picture(bind.text, desc.dimensions == 2 ? limits.max_texture_size_2d : limits.max_texture_size_3d,
                          bind.format.has_value());
-        desc.size = picture.size;
-        desc.format = picture.format;
+        desc.size = {picture.width, picture.height};
+        desc.format = picture.type == SampleType::f32 ? TextureFormat::rgba32_float
+                      : bind.format                   ? TextureFormat::rgba8_srgb
+                                                      : TextureFormat::rgba8_unorm;
         contents = all_channels(desc);
     } else if (bind.form == ValueForm::blank && bind.extents.size() == desc.dimensions) {
         desc.size = {bind.extents[0], bind.extents[1], desc.dimensions == 3 ? bind.extents[2] : 1};
@@ -127,8 +129,8 @@ Texture load_texture(const Device& device, const BindArgument& bind, const Refle
              desc.dimensions == 3 ? "xD" : "", bind.text);
     }
     Texture texture = unwrap(device.create_texture(desc));
-    if (picture.texels) {
-        unwrap(texture.write(picture.bytes()));
+    if (!picture.bytes.empty()) {
+        unwrap(texture.write(picture.bytes));
     } else if (!contents.bytes.empty()) {
         unwrap(texture.write(std::exchange(contents.bytes, {})));
     }
@@ -176,7 +178,7 @@ Bytes png_of(const TextureData& texels) {
             pixels[(4 * texel) + i] = from < channels ? byte_at((texel * channels) + from) : 0;
         }
     }
-    return encode_png(pixels, texels.size);
+    return unwrap(encode_picture({pixels, texels.size.width, texels.size.height, 4}));
 }
 
 }  // namespace ingot::cli
