@@ -10,6 +10,7 @@
 #include <CLI/CLI.hpp>
 
 #include <algorithm>
+#include <cctype>
 #include <map>
 #include <sstream>
 
@@ -57,9 +58,11 @@ constexpr const char* run_footer = R"(VALUE is one of:
 
 For a texture, VALUE is one of:
   FILE.png[:srgb]           a picture; also .jpg, .jpeg and .hdr
-  FILE.npy, FILE.npz        an array of shape ([DEPTH,] HEIGHT, WIDTH[, CHANNELS])
-  zeros:WxH[xD][:FORMAT]    a blank texture
-For a sampler it is a list of nearest or linear, and repeat, mirror, clamp or border.
+  FILE.npy[:FORMAT]         an array of shape ([DEPTH or LAYERS,] HEIGHT, WIDTH[, CHANNELS]); also .npz
+  zeros:SIZE[:FORMAT]       a blank texture, whose SIZE is W, WxH or WxHxD, with any layers last
+  1,2,3:SIZE[:FORMAT]       the channels as they are stored; also FILE.bin
+For a sampler it is a list of nearest or linear; repeat, mirror, clamp or border; a border colour such as
+opaque_white; and a comparison such as less_equal.
 
 Example:
   ingot run saxpy.slang --threads 3 --bind a=2 --bind x=1,2,3 --bind y=zeros:3 --print y)";
@@ -270,57 +273,63 @@ std::optional<ValueForm> file_form(std::string_view path) {
     return lower.ends_with(".bin") ? std::optional(ValueForm::bin) : std::nullopt;
 }
 
-/// `spec` is what follows "zeros:".
-BindArgument parse_blank(const std::string& name, const std::string& value, std::string_view spec) {
-    BindArgument bind{name, ValueForm::blank, value};
-    if (const std::size_t colon = spec.find(':'); colon != std::string_view::npos) {
-        std::vector<std::string> names;
-        for (const TextureFormat format : all_texture_formats) {
-            bind.format = names.emplace_back(to_string(format)) == spec.substr(colon + 1) ? format : bind.format;
-        }
-        if (!bind.format) {
-            fail<UsageError>(R"(parameter "{}": there is no format "{}"; there are: {})", name, spec.substr(colon + 1),
-                             comma_separated(names));
-        }
-        spec = spec.substr(0, colon);
-    }
-    std::string list(spec);
+std::optional<TextureFormat> format_named(std::string_view name) {
+    const auto* const format =
+        std::ranges::find(all_texture_formats, name, [](TextureFormat each) { return to_string(each); });
+    return format != all_texture_formats.end() ? std::optional(*format) : std::nullopt;
+}
+
+std::vector<std::uint32_t> parse_extents(const std::string& name, std::string_view text) {
+    std::vector<std::uint32_t> extents;
+    std::string list(text);
     std::ranges::replace(list, 'x', ',');
     for (const std::string_view piece : split_list(list)) {
         const auto extent = parse_exactly<std::uint32_t>(piece);
-        if (!extent || bind.extents.size() == 3) {
-            fail<UsageError>(R"(parameter "{}": a texture's size is WxH or WxHxD, not "{}")", name, spec);
+        if (!extent || extents.size() == 3) {
+            fail<UsageError>(R"(parameter "{}": a texture's size is W, WxH or WxHxD, not "{}")", name, text);
         }
-        bind.extents.push_back(*extent);
+        extents.push_back(*extent);
     }
-    return bind;
+    return extents;
 }
 
+/// The value is SOURCE[:SIZE][:FORMAT], and a file's name may have colons of its own.
 BindArgument parse_bind(const std::string& text) {
     const auto [name, value] = split_assignment("--bind NAME=VALUE", text);
-    if (const auto form = file_form(value)) {
-        return {name, *form, value};
+    BindArgument bind{name, ValueForm::list, value};
+    const auto ending = [&] {
+        const std::size_t colon = file_form(bind.text) ? std::string::npos : bind.text.rfind(':');
+        return colon != std::string::npos ? std::optional(bind.text.substr(colon + 1)) : std::nullopt;
+    };
+    const auto drop_ending = [&] { bind.text.resize(bind.text.rfind(':')); };
+    if (const auto last = ending();
+        last && (bind.format = lower_case(*last) == "srgb" ? TextureFormat::rgba8_srgb : format_named(*last))) {
+        drop_ending();
+    } else if (last && !last->empty() && std::isalpha(static_cast<unsigned char>(last->front())) != 0 &&
+               value != "zeros:" + *last) {
+        std::vector<std::string> names;
+        std::ranges::transform(all_texture_formats, std::back_inserter(names),
+                               [](TextureFormat each) { return std::string(to_string(each)); });
+        fail<UsageError>(R"(parameter "{}": there is no format "{}"; there are: {})", name, *last,
+                         comma_separated(names));
     }
-    if (constexpr std::string_view srgb = ":srgb";
-        lower_case(value).ends_with(srgb) &&
-        file_form(value.substr(0, value.size() - srgb.size())) == ValueForm::picture) {
-        return {.name = name,
-                .form = ValueForm::picture,
-                .text = value.substr(0, value.size() - srgb.size()),
-                .format = TextureFormat::rgba8_srgb};
+    const std::optional<std::string> size = ending();
+    const bool is_zeros = size && bind.text == "zeros:" + *size;
+    if (is_zeros && !bind.format && size->find('x') == std::string::npos) {
+        const auto count = parse_exactly<std::uint64_t>(*size);
+        if (!count) {
+            fail<UsageError>(R"(parameter "{}": zeros:COUNT takes a whole number of elements, not "{}")", bind.name,
+                             value);
+        }
+        return {name, ValueForm::zeros, value, *count};
     }
-    constexpr std::string_view zeros = "zeros:";
-    if (!value.starts_with(zeros)) {
-        return {name, ValueForm::list, value};
+    if (size) {
+        bind.extents = parse_extents(name, *size);
+        drop_ending();
     }
-    if (value.find('x') != std::string::npos) {
-        return parse_blank(name, value, std::string_view(value).substr(zeros.size()));
-    }
-    const auto count = parse_exactly<std::uint64_t>(std::string_view(value).substr(zeros.size()));
-    if (!count) {
-        fail<UsageError>(R"(parameter "{}": zeros:COUNT takes a whole number of elements, not "{}")", name, value);
-    }
-    return {name, ValueForm::zeros, value, *count};
+    bind.form = is_zeros ? ValueForm::zeros : file_form(bind.text).value_or(ValueForm::list);
+    bind.text = is_zeros ? value : bind.text;
+    return bind;
 }
 
 SaveArgument parse_save(const std::string& text) {

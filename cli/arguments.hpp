@@ -43,7 +43,7 @@ struct CompileArguments {
     bool header = false;
 };
 
-enum class ValueForm { npy, bin, picture, zeros, blank, list };
+enum class ValueForm { npy, bin, picture, zeros, list };
 
 struct BindArgument {
     std::string name{};
@@ -52,9 +52,9 @@ struct BindArgument {
     std::string text{};
     /// Of `zeros`.
     std::uint64_t count = 0;
-    /// Of `blank`, which is `zeros` with a texture's size.
+    /// A texture's size, if one was given.
     std::vector<std::uint32_t> extents{};
-    /// Of `blank` or `picture`, if one was named.
+    /// A texture's format, if one was named.
     std::optional<TextureFormat> format{};
 };
 

@@ -60,7 +60,9 @@ Destination destination_of(const Reflection& reflection, const ParameterPart& pa
 }
 
 bool overlap(const Reflection& reflection, const ParameterPart& a, const ParameterPart& b) {
-    const auto end = [&](const ParameterPart& part) { return part.offset + reflection.types[part.type].size; };
+    const auto end = [&](const ParameterPart& part) {
+        return part.offset + (part.parameter->table_length != 0 ? 4 : reflection.types[part.type].size);
+    };
     return a.parameter == b.parameter && a.offset < end(b) && b.offset < end(a);
 }
 

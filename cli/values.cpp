@@ -9,25 +9,6 @@
 namespace ingot::cli {
 namespace {
 
-void load_list(Contents& contents, std::string_view list) {
-    const Element& element = contents.element;
-    const std::vector<std::string_view> items = split_list(list);
-    // Items come before the count, so that a word that is no list at all is reported as that.
-    Bytes bytes;
-    for (std::size_t i = 0; i < items.size();) {
-        bytes.resize(bytes.size() + element.stride);
-        element.for_each_leaf([&](const Leaf& leaf) {
-            if (++i <= items.size()) {
-                const auto parse = [&] { return parse_scalar(items[i - 1], leaf.scalar); };
-                store_bits(bytes, bytes.size() - element.stride + leaf.offset, leaf.size,
-                           items.size() == 1 ? parse() : about(fmt::format("item {}", i), parse));
-            }
-        });
-    }
-    contents.count = whole_elements(element, items.size(), "the list");
-    contents.bytes = std::move(bytes);
-}
-
 void load_zeros(Contents& contents, std::uint64_t count) {
     if (count > UINT64_MAX / contents.element.stride) {
         fail("{} elements of {} bytes are past any device's limit", count, contents.element.stride);
@@ -71,7 +52,30 @@ void refuse_live_handles(const Contents& contents) {
 
 }  // namespace
 
+void load_list(Contents& contents, std::string_view list) {
+    const Element& element = contents.element;
+    const std::vector<std::string_view> items = split_list(list);
+    // Items come before the count, so that a word that is no list at all is reported as that.
+    Bytes bytes;
+    for (std::size_t i = 0; i < items.size();) {
+        bytes.resize(bytes.size() + element.stride);
+        element.for_each_leaf([&](const Leaf& leaf) {
+            if (++i <= items.size()) {
+                const auto parse = [&] { return parse_scalar(items[i - 1], leaf.scalar); };
+                store_bits(bytes, bytes.size() - element.stride + leaf.offset, leaf.size,
+                           items.size() == 1 ? parse() : about(fmt::format("item {}", i), parse));
+            }
+        });
+    }
+    contents.count = whole_elements(element, items.size(), "the list");
+    contents.bytes = std::move(bytes);
+}
+
 Contents load_value(const BindArgument& bind, const Destination& destination) {
+    if (bind.form == ValueForm::picture || bind.format || !bind.extents.empty()) {
+        fail("it is no texture, so it cannot take {}{}", bind.text,
+             bind.form == ValueForm::picture || bind.form == ValueForm::zeros ? "" : " with a size or a format");
+    }
     Contents contents{destination, element_of(*destination.reflection, destination.type)};
     if (contents.element.leaves == 0) {
         fail("{} is empty, so it takes no value", contents.element.name);
@@ -81,8 +85,7 @@ Contents load_value(const BindArgument& bind, const Destination& destination) {
         case ValueForm::bin: load_raw(contents, bind.text); break;
         case ValueForm::zeros: load_zeros(contents, bind.count); break;
         case ValueForm::list: load_list(contents, bind.text); break;
-        case ValueForm::picture:
-        case ValueForm::blank: fail("it is no texture, so it cannot take {}", bind.text);
+        case ValueForm::picture: break;
     }
     if (destination.quantity == Quantity::one && contents.count != 1) {
         fail("it takes one {}, but got {}", contents.element.name, contents.count);

@@ -47,6 +47,9 @@ struct Contents {
     std::uint64_t size() const { return count * element.stride; }
 };
 
+/// Sets the bytes and the count from a list of the element's scalars.
+void load_list(Contents& contents, std::string_view list);
+
 Contents load_value(const BindArgument& bind, const Destination& destination);
 
 /// Prints "NAME: v v v" and a newline.

@@ -7,33 +7,22 @@
 namespace ingot {
 namespace {
 
-ChannelType texel_type_of(ScalarType scalar) {
-    switch (scalar) {
-        case ScalarType::f16:
-        case ScalarType::f32: return ChannelType::real;
-        case ScalarType::i8:
-        case ScalarType::i16:
-        case ScalarType::i32: return ChannelType::sint;
-        default: return ChannelType::uint;
-    }
-}
-
 /// `target` is the parameter itself, or a handle in it.
 template <class Target>
 BindingRule rule_for(const Reflection& reflection, const Parameter& parameter, TypeId id, const Target& target) {
     const DataType& type = reflection.types[id];
     const bool is_array = parameter.kind == ParameterKind::buffer || parameter.kind == ParameterKind::value;
-    return {
-        .parameter = &parameter,
-        .type = &type,
-        .stride = is_array ? type.stride : 0,
-        .alignment = reflection.view_alignment(id),
-        .least_size = parameter.kind == ParameterKind::broadcast ? type.size : 0,
-        .writes = target.access != Access::read,
-        .dimensions = target.dimensions,
-        .layered = target.layered,
-        .cube = target.cube,
-        .texel_type = texel_type_of((type.kind == TypeKind::sequence ? reflection.types[type.element] : type).scalar)};
+    return {.parameter = &parameter,
+            .type = &type,
+            .stride = is_array ? type.stride : 0,
+            .alignment = reflection.view_alignment(id),
+            .least_size = parameter.kind == ParameterKind::broadcast ? type.size : 0,
+            .writes = target.access != Access::read,
+            .dimensions = target.dimensions,
+            .layered = target.layered,
+            .cube = target.cube,
+            .texel_type =
+                channel_type_of((type.kind == TypeKind::sequence ? reflection.types[type.element] : type).scalar)};
 }
 
 }  // namespace
@@ -73,7 +62,7 @@ void BindingRule::check(const TextureRecord& texture, const AdapterInfo& adapter
              texture.describe(), describe_shape(desc));
     }
     const FormatInfo& format = info_of(desc.format);
-    if (texel_type != (format.is_integer() ? format.type : ChannelType::real)) {
+    if (texel_type != format.seen_as()) {
         fail(ErrorCode::type_mismatch, "it takes texels of {}, but {} is {}", type->name, texture.describe(),
              format.name);
     }

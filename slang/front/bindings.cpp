@@ -35,9 +35,7 @@ std::vector<Candidate> candidates_for(const Interface& interface, const ir::Inst
         }
         for (const Refusal& refusal : interface.refusals) {
             const std::string& refused = refusal.at.variable.name;
-            if (found.empty() && name.starts_with(refused) &&
-                (name == refused || name[refused.size()] == '.' || name.substr(refused.size()) == "_elements" ||
-                 name.substr(refused.size()) == "_counter")) {
+            if (found.empty() && name.starts_with(refused) && (name == refused || name[refused.size()] == '.')) {
                 throw Failure(refusal.error);
             }
         }

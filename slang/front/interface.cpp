@@ -215,10 +215,10 @@ private:
         }
         switch (base_shape(type)) {
             case SLANG_STRUCTURED_BUFFER:
-                add_buffer(cursor.beside("", has_counter ? "_elements" : ""), *type.getElementTypeLayout(),
+                add_buffer(cursor.beside("", has_counter ? ".elements" : ""), *type.getElementTypeLayout(),
                            rules_of(*type.getType()), access);
                 if (has_counter) {
-                    Cursor counter = cursor.beside(".counter", "_counter");
+                    Cursor counter = cursor.beside(".counter", ".counter");
                     ++counter.at.variable.binding;
                     add_parameter(counter, ParameterKind::buffer, types_.add_scalar(ScalarType::u32),
                                   Access::read_write);

@@ -17,11 +17,6 @@ constexpr std::array image_format_names{
 #include <slang-image-format-defs.h>
 };
 
-bool is_signed_integer(ScalarType scalar) {
-    return scalar == ScalarType::i8 || scalar == ScalarType::i16 || scalar == ScalarType::i32 ||
-           scalar == ScalarType::i64;
-}
-
 }  // namespace
 
 TypedElement typed_element(slang::TypeReflection& texel, SlangImageFormat format) {
@@ -30,10 +25,7 @@ TypedElement typed_element(slang::TypeReflection& texel, SlangImageFormat format
         fail(ErrorCode::unsupported, "a typed buffer cannot hold bools; use a StructuredBuffer");
     }
     if (format == SLANG_IMAGE_FORMAT_unknown) {
-        return {own, count_of(texel),
-                detail::is_float(own)    ? ChannelType::real
-                : is_signed_integer(own) ? ChannelType::sint
-                                         : ChannelType::uint};
+        return {own, count_of(texel), channel_type_of(own)};
     }
     const std::string_view name = image_format_names.at(format);
     const std::size_t channels = name.find_first_not_of("rgba");
@@ -51,7 +43,8 @@ TypedElement typed_element(slang::TypeReflection& texel, SlangImageFormat format
     const bool has_sign = type->second == ChannelType::snorm || type->second == ChannelType::sint;
     auto scalar = ScalarType::i8;
     while (std::to_string(8 * size_of(scalar)) != name.substr(channels, ending - channels) ||
-           detail::is_float(scalar) != (type->second == ChannelType::real) || is_signed_integer(scalar) != has_sign) {
+           detail::is_float(scalar) != (type->second == ChannelType::real) ||
+           (channel_type_of(scalar) == ChannelType::sint) != has_sign) {
         scalar = static_cast<ScalarType>(static_cast<int>(scalar) + 1);
     }
     return {scalar, static_cast<std::uint32_t>(channels), type->second};

@@ -210,7 +210,9 @@ void run_out_in_queue(const Opener& open, Faults& faults) {
     for (const Fault fault : {Fault::memory_once, Fault::memory}) {
         const Gpu gpu{nullptr, ok(open())};
         const bool is_cuda = gpu.device.adapter().backend == "cuda";
-        const ComputePipeline load = gpu.load("textures.slang", "load_2d");
+        const ComputePipeline load =
+            gpu.load("shapes/texels.slang", "load",
+                     {.defines = {{"SHAPE", "2D"}, {"TEXEL", "float4"}, {"AT", "xy"}, {"COUNT", "2"}}});
         const Texture image = ok(gpu.device.create_texture({.size = {1, 1}}));
         const Buffer texel = gpu.zeros<std::array<float, 4>>(1);
         const Buffer words = gpu.buffer(Words{1, 2, 3});
@@ -223,7 +225,7 @@ void run_out_in_queue(const Opener& open, Faults& faults) {
                                               .bind("image", image)
                                               .set("level", 0)
                                               .set("size", Words{1, 1})
-                                              .bind("result", texel)
+                                              .bind("values", texel)
                                               .groups(1));
         SubmitSync sync;
         std::optional<SharedTimeline> timeline;

@@ -131,6 +131,59 @@ TEST_CASE("vulkan: Ingot works on an engine's device, queue, buffer, image and t
     refused(adopt_vulkan({}), ErrorCode::invalid_argument);
 }
 
+TEST_CASE("vulkan: a shader compares with an engine's depth and stencil image, which no copy can reach") {
+    const auto own = backend_or_skip("vulkan");
+    if (!own) {
+        return;
+    }
+    engine::HeadlessVulkan vulkan({.validation = validation_sink(), .uuid = own->adapters()[0].uuid});
+    const Device device = ok(Device::open_on(ok(adopt_vulkan(vulkan.adoption()))));
+    constexpr VkFormat format = VK_FORMAT_D32_SFLOAT_S8_UINT;
+    VkImage image = vulkan.create(vkCreateImage, vkDestroyImage,
+                                  VkImageCreateInfo{VK_STRUCTURE_TYPE_IMAGE_CREATE_INFO,
+                                                    nullptr,
+                                                    0,
+                                                    VK_IMAGE_TYPE_2D,
+                                                    format,
+                                                    {8, 8, 1},
+                                                    1,
+                                                    1,
+                                                    VK_SAMPLE_COUNT_1_BIT,
+                                                    VK_IMAGE_TILING_OPTIMAL,
+                                                    VK_IMAGE_USAGE_SAMPLED_BIT | VK_IMAGE_USAGE_TRANSFER_DST_BIT});
+    VkMemoryRequirements needs{};
+    vkGetImageMemoryRequirements(vulkan.device(), image, &needs);
+    engine::check(vkBindImageMemory(vulkan.device(), image, vulkan.allocate(needs, 0), 0), "vkBindImageMemory");
+    vulkan.run(vulkan.record([&](VkCommandBuffer commands) {
+        const VkImageMemoryBarrier start{
+            .sType = VK_STRUCTURE_TYPE_IMAGE_MEMORY_BARRIER,
+            .dstAccessMask = VK_ACCESS_TRANSFER_WRITE_BIT,
+            .newLayout = VK_IMAGE_LAYOUT_GENERAL,
+            .image = image,
+            .subresourceRange = {VK_IMAGE_ASPECT_DEPTH_BIT | VK_IMAGE_ASPECT_STENCIL_BIT, 0, 1, 0, 1}};
+        vkCmdPipelineBarrier(commands, VK_PIPELINE_STAGE_TOP_OF_PIPE_BIT, VK_PIPELINE_STAGE_TRANSFER_BIT, 0, 0, nullptr,
+                             0, nullptr, 1, &start);
+        const VkClearDepthStencilValue value{0.25F, 7};
+        vkCmdClearDepthStencilImage(commands, image, VK_IMAGE_LAYOUT_GENERAL, &value, 1, &start.subresourceRange);
+        engine::full_barrier(commands);
+    }));
+    const Texture depth = ok(device.wrap_texture(
+        {.vulkan_image = image, .vulkan_usage = VK_IMAGE_USAGE_SAMPLED_BIT, .vulkan_format = format},
+        {.size = {8, 8}, .format = TextureFormat::d32_float, .name = "shadows"}));
+    const Buffer seen = ok(device.create_buffer<float>(3));
+    const ComputePipeline shade = ok(device.create_pipeline({R"(
+        Texture2D<float> depth; SamplerComparisonState comparer; RWStructuredBuffer<float> seen;
+        [numthreads(1, 1, 1)] void main() {
+            seen[0] = depth[uint2(3)];
+            for (int i = 1; i < 3; ++i) seen[i] = depth.SampleCmpLevelZero(comparer, float2(0.4), 0.2 * i);
+        })"}));
+    ok(device.submit(CommandList().add(
+        Dispatch(shade).bind("depth", depth).bind("comparer", Sampler{}).bind("seen", seen).groups(1))));
+    CHECK(read<float>(seen) == std::vector{0.25F, 1.0F, 0.0F});
+    refused(depth.read(), ErrorCode::unsupported, {"\"shadows\"", "only shaders"});
+    ok(device.wait_idle());
+}
+
 TEST_CASE("cuda: Ingot works in an engine's context, on its stream, pointers and arrays") {
     const auto own = backend_or_skip("cuda");
     if (!own) {

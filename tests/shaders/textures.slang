@@ -20,45 +20,6 @@ void sample_3d(uniform Texture3D<float4> image, uniform SamplerState first, unif
     result[2 * id.x + 1] = image.SampleLevel(second, at.xyz, at.w);
 }
 
-// A group a texel, in the next five.
-uint texel_index(uint3 id, uint2 size) { return (id.z * size.y + id.y) * size.x + id.x; }
-
-[ingot_compute]
-[numthreads(1, 1, 1)]
-void load_2d(Interpolated<float4> image, uint level, uint2 size, Scattered<float4> result, ThreadId id) {
-    result[texel_index(id.xyz, size)] = image.Load(int3(id.xy, level));
-}
-
-[ingot_compute]
-[numthreads(1, 1, 1)]
-void load_3d(Texture3D<float4> image, uint level, uint2 size, Scattered<float4> result, ThreadId id) {
-    result[texel_index(id.xyz, size)] = image.Load(int4(id.xyz, level));
-}
-
-[ingot_compute]
-[numthreads(1, 1, 1)]
-void store_2d(DirectSpatial<float4> image, uint2 size, BufRO<float4> values, ThreadId id) {
-    image[id.xy] = values[texel_index(id.xyz, size)];
-}
-
-[ingot_compute]
-[numthreads(1, 1, 1)]
-void store_3d(RWTexture3D<float4> image, uint2 size, BufRO<float4> values, ThreadId id) {
-    image[id.xyz] = values[texel_index(id.xyz, size)];
-}
-
-[ingot_compute]
-[numthreads(1, 1, 1)]
-void fetch_2d(DirectSpatial<float4> image, uint2 size, Scattered<float4> result, ThreadId id) {
-    result[texel_index(id.xyz, size)] = image[id.xy];
-}
-
-[ingot_compute]
-[numthreads(1, 1, 1)]
-void fetch_3d(RWTexture3D<float4> image, uint2 size, Scattered<float4> result, ThreadId id) {
-    result[texel_index(id.xyz, size)] = image.Load(int3(id.xyz));
-}
-
 [ingot_compute]
 [numthreads(1, 1, 1)]
 void measure(Texture2D<float> flat, Texture3D<float2> deep, RWTexture2D<float4> flat_image, RWTexture3D<float> deep_image,

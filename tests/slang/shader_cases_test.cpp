@@ -5,9 +5,10 @@
 //     want: OUTPUT               A line that the run must print. There is one for each --print.
 //     tolerance: NUMBER          The relative or absolute error that floats may have. The default is none.
 //     refused: WORDS             The run must fail instead, with a message that has the words.
-//     refused on vulkan: WORDS   The same, on that backend alone.
+//     refused on vulkan: WORDS   The same, on that backend alone. `cuda` can be named too.
 //     may be refused on vulkan: WORDS   The same, but only a device that lacks what the words name may refuse it.
 //     needs: textures            The case is left out on the host backend.
+//     needs: texture_handles     The same, and the case is skipped on a device that lacks that capability.
 //     needs: fma                 The case is skipped on a device whose `fma` rounds twice.
 //     known fault: OUTPUT        Slang itself gives a wrong output, such as this one. The manual lists the fault.
 #include "cli/failure.hpp"
@@ -100,10 +101,14 @@ bool has_true_fma(const Gpu& gpu) {
 void check_case(const Gpu& gpu, const fs::path& path) {
     const std::string source = ok(read_shader(path)).source;
     const auto header = [&](const std::string& key) { return header_value(source, key); };
-    if (header("needs") == "textures" && gpu.backend->name() == "host") {
+    if (header("needs").starts_with("texture") && gpu.backend->name() == "host") {
         return;
     }
     if (header("needs") == "fma" && !needs("fma", has_true_fma(gpu))) {
+        return;
+    }
+    if (header("needs") == "texture_handles" &&
+        !needs("texture_handles", gpu.device.adapter().capabilities.texture_handles)) {
         return;
     }
     const Outcome outcome = run_case(gpu, path, header("run"));

@@ -84,16 +84,12 @@ SHADER_TEST("a byte-addressed parameter takes atomics, loads and stores together
 }
 
 TEST_CASE("parameters that a backend would get wrong are refused") {
-    const std::string plain = "[shader(\"compute\")] [numthreads(1, 1, 1)] void run(uniform Scattered<float> output, ";
     const std::string typed = "[ingot_compute] [numthreads(1, 1, 1)] void run(Scattered<float> output, ";
-    const std::string types = "struct Ids { uint3 id : SV_DispatchThreadID; };\n";
     const auto check = [&](const std::string& entry, std::string_view reason) {
         for (const Target target : {Target::spirv, Target::cuda}) {
-            refused(compile_for(target, types + entry), ErrorCode::unsupported, {reason});
+            refused(compile_for(target, entry), ErrorCode::unsupported, {reason});
         }
     };
-    check(plain + "Ids ids) { output[ids.id.x] = 1; }", "\"ids\" is a struct of system values");
-    check(typed + "Ids ids) { output[ids.id.x] = 1; }", "\"ids\" is a struct of system values");
     check(typed + "Optional<float> x) { output[0] = x.value; }", "cannot be shared with the host");
 }
 

@@ -16,99 +16,6 @@ TextureDesc odd_desc(Format format, std::uint32_t dimensions) {
     return {.size = {13, 6, dimensions == 3 ? 5U : 1U}, .format = format, .dimensions = dimensions, .mip_levels = 3};
 }
 
-template <class Body>
-void for_each_float_format(const Body& body) {
-    for (const Format format : all_texture_formats) {
-        INFO(std::string(to_string(format)));
-        if (format != Format::r32_uint) {
-            body(format);
-        }
-    }
-}
-
-/// A group for each texel of a level.
-Dispatch over_level(const ComputePipeline& pipeline, const Texture& texture, Extent size) {
-    return Dispatch(pipeline)
-        .bind("image", texture)
-        .set("size", std::array{size.width, size.height})
-        .groups(size.width, size.height, size.depth);
-}
-
-float worst_of(const std::vector<Texel>& texels, Format format, const Bytes& stored) {
-    float worst = 0;
-    for (std::size_t i = 0; i < stored.size() / texel_bytes(format); ++i) {
-        worst = std::max(worst, distance(texels.at(i), decode(format, &stored[i * texel_bytes(format)])));
-    }
-    return worst;
-}
-
-GPU_TEST("Load gives every format's texels, at every level and through views") {
-    std::mt19937 random(1);
-    for (const std::uint32_t dimensions : {2U, 3U}) {
-        const ComputePipeline load = gpu.load("textures.slang", dimensions == 2 ? "load_2d" : "load_3d");
-        for_each_float_format([&](Format format) {
-            const ModelTexture model(odd_desc(format, dimensions), random);
-            const Texture texture = model.upload(gpu.device);
-            const Buffer result = gpu.zeros<Texel>(400);
-            for (std::uint32_t mip = 0; mip < 3; ++mip) {
-                const std::uint32_t first = mip / 2;
-                const Texture view = ok(texture.view({first}));
-                gpu.run(over_level(load, view, mip_extent(model.desc.size, mip))
-                            .set("level", mip - first)
-                            .bind("result", result));
-                CHECK(worst_of(read<Texel>(result), format, model.levels[mip]) <=
-                      (format == Format::rgba8_srgb ? 4e-3F : 2e-5F));
-            }
-        });
-    }
-}
-
-GPU_TEST("stores and loads of a storage image convert to and from its format") {
-    std::mt19937 random(2);
-    std::vector<Texel> values(400);
-    for (Texel& value : values) {
-        std::ranges::generate(value, [&] { return std::uniform_real_distribution(-0.25F, 1.25F)(random); });
-    }
-    const Buffer source = gpu.buffer(values);
-    const Buffer result = gpu.zeros<Texel>(400);
-    for (const std::uint32_t dimensions : {2U, 3U}) {
-        const ComputePipeline store = gpu.load("textures.slang", dimensions == 2 ? "store_2d" : "store_3d");
-        const ComputePipeline fetch = gpu.load("textures.slang", dimensions == 2 ? "fetch_2d" : "fetch_3d");
-        for_each_float_format([&](Format format) {
-            const Texture texture = ok(gpu.device.create_texture(odd_desc(format, dimensions)));
-            const Texture level = ok(texture.mip(1));
-            const Dispatch storing = over_level(store, level, level.desc().size).bind("values", source);
-            const Dispatch fetching = over_level(fetch, level, level.desc().size).bind("result", result);
-            const FormatSupport can = gpu.device.adapter().formats.at(format);
-            CHECK((can.load || format == Format::rgba8_srgb || format == Format::bgra8_unorm));
-            if (!can.load) {
-                refused(gpu.device.submit(CommandList().add(fetching)), ErrorCode::unsupported,
-                        {"\"image\"", to_string(format)});
-            }
-            if (!can.store) {
-                return;
-            }
-            gpu.run(storing);
-            const bool is_unorm = texel_bytes(format) == channel_count(format);
-            std::vector<Texel> expected(values.size(), {0, 0, 0, 1});
-            for (std::size_t i = 0; i < values.size() * channel_count(format); ++i) {
-                const float value = values[i / channel_count(format)].at(i % channel_count(format));
-                expected[i / channel_count(format)].at(i % channel_count(format)) =
-                    is_unorm ? std::clamp(value, 0.0F, 1.0F) : value;
-            }
-            const Bytes stored = ok(texture.read({{1}})).bytes;
-            CHECK(worst_of(expected, format, stored) <= (is_unorm                                           ? 0.6F / 255
-                                                         : texel_bytes(format) == 2 * channel_count(format) ? 1e-3F
-                                                                                                            : 0));
-            CHECK(std::ranges::count(ok(texture.read()).bytes, std::byte{}) == ok(texture.read()).bytes.size());
-            if (can.load) {
-                gpu.run(fetching);
-                CHECK(worst_of(read<Texel>(result), format, stored) <= 2e-5F);
-            }
-        });
-    }
-}
-
 GPU_TEST("SampleLevel honours two samplers of one dispatch, in every format, filter and wrap mode") {
     std::mt19937 random(3);
     // These are never at the edge of a texel or halfway between levels, where the nearest is open to doubt.
@@ -155,8 +62,10 @@ GPU_TEST("SampleLevel honours two samplers of one dispatch, in every format, fil
                 const std::vector<Texel> got = read<Texel>(result);
                 std::array<float, 2> worst{};
                 for (std::size_t i = 0; i < got.size(); ++i) {
+                    const Texel& at = places[i / 2];
                     worst.at(i % 2) =
-                        std::max(worst.at(i % 2), distance(got[i], model.sample(samplers.at(i % 2), places[i / 2])));
+                        std::max(worst.at(i % 2),
+                                 distance(got[i], model.sample(samplers.at(i % 2), {{at[0], at[1], at[2]}, at[3]})));
                 }
                 INFO(std::string(to_string(format)), " in ", dimensions, "D, round ", round);
                 CHECK(worst[0] < 0.02F);
@@ -208,7 +117,7 @@ GPU_TEST("textures work as globals, in blocks and structs and through functions,
     CHECK(decode(Format::rgba16_float, &stored[16]) == Texel{100, 200, 300, 400});
 }
 
-TEST_CASE("SPIR-V keeps no format that a shader declares or implies, but an integer storage image's") {
+TEST_CASE("SPIR-V keeps no format that a shader declares or implies, but that of an image with atomics") {
     const std::string source = R"(import ingot;
         [format("rgba8")] Texture2D<float4> declared;
         [format("r32f")] RWTexture2D<float> target;
@@ -307,29 +216,23 @@ TEST_CASE("what a backend cannot do with a texture is refused by name") {
                               {target, 90});
     };
     for (const Target target : {Target::spirv, Target::cubin}) {
-        refused(compiled("TextureCube t", "t.SampleLevel(s, float3(1), 0)", target), ErrorCode::unsupported,
-                {"\"t\"", "TextureCube"});
-        refused(compiled("Texture2DArray t", "t.Load(int4(0))", target), ErrorCode::unsupported, {"Texture2DArray"});
-        refused(compiled("Sampler2D t", "t.Load(int3(0))", target), ErrorCode::unsupported, {"Sampler2D"});
-        refused(compiled("Texture2D t[2]", "t[1].Load(int3(0))", target), ErrorCode::unsupported, {"BindlessTexture"});
-        refused(compiled("Texture2D<int4> t", "t.Load(int3(0))", target), ErrorCode::unsupported, {"int"});
+        refused(compiled("Texture2DMS<float4> t", "t.Load(int2(0), 0)", target), ErrorCode::unsupported,
+                {"shader.slang:2:", "\"t\"", "Texture2DMS", "a layer for each sample"});
+        refused(compiled("RWTexture2D<uint64_t> t", "t[uint2(0)]", target), ErrorCode::unsupported, {"uint64_t"});
         refused(compiled("Texture2D<uint4> t", "t.SampleLevel(s, float2(0), 0)", target), ErrorCode::unsupported,
                 {"integer texture"});
-        refused(
-            compiled("Texture2D<float> t; SamplerComparisonState c", "t.SampleCmpLevelZero(c, float2(0), 0)", target),
-            ErrorCode::unsupported, {"SamplerComparisonState"});
         refused(compiled("Texture2D t", "t.Sample(s, float2(0))", target), ErrorCode::unsupported,
                 {"Sample", "use SampleLevel"});
     }
     const auto only_on_vulkan = [&](const std::string& declaration, const std::string& use, std::string_view reason) {
         refused(compiled(declaration, use, Target::cubin), ErrorCode::unsupported, {"shader.slang:2: on CUDA", reason});
-        ok(compiled(declaration, use, Target::spirv));
+        CHECK(
+            contains(ok(compiled(declaration, use, Target::spirv)).reflection.not_portable, "shader.slang:2: on CUDA"));
     };
-    only_on_vulkan("Texture2D t", "t.SampleLevel(s, float2(0), 0, int2(1))", "give it no offset");
-    only_on_vulkan("Texture2D t", "t.Load(int3(0), int2(1))", "form of Load");
-    only_on_vulkan("Texture2D t", "t.SampleGrad(s, float2(0), float2(0), float2(0))", "SampleGrad is not available");
-    only_on_vulkan("Texture2D t", "t.Gather(s, float2(0))", "Gather");
-    only_on_vulkan("RWTexture2D<uint> t", "0; InterlockedAdd(t[uint2(0)], 1)", "atomically");
+    only_on_vulkan("RWTexture2D<uint> t", "0; uint old; InterlockedAdd(t[uint2(0)], 1, old); o[1] = old",
+                   "result is unused");
+    only_on_vulkan("RWTexture2DArray<uint> t", "0; InterlockedAdd(t[uint3(0)], 1)", "no layers");
+    CHECK(ok(compiled("Texture2D t", "t.Gather(s, float2(0))", Target::spirv)).reflection.not_portable.empty());
     refused(compiled("Texture2D t", "ddx(o[1])", Target::cubin), ErrorCode::unsupported, {"ddx"});
 }
 

@@ -1,4 +1,5 @@
 // Textures' lives, and the commands and nodes that move their texels.
+#include "support/basics.hpp"
 #include "support/texture_format.hpp"
 #include "tests/support/texels.hpp"
 
@@ -16,17 +17,23 @@ Words words_of(const TextureData& data) {
     return words;
 }
 
+Extent in_blocks(Extent size, std::uint32_t block) {
+    return {divide_up(size.width, block), divide_up(size.height, block), size.depth};
+}
+
 /// Calls `visit` with each row of a region of the model, and its place among the region's rows and slices.
 template <class Visit>
 void for_each_row(ModelTexture& model, const TextureRegion& region, const Visit& visit) {
     const auto [mip, x, y, z] = region.origin;
-    const Extent size = mip_extent(model.desc.size, mip);
+    const std::uint32_t block = block_length(model.desc.format);
+    const Extent size = in_blocks(level_extent(model.desc, mip), block);
+    const Extent part = in_blocks(region.size, block);
     const std::size_t texel = texel_bytes(model.desc.format);
-    for (std::size_t slice = 0; slice < region.size.depth; ++slice) {
-        for (std::size_t row = 0; row < region.size.height; ++row) {
+    for (std::size_t slice = 0; slice < part.depth; ++slice) {
+        for (std::size_t row = 0; row < part.height; ++row) {
             visit(std::span(model.levels[mip])
-                      .subspan((((((z + slice) * size.height) + y + row) * size.width) + x) * texel,
-                               region.size.width * texel),
+                      .subspan((((((z + slice) * size.height) + (y / block) + row) * size.width) + (x / block)) * texel,
+                               part.width * texel),
                   row, slice);
         }
     }
@@ -38,24 +45,30 @@ GPU_TEST("random writes and copies of regions equal a model, in every format") {
     for (std::uint32_t round = 0; round < 2 * all_texture_formats.size(); ++round) {
         const Format format = all_texture_formats.at(round / 2);
         INFO(std::string(to_string(format)), " ", round);
-        const TextureDesc desc{.size = {21, 11, round % 2 == 0 ? 1U : 6U},
+        const std::uint32_t block = block_length(format);
+        const bool is_layered = round % 4 == 3;
+        const TextureDesc desc{.size = {21, 19, round % 2 == 0 ? 1U : 6U},
                                .format = format,
-                               .dimensions = 2 + (round % 2),
-                               .mip_levels = 3};
+                               .dimensions = is_layered ? 2 : 2 + (round % 2),
+                               .mip_levels = 3,
+                               .layered = is_layered};
         std::array models{ModelTexture(desc, random), ModelTexture(desc, random)};
         const std::array textures{models[0].upload(gpu.device), models[1].upload(gpu.device)};
         const Buffer buffer = ok(gpu.device.create_buffer({.size = 1 << 16}));
         CommandList list;
         for (std::uint32_t step = 0; step < 12; ++step) {
             const std::uint32_t mip = below(3);
-            const Extent whole = mip_extent(desc.size, mip);
+            const Extent texels = level_extent(desc, mip);
+            const Extent whole{texels.width / block, texels.height / block, texels.depth};
             const Extent size{1 + below(whole.width), 1 + below(whole.height), 1 + below(whole.depth)};
-            const auto place = [&] {
-                return TexelPosition{mip, below(whole.width - size.width + 1), below(whole.height - size.height + 1),
-                                     below(whole.depth - size.depth + 1)};
+            const auto region = [&] {
+                return TextureRegion{
+                    {mip, block * below(whole.width - size.width + 1), block * below(whole.height - size.height + 1),
+                     below(whole.depth - size.depth + 1)},
+                    {block * size.width, block * size.height, size.depth}};
             };
-            const TextureRegion from{place(), size};
-            const TextureRegion to{place(), size};
+            const TextureRegion from = region();
+            const TextureRegion to = region();
             TexelLayout layout{std::uint64_t{texel_bytes(format)} * below(9),
                                std::uint64_t{texel_bytes(format)} * (size.width + below(4))};
             layout.slice_pitch = layout.row_pitch * (size.height + below(3));
@@ -65,10 +78,9 @@ GPU_TEST("random writes and copies of regions equal a model, in every format") {
                 return &bytes[layout.offset + (slice * layout.slice_pitch) + (row * layout.row_pitch)];
             };
             for_each_row(models.at(source), from,
-                         [&](auto texels, auto row, auto slice) { std::ranges::copy(texels, at(row, slice)); });
-            for_each_row(models.at(1 - source), to, [&](auto texels, auto row, auto slice) {
-                std::copy_n(at(row, slice), texels.size(), texels.begin());
-            });
+                         [&](auto own, auto row, auto slice) { std::ranges::copy(own, at(row, slice)); });
+            for_each_row(models.at(1 - source), to,
+                         [&](auto own, auto row, auto slice) { std::copy_n(at(row, slice), own.size(), own.begin()); });
             if (step % 3 == 0) {
                 list.copy_texture(textures.at(source), textures.at(1 - source), from, to.origin);
             } else if (step % 3 == 1) {
@@ -82,7 +94,8 @@ GPU_TEST("random writes and copies of regions equal a model, in every format") {
         for (std::uint32_t i = 0; i < 6; ++i) {
             const TextureData data = ok(textures.at(i % 2).read({{i / 2}}));
             CHECK((data.bytes == models.at(i % 2).levels[i / 2]));
-            CHECK(data.row_pitch == std::uint64_t{texel_bytes(format)} * mip_extent(desc.size, i / 2).width);
+            CHECK(data.row_pitch ==
+                  std::uint64_t{texel_bytes(format)} * in_blocks(level_extent(desc, i / 2), block).width);
         }
     }
 }
@@ -91,23 +104,48 @@ GPU_TEST("a texture starts as zeros, and a clear gives its colour in every forma
     for (const Format format : all_texture_formats) {
         INFO(std::string(to_string(format)));
         const Texture texture = ok(gpu.device.create_texture({.size = {70, 33}, .format = format, .mip_levels = 2}));
-        CHECK((ok(texture.read({{1}})).bytes == Bytes(std::size_t{35} * 16 * texel_bytes(format))));
+        const FormatInfo& info = info_of(format);
+        const Extent stored = in_blocks({35, 16}, block_length(format));
+        CHECK((ok(texture.read({{1}})).bytes == Bytes(std::size_t{stored.width} * stored.height * info.bytes)));
+        if (info.packing == Packing::blocks) {
+            continue;
+        }
         if (format == Format::r32_uint) {
             ok(texture.clear({4294967295.0}));
             CHECK(words_of(ok(texture.read({{1}}))) == Words(std::size_t{35} * 16, 0xffffffff));
             refused(texture.clear({0.5}), ErrorCode::invalid_argument, {"r32_uint", "0.5"});
             continue;
         }
+        const float sign = info.type == ChannelType::snorm || info.type == ChannelType::sint ? -1 : 1;
+        const Texel colour =
+            info.is_integer() ? Texel{100 * sign, 7, 0, 3} : Texel{0.2F * sign, 0.4F, 0.625F, 2.0F / 3};
         gpu.run(CommandList()
-                    .clear_texture(texture, {0.2, 0.4, 0.6, 0.8})
+                    .clear_texture(texture, {colour[0], colour[1], colour[2], colour[3]})
                     .clear_texture(texture, {1, 1, 1, 1}, TextureRegion{{1, 30, 15}}));
         const Bytes bytes = ok(texture.read({{1}})).bytes;
         Texel expected{0, 0, 0, 1};
-        std::copy_n(Texel{0.2F, 0.4F, 0.6F, 0.8F}.begin(), channel_count(format), expected.begin());
+        std::copy_n(colour.begin(), channel_count(format), expected.begin());
         const std::size_t edge = (15 * 35) + 30;
         CHECK(distance(decode(format, &bytes[(edge - 1) * texel_bytes(format)]), expected) < 0.005F);
         CHECK(decode(format, &bytes[edge * texel_bytes(format)])[0] == 1);
     }
+}
+
+GPU_TEST("a large compressed texture whose sides are not whole blocks is written in pieces, and copied") {
+    std::mt19937 random(6);
+    const TextureDesc desc{.size = {3001, 1502}, .format = Format::bc7_unorm};
+    Bytes blocks(std::size_t{751} * 376 * 16);
+    std::ranges::generate(blocks, [&] { return static_cast<std::byte>(random()); });
+    const Texture texture = ok(gpu.device.create_texture(desc));
+    const Texture twin = ok(gpu.device.create_texture({desc.size, Format::bc7_srgb}));
+    ok(texture.write(blocks));
+    gpu.run(CommandList().copy_texture(texture, twin));
+    const TextureData data = ok(twin.read());
+    CHECK(data.size == desc.size);
+    CHECK((data.bytes == blocks));
+    refused(gpu.device.submit(
+                CommandList().copy_texture(texture, ok(gpu.device.create_texture({desc.size, Format::bc3_unorm})))),
+            ErrorCode::type_mismatch, {"bc7_unorm", "bc3_unorm"});
 }
 
 GPU_TEST("large textures are cleared, written and read in pieces") {

@@ -1,93 +1,14 @@
 // Each pass by itself, on a module that is built by hand.
 #include "slang/cuda/lanes.hpp"
 #include "slang/cuda/wait.hpp"
-#include "slang/ir/binary.hpp"
-#include "slang/ir/passes.hpp"
 #include "slang/ir/ranges.hpp"
 #include "slang/vulkan/finish.hpp"
-#include "tests/support/harness.hpp"
-
-#include <fmt/format.h>
+#include "tests/slang/ir/sample.hpp"
 
 #include <algorithm>
 
 namespace ingot::test::pass_test {
 namespace {
-
-using namespace ir;
-using ir::Block;
-using ir::Faults;
-using ir::Resource;
-using ir::Value;
-
-/// An expression as text, such as "IAdd(x, 1)".
-std::string show(Value value) {
-    value = current(value);
-    if (const auto bits = bits_of(value); bits || !value->name.empty()) {
-        return bits ? std::to_string(*bits) : value->name;
-    }
-    const GLSLstd450 function = standard_function(*value);
-    std::vector<std::string> operands;
-    for (Value operand : value->values(function != GLSLstd450Bad ? 2 : 0)) {
-        operands.push_back(operand->op == spv::OpLabel ? "block" : show(operand));
-    }
-    return fmt::format("{}({})", function != GLSLstd450Bad ? function_name(function) : spv::OpToString(value->op) + 2,
-                       fmt::join(operands, ", "));
-}
-
-/// An entry point that is being built.
-struct Sample {
-    Sample() { module.entry = function; }
-
-    /// A value that no pass knows anything of.
-    Value unknown(const char* name, Type type) {
-        Value value = module.make(spv::OpUndef, type);
-        value->name = name;
-        return value;
-    }
-    Value variable(spv::StorageClass storage, Type type) {
-        return module.make(spv::OpVariable, module.pointer(storage, type), {storage});
-    }
-    void keep(Value value) {
-        builder.emit(spv::OpStore, nullptr, {variable(spv::StorageClassPrivate, value->type()), value});
-    }
-    Module& finished() {
-        builder.emit(spv::OpReturn, nullptr, {});
-        return module;
-    }
-    Values all(spv::Op op) const {
-        Values found;
-        module.for_each([&](Instruction& each) { found.insert(found.end(), each.op == op ? 1 : 0, &each); });
-        return found;
-    }
-    Value buffer(Type element, std::uint32_t stride) {
-        Type array = module.make(spv::OpTypeRuntimeArray, nullptr, {element});
-        array->decorate({spv::DecorationArrayStride, {stride}});
-        return variable(spv::StorageClassStorageBuffer, module.block_of(array));
-    }
-    Value element(Value from, const Values& indices) {
-        Operands operands{from, module.constant(0)};
-        operands.insert(operands.end(), indices.begin(), indices.end());
-        return builder.emit(spv::OpAccessChain, module.pointer(spv::StorageClassStorageBuffer, word), operands);
-    }
-    Block label() { return module.make(spv::OpLabel); }
-    void jump(Block to) { builder.emit(spv::OpBranch, nullptr, {to}); }
-    void branch(Value condition, Block yes, Block no, Block join) {
-        builder.emit(spv::OpSelectionMerge, nullptr, {join, 0});
-        builder.emit(spv::OpBranchConditional, nullptr, {condition, yes, no});
-    }
-
-    Module module;
-    Value function = module.add_function("", module.void_type(), {});
-    Builder builder{module, function};
-    Type word = module.u32();
-    Type real = module.real(32);
-    Value x = unknown("x", word);
-    Value y = unknown("y", word);
-    Arguments arguments{module, {}};
-    Faults faults{module, arguments, false};
-    Lowering lowering{arguments, faults};
-};
 
 TEST_CASE_FIXTURE(Sample, "pass: repair gives an operation the instruction for its type and width") {
     Value mad = builder.call(GLSLstd450Fma, {x, y, x});
@@ -249,37 +170,6 @@ TEST_CASE_FIXTURE(Sample, "pass: neighbouring accesses join as far as alignment 
     CHECK(sizes == expected);
     CHECK(all(spv::OpULessThan).size() == 3);
     CHECK(arguments.finish().blocks.at(0).size == 16);
-}
-
-TEST_CASE_FIXTURE(Sample, "pass: a texel's store is guarded, and its image loses its format") {
-    Type type = module.make(spv::OpTypeImage, nullptr, {real, spv::Dim2D, 0, 0, 0, 2, spv::ImageFormatRgba8});
-    Value image = variable(spv::StorageClassUniformConstant, type);
-    builder.emit(spv::OpImageWrite, nullptr,
-                 {builder.emit(spv::OpLoad, type, {image}), unknown("at", module.vector(word, 2)), unknown("f", real)});
-    lower_textures(finished(), {{image, {3}}}, lowering);
-    CHECK(show(all(spv::OpBranchConditional).at(0)->at(0)) == "All(ULessThan(at, ImageQuerySize(Load(Variable()))))");
-    CHECK(arguments.finish().images.at(0).parameter == 3);
-    declare_capabilities(module);
-    CHECK(module.capabilities.contains(spv::CapabilityStorageImageWriteWithoutFormat));
-    vulkan_code::declare_formats(module, std::array<std::uint32_t, 1>{spv::ImageFormatR8});
-    CHECK(!module.capabilities.contains(spv::CapabilityStorageImageWriteWithoutFormat));
-}
-
-TEST_CASE_FIXTURE(Sample, "pass: a choice between two textures becomes a branch over their uses") {
-    Type type = module.make(spv::OpTypeImage, nullptr, {real, spv::Dim2D, 0, 0, 0, 1, spv::ImageFormatUnknown});
-    Values images;
-    for (const char* name : {"a", "b"}) {
-        Value image = variable(spv::StorageClassUniformConstant, type);
-        image->name = name;
-        images.push_back(builder.emit(spv::OpLoad, type, {image}));
-    }
-    Value texel = builder.emit(spv::OpImageFetch, real,
-                               {builder.select(unknown("c", module.boolean()), images[0], images[1]), x});
-    keep(texel);
-    branch_on_textures(finished());
-    CHECK(show(texel) == "Phi(ImageFetch(Load(a), x), block, ImageFetch(Load(b), x), block)");
-    REQUIRE(all(spv::OpSelect).size() == 1);
-    CHECK(show(all(spv::OpSelect)[0]) == "Select(c, CompositeConstruct(0, 0), CompositeConstruct(1, 0))");
 }
 
 TEST_CASE_FIXTURE(Sample,
