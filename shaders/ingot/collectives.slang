@@ -24,18 +24,86 @@ public extension uint : IMonoid {
     public uint combine(uint other) { return this + other; }
 }
 
+/// How numbers are combined. A vector's components are combined each by itself.
+public enum GroupOp { sum, min, max }
+
+/// A float, an integer, or a vector of either.
+public interface IGroupNumber {
+    static This group_identity(GroupOp op);
+    static This group_combine(GroupOp op, This a, This b);
+}
+
+#define INGOT_GROUP_NUMBER(Type, lowest, highest)                                                  \
+    public static Type group_identity(GroupOp op) {                                                \
+        return Type(op == GroupOp.sum ? 0 : op == GroupOp.min ? highest : lowest);                 \
+    }                                                                                              \
+    [ForceInline] public static Type group_combine(GroupOp op, Type a, Type b) {                   \
+        return op == GroupOp.sum ? a + b : op == GroupOp.min ? min(a, b) : max(a, b);              \
+    }
+#define INGOT_GROUP_INTEGER(Type) \
+    public extension Type : IGroupNumber { INGOT_GROUP_NUMBER(Type, Type.minValue, Type.maxValue) }
+#define INGOT_GROUP_FLOAT(Type) \
+    public extension Type : IGroupNumber { INGOT_GROUP_NUMBER(Type, asfloat(0xff800000), asfloat(0x7f800000)) }
+
+INGOT_GROUP_INTEGER(int8_t)
+INGOT_GROUP_INTEGER(uint8_t)
+INGOT_GROUP_INTEGER(int16_t)
+INGOT_GROUP_INTEGER(uint16_t)
+INGOT_GROUP_INTEGER(int)
+INGOT_GROUP_INTEGER(uint)
+INGOT_GROUP_INTEGER(int64_t)
+INGOT_GROUP_INTEGER(uint64_t)
+INGOT_GROUP_FLOAT(half)
+INGOT_GROUP_FLOAT(float)
+INGOT_GROUP_FLOAT(double)
+
+#undef INGOT_GROUP_FLOAT
+#undef INGOT_GROUP_INTEGER
+#undef INGOT_GROUP_NUMBER
+
+public extension<T : IGroupNumber, let N : int> vector<T, N> : IGroupNumber {
+    public static vector<T, N> group_identity(GroupOp op) { return vector<T, N>(T.group_identity(op)); }
+    [ForceInline]
+    public static vector<T, N> group_combine(GroupOp op, vector<T, N> a, vector<T, N> b) {
+        var result = a;
+        [ForceUnroll]
+        for (int i = 0; i < N; ++i) {
+            result[i] = T.group_combine(op, a[i], b[i]);
+        }
+        return result;
+    }
+}
+
 /// Gives lane i the values of lanes i to N-1 combined in order, and leaves the same in `scratch[i]`. Lanes from N up
 /// take no part, and keep their value.
 [ForceInline]
 public T workgroup_reduce<T : IMonoid, let N : int>(T value, uint local_index, inout T scratch[N]) {
-    return scan<T, N, true>(value, local_index, scratch);
+    return scan<T, MonoidOperation<T>, N, true>({}, value, local_index, scratch);
 }
 
 /// Gives lane i the values of lanes 0 to i combined in order, and leaves the same in `scratch[i]`. Lanes from N up
 /// take no part, and keep their value.
 [ForceInline]
 public T workgroup_inclusive_scan<T : IMonoid, let N : int>(T value, uint local_index, inout T scratch[N]) {
-    return scan<T, N, false>(value, local_index, scratch);
+    return scan<T, MonoidOperation<T>, N, false>({}, value, local_index, scratch);
+}
+
+// The next two rank lower, so that a shader which has made a number a monoid of its own gets that monoid.
+
+/// `workgroup_reduce` of floats, integers or their vectors.
+[ForceInline]
+[OverloadRank(-1)]
+public T workgroup_reduce<T : IGroupNumber, let N : int>(T value, uint local_index, inout T scratch[N],
+                                                         GroupOp op = GroupOp.sum) {
+    return scan<T, NumberOperation<T>, N, true>({ op }, value, local_index, scratch);
+}
+
+/// `workgroup_inclusive_scan` of floats, integers or their vectors.
+[ForceInline]
+[OverloadRank(-1)]
+public T workgroup_inclusive_scan<T : IGroupNumber, let N : int>(T value, uint local_index, inout T scratch[N],
+                                                                 GroupOp op = GroupOp.sum) {
+    return scan<T, NumberOperation<T>, N, false>({ op }, value, local_index, scratch);
 }
 
 /// `workgroup_reduce` of `S.map(raw)`.
@@ -79,14 +147,34 @@ void publish<T, let N : int>(T value, uint local_index, inout T scratch[N]) {
     GroupMemoryBarrierWithGroupSync();
 }
 
+/// What a scan combines its values with.
+interface IScanOperation<T> {
+    T identity();
+    T combine(T a, T b);
+}
+
+struct MonoidOperation<T : IMonoid> : IScanOperation<T> {
+    T identity() { return T.identity(); }
+    T combine(T a, T b) { return a.combine(b); }
+}
+
+struct NumberOperation<T : IGroupNumber> : IScanOperation<T> {
+    GroupOp op;
+
+    T identity() { return T.group_identity(op); }
+    T combine(T a, T b) { return T.group_combine(op, a, b); }
+}
+
 /// The scratch array in the order of a scan, which a reduction walks from the end.
-struct Order<T : IMonoid, let N : int, let BACKWARD : bool> {
+struct Order<T, Operation : IScanOperation<T>, let N : int, let BACKWARD : bool> {
     static uint place(uint position) { return BACKWARD ? N - 1 - position : position; }
-    static T join(T earlier, T later) { return BACKWARD ? later.combine(earlier) : earlier.combine(later); }
+    static T join(Operation operation, T earlier, T later) {
+        return BACKWARD ? operation.combine(later, earlier) : operation.combine(earlier, later);
+    }
 
     /// One thread scans `COUNT` entries that lie `step` apart.
     [ForceInline]
-    static void scan_run<let COUNT : int>(uint first, uint step, inout T scratch[N]) {
+    static void scan_run<let COUNT : int>(Operation operation, uint first, uint step, inout T scratch[N]) {
         // With all loads before the first store, they are in flight together.
         T values[COUNT + int(COUNT == 0)];
         [ForceUnroll]
@@ -95,7 +183,7 @@ struct Order<T : IMonoid, let N : int, let BACKWARD : bool> {
         }
         [ForceUnroll]
         for (int i = 1; i < COUNT; ++i) {
-            values[i] = join(values[i - 1], values[i]);
+            values[i] = join(operation, values[i - 1], values[i]);
             scratch[place(first + i * step)] = values[i];
         }
     }
@@ -103,18 +191,19 @@ struct Order<T : IMonoid, let N : int, let BACKWARD : bool> {
 
 /// For a group of fewer than N threads. The lanes that it lacks count as the identity.
 [ForceInline]
-T scan_part<T : IMonoid, let N : int, let BACKWARD : bool>(T value, uint local_index, uint lanes, inout T scratch[N]) {
+T scan_part<T, Operation : IScanOperation<T>, let N : int, let BACKWARD : bool>(
+    Operation operation, T value, uint local_index, uint lanes, inout T scratch[N]) {
     publish<T, N>(value, local_index, scratch);
     T total = value;
     for (uint step = 1; step < lanes; step *= 2) {
         const uint other = BACKWARD ? local_index + step : local_index - step;
         if (other < lanes) {
-            total = Order<T, N, BACKWARD>.join(scratch[other], total);
+            total = Order<T, Operation, N, BACKWARD>.join(operation, scratch[other], total);
         }
         publish<T, N>(total, local_index, scratch);
     }
     for (uint absent = lanes + local_index; absent < N; absent += lanes) {
-        scratch[absent] = BACKWARD ? T.identity() : scratch[lanes - 1];
+        scratch[absent] = BACKWARD ? operation.identity() : scratch[lanes - 1];
     }
     GroupMemoryBarrierWithGroupSync();
     return total;
@@ -123,23 +212,24 @@ T scan_part<T : IMonoid, let N : int, let BACKWARD : bool>(T value, uint local_i
 /// A few threads each scan a run of the array, one thread scans the runs' totals, and then each lane adds the total
 /// before its own run. That takes five barriers, whatever N is.
 [ForceInline]
-T scan<T : IMonoid, let N : int, let BACKWARD : bool>(T value, uint local_index, inout T scratch[N]) {
+T scan<T, Operation : IScanOperation<T>, let N : int, let BACKWARD : bool>(
+    Operation operation, T value, uint local_index, inout T scratch[N]) {
     const uint3 group = WorkgroupSize();
     if (group.x * group.y * group.z < N) {
-        return scan_part<T, N, BACKWARD>(value, local_index, group.x * group.y * group.z, scratch);
+        return scan_part<T, Operation, N, BACKWARD>(operation, value, local_index, group.x * group.y * group.z, scratch);
     }
-    typealias Entries = Order<T, N, BACKWARD>;
+    typealias Entries = Order<T, Operation, N, BACKWARD>;
     // Near the square root of N, and odd, so that the runs start in different banks of the memory.
     static const int RUN = 5 + 4 * int(N > 32) + 8 * int(N > 128) + 16 * int(N > 512);
     publish<T, N>(value, local_index, scratch);
     if (local_index < N / RUN) {
         // The `min` shows the compiler that no index of the run needs a bounds check.
-        Entries.scan_run<RUN>(min(local_index, uint(N / RUN - 1)) * RUN, 1, scratch);
+        Entries.scan_run<RUN>(operation, min(local_index, uint(N / RUN - 1)) * RUN, 1, scratch);
     }
     GroupMemoryBarrierWithGroupSync();
     if (local_index == 0) {
-        Entries.scan_run<N / RUN>(RUN - 1, RUN, scratch);
-        Entries.scan_run<N % RUN>(N - N % RUN, 1, scratch);
+        Entries.scan_run<N / RUN>(operation, RUN - 1, RUN, scratch);
+        Entries.scan_run<N % RUN>(operation, N - N % RUN, 1, scratch);
     }
     GroupMemoryBarrierWithGroupSync();
     T total = value;
@@ -148,7 +238,7 @@ T scan<T : IMonoid, let N : int, let BACKWARD : bool>(T value, uint local_index,
         const uint within = position % RUN;
         total = scratch[local_index];
         if (position >= RUN && within != RUN - 1) {
-            total = Entries.join(scratch[Entries.place(position - within - 1)], total);
+            total = Entries.join(operation, scratch[Entries.place(position - within - 1)], total);
             scratch[local_index] = total;
         }
     }
