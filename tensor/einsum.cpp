@@ -228,13 +228,26 @@ Tensor one_operand(Request request, const ops::Options& options) {
     return perform(request, options);
 }
 
-/// The steps before the last. Intermediate results of f16 are kept in f32, where they cannot overflow.
+/// A type for the intermediate results, in which a product of several operands does not overflow or vanish.
+DType intermediate_type(const Request& request, const ops::Options& options) {
+    const Device* device = request.inputs[0].tensor.place().device();
+    const bool is_f16 = request.type == DType::f16;
+    // The products of up to six halves, and their sums, lie within f32's range.
+    if (request.inputs.size() > (is_f16 ? 7 : 2) && options.f64_intermediates &&
+        !(options.tf32 && request.type == DType::f32) &&
+        (device == nullptr || device->adapter().capabilities.float64)) {
+        return DType::f64;
+    }
+    return is_f16 ? DType::f32 : request.type;
+}
+
+/// The steps before the last.
 class Steps {
 public:
     Steps(const Request& request, const ops::Options& options)
-        : name_(request.name), type_(request.type == DType::f16 ? DType::f32 : request.type), options_(options) {
+        : name_(request.name), type_(intermediate_type(request, options)), options_(options) {
         // TF32 has f16's precision, so the tensor cores still serve.
-        options_.tf32 = options.tf32 || type_ != request.type;
+        options_.tf32 = type_ == DType::f32 && (options.tf32 || request.type == DType::f16);
     }
 
     Term perform(Op op, const std::vector<Term>& inputs, const Labels& labels) const {

@@ -120,12 +120,13 @@ void ShaderCallBuilder::define_types() {
     const ShaderType input = only_moves ? raw_type(from) : shader_type(from);
     const ShaderType result = only_moves ? input : shader_type(to);
     const bool saturates = is_float(from) && !is_float(to) && to != DType::boolean;
-    kernel_.defines.insert(kernel_.defines.end(),
-                           {{"IN", input.stored},
-                            {"IN_FORMAT", input.format},
-                            {"NUMBER", problem_.op == Op::sum && !is_float(from) ? result.number : input.number},
-                            {"OUT", result.stored},
-                            {"OUT_FORMAT", saturates ? "SATURATED" : result.format}});
+    kernel_.defines.insert(
+        kernel_.defines.end(),
+        {{"IN", input.stored},
+         {"IN_FORMAT", input.format},
+         {"NUMBER", problem_.op == Op::sum && (!is_float(from) || to == DType::f64) ? result.number : input.number},
+         {"OUT", result.stored},
+         {"OUT_FORMAT", saturates ? "SATURATED" : result.format}});
     define("NUMBER_IS_FLOAT", is_float(from) && !only_moves);
     if (saturates) {
         kernel_.defines.insert(kernel_.defines.end(), {{"OUT_LOWEST", result.lowest}, {"OUT_HIGHEST", result.highest}});

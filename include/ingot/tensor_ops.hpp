@@ -50,6 +50,10 @@ struct Options {
     bool tf32 = false;
     Method method = Method::automatic;
 
+    /// Lets an `einsum` of three or more operands keep its intermediate results in f64 if they could overflow f32. That
+    /// is slow on a GPU with few f64 units. `tf32` also turns it off for operands of f32.
+    bool f64_intermediates = true;
+
     /// Where errors say that the operation's nodes were added. By default it is where these options were written.
     std::source_location where = std::source_location::current();
 };

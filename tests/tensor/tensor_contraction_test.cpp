@@ -2,6 +2,7 @@
 #include "tests/support/command.hpp"
 #include "tests/support/tensors.hpp"
 
+#include <algorithm>
 #include <cmath>
 #include <limits>
 
@@ -287,6 +288,43 @@ GPU_TEST("tensor: ingot einsum reads and writes .npy files") {
     folder.check_fails(command + " ij a.npy", 2, {"-o"});
     folder.check_fails(command + " ij a.npy -o bad.bin", 2, {".npy"});
     CHECK(folder.file_names() == std::vector<std::string>{"a.npy", "b.npy", "c.npy", "out.npy"});
+}
+
+GPU_TEST("einsum's intermediate results neither overflow nor vanish where its result would not") {
+    if (!needs("float64", gpu.device.adapter().capabilities.float64)) {
+        return;
+    }
+    constexpr double huge = 0x1p100;
+    for (const Place& place : places(gpu)) {
+        for (const DType type : {DType::f32, DType::bf16}) {
+            // Whichever pair goes first, one element overflows f32 and another vanishes.
+            const Tensor a = tensor_of(place, type, {6}, {huge, huge, 1 / huge, 1 / huge, 1 / huge, huge});
+            const Tensor b = tensor_of(place, type, {6}, {huge, 1 / huge, huge, 1 / huge, huge, 1 / huge});
+            const Tensor c = tensor_of(place, type, {6}, {1 / huge, huge, huge, huge, 1 / huge, 1 / huge});
+            const Tensor product = ok(ops::einsum("i,i,i->i", {a, b, c}));
+            CHECK(product.dtype() == type);
+            CHECK(reals(product) == Reals{huge, huge, huge, 1 / huge, 1 / huge, 1 / huge});
+            const Reals narrow = reals(ok(ops::einsum("i,i,i->i", {a, b, c}, {.f64_intermediates = false})));
+            CHECK(std::ranges::count(narrow, std::numeric_limits<double>::infinity()) == 1);
+
+            const Tensor largest = tensor_of(place, type, {4096}, Reals(4096, 0x1p127));
+            const Tensor small = tensor_of(place, type, {1}, {0x1p-60});
+            CHECK(reals(ok(ops::einsum("i,j,j->", {largest, small, small}))) == Reals{0x1p19});
+        }
+        std::vector<Tensor> halves;
+        for (int i = 0; i < 20; ++i) {
+            halves.push_back(
+                tensor_of(place, DType::f16, {2}, i < 10 ? Reals{0x1p14, 0x1p-14} : Reals{0x1p-14, 0x1p14}));
+        }
+        CHECK(reals(ok(ops::einsum("i,i,i,i,i,i,i,i,i,i,i,i,i,i,i,i,i,i,i,i->i", halves))) == Reals{1, 1});
+    }
+    const Tensor matrix = counting(gpu.device, DType::f32, {8, 8});
+    const auto steps = [&] {
+        return ok(ops::counters(gpu.device)).kernels + ok(ops::counters(gpu.device)).library_calls;
+    };
+    const std::uint64_t before = steps();
+    ok(ops::einsum("ij,jk", {matrix, matrix}));
+    CHECK(steps() == before + 1);
 }
 
 }  // namespace
