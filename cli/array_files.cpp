@@ -1,7 +1,7 @@
 #include "cli/array_files.hpp"
 
 #include "cli/failure.hpp"
-#include "cli/files.hpp"
+#include "support/basics.hpp"
 #include "support/text.hpp"
 
 #include <minizip/unzip.h>
@@ -12,8 +12,7 @@
 namespace ingot::cli {
 namespace {
 
-/// Memory grows with the data that is really there, whatever size the archive claims.
-Bytes only_member(const std::filesystem::path& path) {
+NpyArray only_member(const std::filesystem::path& path) {
     const std::unique_ptr<void, decltype(&unzClose)> archive(unzOpen64(path.c_str()), unzClose);
     unz_global_info64 all{};
     if (!archive || unzGetGlobalInfo64(archive.get(), &all) != UNZ_OK) {
@@ -23,24 +22,36 @@ Bytes only_member(const std::filesystem::path& path) {
     if (all.number_entry != 1) {
         fail("it holds {} arrays; save the one to use by itself", all.number_entry);
     }
-    Bytes bytes;
-    std::array<std::byte, 65536> piece{};
-    int got = unzOpenCurrentFile(archive.get());
-    while (got >= 0 && (got = unzReadCurrentFile(archive.get(), piece.data(), piece.size())) > 0) {
-        bytes.insert(bytes.end(), piece.begin(), piece.begin() + got);
+    bool is_damaged = unzOpenCurrentFile(archive.get()) != UNZ_OK;
+    const auto read = [&](std::span<std::byte> bytes) {
+        const auto wanted = static_cast<unsigned>(std::min<std::size_t>(bytes.size(), mib));
+        const int got = is_damaged ? -1 : unzReadCurrentFile(archive.get(), bytes.data(), wanted);
+        is_damaged = got < 0;
+        return static_cast<std::size_t>(std::max(got, 0));
+    };
+    Result<NpyArray> array = read_npy(read);
+    // The checksum covers the whole member, and damage to the header can shorten the array. So what follows the array
+    // is unpacked and dropped, unless there is far more of it than the archive's size would explain.
+    std::error_code unknown;
+    const std::uintmax_t packed = std::filesystem::file_size(path, unknown);
+    std::array<std::byte, 64 * kib> piece{};
+    std::uint64_t pieces_left = ((16 * mib) + (unknown ? 0 : 4 * packed)) / piece.size();
+    while (pieces_left != 0 && read(piece) != 0) {
+        --pieces_left;
     }
-    if (got < 0 || unzCloseCurrentFile(archive.get()) != UNZ_OK) {
+    if (is_damaged || unzCloseCurrentFile(archive.get()) != UNZ_OK) {
         fail("it is damaged: its array cannot be unpacked, or does not match its checksum");
     }
-    return bytes;
+    return unwrap(std::move(array));
 }
 
 }  // namespace
 
 NpyArray read_array(const std::filesystem::path& path) {
-    const bool is_archive = lower_case(path.extension().string()) == ".npz";
-    Bytes file = is_archive ? about(path.string(), [&] { return only_member(path); }) : read_file(path);
-    return about(path.string(), [&] { return unwrap(decode_npy(std::move(file))); });
+    if (lower_case(path.extension().string()) == ".npz") {
+        return about(path.string(), [&] { return only_member(path); });
+    }
+    return unwrap(read_npy(path));
 }
 
 }  // namespace ingot::cli

@@ -2,7 +2,6 @@
 #include <ingot/tensor_exchange.hpp>
 
 #include "support/failure.hpp"
-#include "support/os.hpp"
 #include "support/pending_file.hpp"
 #include "tensor/npy.hpp"
 #include "tensor/storage.hpp"
@@ -234,14 +233,9 @@ Result<NpyArray> to_npy(const Tensor& tensor) {
 
 Result<Tensor> load_npy(const Place& place, const std::filesystem::path& path) {
     return guarded([&] {
-        std::vector<std::byte> file = [&] {
-            const std::string contents = os::read_file(path);
-            const std::span bytes = std::as_bytes(std::span(contents));
-            return std::vector(bytes.begin(), bytes.end());
-        }();
-        return explained(
-            [&] { return unwrap(from_npy(place, unwrap(decode_npy(std::move(file))), path.filename().string())); },
-            [&] { return path.string(); });
+        const NpyArray array = unwrap(read_npy(path));
+        return explained([&] { return unwrap(from_npy(place, array, path.filename().string())); },
+                         [&] { return path.string(); });
     });
 }
 

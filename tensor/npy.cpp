@@ -7,6 +7,7 @@
 #include <algorithm>
 #include <bit>
 #include <cstring>
+#include <optional>
 #include <span>
 
 namespace ingot {
@@ -14,6 +15,7 @@ namespace {
 
 using Bytes = std::vector<std::byte>;
 using Kind = Literal::Kind;
+using Room = std::optional<std::uint64_t>;
 
 static_assert(std::endian::native == std::endian::little, "native order is written as '<'");
 
@@ -97,11 +99,11 @@ StoredType parse_scalar_type(std::string_view text, char order) {
     return {{descr, size, false, {{kind, size}}}, {big_endian ? piece : 0}};
 }
 
-/// `room` is how many more bytes the description of the scalars may take.
-StoredType parse_type(const Literal& descr, char order, std::uint64_t& room);
+/// `room` is how many more bytes the description of the scalars may take. With no room, the scalars are left out.
+StoredType parse_type(const Literal& descr, char order, Room& room);
 
 /// Adds a `(name, dtype)` or a `(name, dtype, shape)`, and returns its literal in the byte order `order`.
-std::string add_field(StoredType& record, const Literal& field, char order, std::uint64_t& room) {
+std::string add_field(StoredType& record, const Literal& field, char order, Room& room) {
     if (field.kind != Kind::tuple || field.items.size() < 2 || field.items.size() > 3) {
         fail(ErrorCode::invalid_argument, "its dtype has the malformed field {}", field.source);
     }
@@ -110,7 +112,7 @@ std::string add_field(StoredType& record, const Literal& field, char order, std:
     const Literal& name = label.items.empty() ? label : label.items.back();
     const StoredType inner = parse_type(field.items[1], order, room);
     const Shape shape = field.items.size() == 3 ? parse_shape(field.items[2]) : Shape{};
-    const std::uint64_t scalars = product(shape, inner.swaps.size());
+    const std::uint64_t scalars = room ? product(shape, inner.swaps.size()) : 0;
     const std::uint64_t size = product(shape, inner.dtype.item_size);
     NpyType& dtype = record.dtype;
     if (name.kind != Kind::string || scalars > max_scalars - dtype.scalars.size() ||
@@ -118,17 +120,17 @@ std::string add_field(StoredType& record, const Literal& field, char order, std:
         fail(ErrorCode::invalid_argument, "its dtype has the malformed or oversized field {}", field.source);
     }
     const std::string text(name.text());
-    for (std::size_t i = 0; i < scalars; ++i) {
+    for (std::size_t i = 0; room && i < scalars; ++i) {
         NpyScalar scalar = inner.dtype.scalars[i % inner.swaps.size()];
         scalar.offset += dtype.item_size + (i / inner.swaps.size() * inner.dtype.item_size);
         scalar.inner_fields = scalar.field.empty() ? "" : "." + scalar.field + scalar.inner_fields;
         scalar.row = scalar.field.empty() && shape.size() > 1 ? shape.back() : scalar.row;
         scalar.field = text;
         const std::uint64_t cost = sizeof scalar + scalar.field.size() + scalar.inner_fields.size();
-        if (cost > room) {
+        if (cost > *room) {
             fail(ErrorCode::limit_exceeded, "its dtype has far more scalars and names than the file has data");
         }
-        room -= cost;
+        *room -= cost;
         dtype.scalars.push_back(std::move(scalar));
         record.swaps.push_back(inner.swaps[i % inner.swaps.size()]);
     }
@@ -136,7 +138,7 @@ std::string add_field(StoredType& record, const Literal& field, char order, std:
     return fmt::format("({}, {}{})", label.source, inner.dtype.descr, shape.empty() ? "" : ", " + format_shape(shape));
 }
 
-StoredType parse_type(const Literal& descr, char order, std::uint64_t& room) {
+StoredType parse_type(const Literal& descr, char order, Room& room) {
     if (descr.kind == Kind::string) {
         return parse_scalar_type(descr.text(), order);
     }
@@ -154,7 +156,7 @@ StoredType parse_type(const Literal& descr, char order, std::uint64_t& room) {
 }
 
 StoredType parse_descr(std::string_view text, char order) {
-    std::uint64_t room = 256 * max_scalars;
+    Room room = 256 * max_scalars;
     return parse_type(parse_literal(text), order, room);
 }
 
@@ -173,10 +175,10 @@ void check_header_size(std::size_t size) {
     }
 }
 
-/// Removes the header from the front of the file, and returns it as UTF-8.
-std::string take_header(Bytes& file) {
+/// Where the header's text starts, and its length. The start can lie past the end of a file that is cut short.
+std::pair<std::size_t, std::size_t> find_header(std::span<const std::byte> file) {
     const auto start = std::as_bytes(std::span(magic));
-    if (file.size() < length_offset || !std::ranges::equal(start, std::span(file).first(start.size()))) {
+    if (file.size() < length_offset || !std::ranges::equal(start, file.first(start.size()))) {
         fail(ErrorCode::invalid_argument, "it is not a .npy file, which starts with \\x93NUMPY and a version");
     }
     const auto version = std::to_integer<int>(file[magic.size()]);
@@ -189,11 +191,18 @@ std::string take_header(Bytes& file) {
         std::memcpy(&length, &file[length_offset], first - length_offset);
     }
     check_header_size(length);
+    return {first, length};
+}
+
+/// As UTF-8.
+std::string header_text(std::span<const std::byte> file) {
+    const auto [first, length] = find_header(file);
+    const auto version = std::to_integer<int>(file[magic.size()]);
     if (file.size() < first + length) {
         fail(ErrorCode::invalid_argument, "it is truncated inside its header");
     }
     std::string header;
-    for (const std::byte byte : std::span(file).subspan(first, length)) {
+    for (const std::byte byte : file.subspan(first, length)) {
         // Before version 3 the header is Latin-1.
         const bool widen = version < 3 && byte >= std::byte{0x80};
         if (widen) {
@@ -201,7 +210,6 @@ std::string take_header(Bytes& file) {
         }
         header += std::to_integer<char>(widen ? byte & std::byte{0xbf} : byte);
     }
-    file.erase(file.begin(), file.begin() + static_cast<std::ptrdiff_t>(first + length));
     return header;
 }
 
@@ -239,10 +247,9 @@ Bytes from_fortran_order(const Bytes& items, const Shape& shape, std::size_t ite
     return data;
 }
 
-NpyArray decode(Bytes file) {
-    const std::string text = take_header(file);
-    const Literal header = parse_literal(text);
-    std::uint64_t room = (std::uint64_t{8} << 20) + (24 * file.size());
+/// `file` has what follows the header.
+NpyArray decode(const Literal& header, Bytes file) {
+    Room room = (std::uint64_t{8} << 20) + (24 * file.size());
     const StoredType type = parse_type(entry(header, "descr"), '<', room);
     const std::string_view fortran = entry(header, "fortran_order").source;
     if (fortran != "True" && fortran != "False") {
@@ -260,6 +267,27 @@ NpyArray decode(Bytes file) {
         array.data = from_fortran_order(array.data, array.shape, type.dtype.item_size);
     }
     return array;
+}
+
+NpyArray decode(Bytes file) {
+    const std::string text = header_text(file);
+    const auto [first, length] = find_header(file);
+    file.erase(file.begin(), file.begin() + static_cast<std::ptrdiff_t>(first + length));
+    return decode(parse_literal(text), std::move(file));
+}
+
+/// Adds to `bytes` until there are `size`, or the file ends. The memory grows with what has been read.
+void read_up_to(const NpyReader& reader, std::uint64_t size, Bytes& bytes) {
+    constexpr std::size_t piece = std::size_t{1} << 20;
+    for (std::size_t got = 1; got != 0 && bytes.size() < size;) {
+        const std::size_t before = bytes.size();
+        if (before == bytes.capacity()) {
+            bytes.reserve(std::min<std::uint64_t>(size, std::max(piece, 2 * before)));
+        }
+        bytes.resize(std::min<std::uint64_t>({size, before + piece, bytes.capacity()}));
+        got = std::min(unwrap(reader(std::span(bytes).subspan(before))), bytes.size() - before);
+        bytes.resize(before + got);
+    }
 }
 
 /// All of a file that comes before its data.
@@ -293,6 +321,23 @@ Bytes encode(NpyArray array, const NpyOptions& options) {
 }
 
 }  // namespace
+
+NpyArray read_npy_from(const NpyReader& reader, std::uint64_t file_size) {
+    Bytes start;
+    read_up_to(reader, length_offset, start);
+    read_up_to(reader, find_header(start).first, start);
+    const auto [first, length] = find_header(start);
+    read_up_to(reader, first + length, start);
+    const std::string text = header_text(start);
+    const Literal header = parse_literal(text);
+    Room none;
+    const std::uint64_t size =
+        product(parse_shape(entry(header, "shape")), parse_type(entry(header, "descr"), '<', none).dtype.item_size);
+    Bytes data;
+    data.reserve(std::min(size, file_size));
+    read_up_to(reader, size, data);
+    return decode(header, std::move(data));
+}
 
 Bytes start_npy(NpyArray& array, const NpyOptions& options) {
     const std::string descr = parse_descr(array.dtype.descr, options.big_endian ? '>' : '<').dtype.descr;

@@ -6,6 +6,9 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <filesystem>
+#include <functional>
+#include <span>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -65,6 +68,16 @@ INGOT_API Result<NpyType> parse_npy_type(std::string_view descr);
 
 /// Takes the contents of a file, in either order and either endianness. As in NumPy, what follows the array is ignored.
 INGOT_API Result<NpyArray> decode_npy(std::vector<std::byte> file);
+
+/// Fills the start of `bytes` with what comes next in a file, and returns how many bytes that is: zero at the file's
+/// end.
+using NpyReader = std::function<Result<std::size_t>(std::span<std::byte> bytes)>;
+
+/// These two read no further than the array's end. They take memory for the data that is there, whatever the header
+/// says.
+INGOT_API Result<NpyArray> read_npy(const NpyReader& reader);
+/// Also reads a pipe. Errors name the file.
+INGOT_API Result<NpyArray> read_npy(const std::filesystem::path& path);
 
 /// Returns the contents of a file, in the lowest version that holds the header.
 INGOT_API Result<std::vector<std::byte>> encode_npy(const NpyArray& array, const NpyOptions& options = {});

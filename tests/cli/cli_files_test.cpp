@@ -85,6 +85,46 @@ TEST_CASE("vulkan: command: NumPy's default types bind to narrower ones, and are
     });
 }
 
+TEST_CASE("vulkan: command: an archive's member is unpacked no further than its array and its checksum need") {
+    run_on_backend("vulkan", [](const Gpu& /*gpu*/) {
+        const Files folder;
+        const std::string array = npy_file({"'<f4'", "(2,)"}, raw_bytes<float>({1, 2}));
+        // An archive has the checksum twice. Only unpacking all of the member can show that it is wrong.
+        const auto with_wrong_checksum = [&](std::size_t trailing) {
+            std::string archive = folder.read(folder.zipped("long.npz", {array + std::string(trailing, '\0')}));
+            archive[14] ^= 1;
+            archive[archive.rfind("PK\1\2") + 16] ^= 1;
+            return folder.put("wrong.npz", archive);
+        };
+        folder.refuses("reals", with_wrong_checksum(0), "checksum");
+        folder.refuses("reals", with_wrong_checksum(100'000), "checksum");
+        CHECK(folder.printed("reals", "long.npz") == "1 2\n");
+        CHECK(folder.printed("reals", with_wrong_checksum(40'000'000)) == "1 2\n");
+        const std::string huge = npy_file({"'<f4'", "(1000000000000,)"}, raw_bytes<float>({1, 2}));
+        folder.refuses("reals", folder.zipped("huge.npz", {huge}), "truncated");
+    });
+}
+
+TEST_CASE("an array is read from a stream up to its end, in pieces of any size") {
+    const std::string file = npy_file({"[('a', '>u2'), ('b', '|u1', (2,))]", "(2,)"}, "abcdefgh") + "rest";
+    std::string_view rest = file;
+    const NpyReader reader = [&](std::span<std::byte> bytes) {
+        const std::size_t count =
+            rest.copy(reinterpret_cast<char*>(bytes.data()), std::min<std::size_t>(bytes.size(), 3));
+        rest.remove_prefix(count);
+        return count;
+    };
+    const NpyArray array = ok(read_npy(reader));
+    CHECK(std::string(reinterpret_cast<const char*>(array.data.data()), array.data.size()) == "bacdfegh");
+    CHECK(array.data.capacity() == 8);
+    CHECK(rest == "rest");
+    for (std::size_t size = 0; size < file.size() - 4; ++size) {
+        rest = std::string_view(file).substr(0, size);
+        refused(read_npy(reader), ErrorCode::invalid_argument);
+    }
+    refused(read_npy([](auto) { return Error{ErrorCode::io_failed, "no disk"}; }), ErrorCode::io_failed, {"no disk"});
+}
+
 TEST_CASE("vulkan: command: a shape or an order of fields that contradicts the type is refused") {
     run_on_backend("vulkan", [](const Gpu& /*gpu*/) {
         const Files folder;
