@@ -1,8 +1,10 @@
 #include "cli/failure.hpp"
 #include "cli/files.hpp"
+#include "cli/header.hpp"
 #include "cli/json.hpp"
 #include "cli/subcommands.hpp"
 #include "support/pending_file.hpp"
+#include "support/text.hpp"
 
 #include <ingot/compiler.hpp>
 
@@ -92,9 +94,34 @@ void check_destination(const CompileArguments& arguments) {
         return;
     }
     const bool binary = arguments.target.format == Target::cubin || arguments.target.format == Target::spirv;
-    if (binary && !arguments.reflect && output_is_terminal()) {
+    if (binary && !arguments.reflect && !arguments.header && output_is_terminal()) {
         fail<UsageError>("this target is binary and standard output is a terminal; give -o FILE, or redirect it");
     }
+}
+
+/// Of the entry point that was named, or else of every one. Types are laid out alike for all targets.
+std::vector<Reflection> reflect_entries(const ShaderDesc& source, const PipelineOptions& options) {
+    Result<CompiledShader> shader = compile_shader(source, {Target::spirv}, options);
+    if (!shader && shader.error().code == ErrorCode::unsupported) {
+        if (Result<CompiledShader> other = compile_shader(source, {Target::cuda}, options)) {
+            shader = std::move(other);
+        }
+    }
+    // The refusal of a file with several entry points ends with their names.
+    constexpr std::string_view before_names = "has several compute entry points; name one of: ";
+    const std::size_t at =
+        shader || !options.entry.empty() ? std::string::npos : shader.error().message.rfind(before_names);
+    if (at == std::string::npos || shader.error().code != ErrorCode::invalid_argument) {
+        return {unwrap(std::move(shader)).reflection};
+    }
+    std::vector<Reflection> all;
+    for (const std::string_view entry :
+         split_list(std::string_view(shader.error().message).substr(at + before_names.size()))) {
+        PipelineOptions own = options;
+        own.entry = entry;
+        all.push_back(reflect_entries(source, own).front());
+    }
+    return all;
 }
 
 }  // namespace
@@ -102,6 +129,12 @@ void check_destination(const CompileArguments& arguments) {
 void execute(const CompileArguments& arguments) {
     check_destination(arguments);
     const ShaderDesc source = unwrap(read_shader(arguments.shader.path, arguments.shader.options));
+    if (arguments.header) {
+        const std::string header = header_of(reflect_entries(source, arguments.shader.pipeline), arguments.shader.path);
+        const std::span bytes = std::as_bytes(std::span(header));
+        arguments.output.empty() ? write_output(bytes) : save_file(arguments.output, bytes);
+        return;
+    }
     const CompiledShader shader = unwrap(compile_shader(source, arguments.target, arguments.shader.pipeline));
     if (!arguments.output.empty()) {
         save_file(arguments.output, shader.code);

@@ -27,7 +27,7 @@ set_source_files_properties(support/main.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSI
 # The tests find their files from their own place, in the build tree as in an install tree.
 set(data share/ingot/tests)
 file(MAKE_DIRECTORY ${PROJECT_BINARY_DIR}/${data})
-foreach(folder shaders host ../examples)
+foreach(folder shaders host ../examples ../include)
     cmake_path(GET folder FILENAME name)
     file(CREATE_LINK ${CMAKE_CURRENT_SOURCE_DIR}/${folder} ${PROJECT_BINARY_DIR}/${data}/${name} SYMBOLIC)
     install(DIRECTORY ${folder} DESTINATION ${data} ${INGOT_EXTRAS})
