@@ -42,7 +42,7 @@ std::string identifier_for(std::string_view text) {
             is_after_punctuation = true;
             continue;
         }
-        word += is_after_punctuation && !word.empty() && !word.ends_with('_') ? "_" : "";
+        word += is_after_punctuation && !word.empty() && !word.ends_with('_') && letter != '_' ? "_" : "";
         word += byte < 0x80 ? std::string(1, letter) : fmt::format("x{:x}", byte);
         is_after_punctuation = false;
     }

@@ -145,7 +145,8 @@ private:
             std::string name = short_name(type.name);
             name += key.second > natural_size(type) ? "_padded" : key.second < natural_size(type) ? "_tight" : "";
             // The same struct in a second layout goes by the parameter that has it.
-            record.name = names_.take(wanted_names_.insert(name).second ? name : name + "_in_" + parameter_);
+            record.name = names_.take(
+                wanted_names_.insert(name).second ? name : name + "_in_" + (must_be_complete ? parameter_ : "handles"));
         }
         if (must_be_complete) {
             define(key);

@@ -25,54 +25,7 @@ public extension uint : IMonoid {
 }
 
 /// How numbers are combined. A vector's components are combined each by itself.
-public enum GroupOp { sum, min, max }
-
-/// A float, an integer, or a vector of either.
-public interface IGroupNumber {
-    static This group_identity(GroupOp op);
-    static This group_combine(GroupOp op, This a, This b);
-}
-
-#define INGOT_GROUP_NUMBER(Type, lowest, highest)                                                  \
-    public static Type group_identity(GroupOp op) {                                                \
-        return Type(op == GroupOp.sum ? 0 : op == GroupOp.min ? highest : lowest);                 \
-    }                                                                                              \
-    [ForceInline] public static Type group_combine(GroupOp op, Type a, Type b) {                   \
-        return op == GroupOp.sum ? a + b : op == GroupOp.min ? min(a, b) : max(a, b);              \
-    }
-#define INGOT_GROUP_INTEGER(Type) \
-    public extension Type : IGroupNumber { INGOT_GROUP_NUMBER(Type, Type.minValue, Type.maxValue) }
-#define INGOT_GROUP_FLOAT(Type) \
-    public extension Type : IGroupNumber { INGOT_GROUP_NUMBER(Type, asfloat(0xff800000), asfloat(0x7f800000)) }
-
-INGOT_GROUP_INTEGER(int8_t)
-INGOT_GROUP_INTEGER(uint8_t)
-INGOT_GROUP_INTEGER(int16_t)
-INGOT_GROUP_INTEGER(uint16_t)
-INGOT_GROUP_INTEGER(int)
-INGOT_GROUP_INTEGER(uint)
-INGOT_GROUP_INTEGER(int64_t)
-INGOT_GROUP_INTEGER(uint64_t)
-INGOT_GROUP_FLOAT(half)
-INGOT_GROUP_FLOAT(float)
-INGOT_GROUP_FLOAT(double)
-
-#undef INGOT_GROUP_FLOAT
-#undef INGOT_GROUP_INTEGER
-#undef INGOT_GROUP_NUMBER
-
-public extension<T : IGroupNumber, let N : int> vector<T, N> : IGroupNumber {
-    public static vector<T, N> group_identity(GroupOp op) { return vector<T, N>(T.group_identity(op)); }
-    [ForceInline]
-    public static vector<T, N> group_combine(GroupOp op, vector<T, N> a, vector<T, N> b) {
-        var result = a;
-        [ForceUnroll]
-        for (int i = 0; i < N; ++i) {
-            result[i] = T.group_combine(op, a[i], b[i]);
-        }
-        return result;
-    }
-}
+public enum WorkgroupOp { sum, min, max }
 
 /// Gives lane i the values of lanes i to N-1 combined in order, and leaves the same in `scratch[i]`. Lanes from N up
 /// take no part, and keep their value.
@@ -93,16 +46,16 @@ public T workgroup_inclusive_scan<T : IMonoid, let N : int>(T value, uint local_
 /// `workgroup_reduce` of floats, integers or their vectors.
 [ForceInline]
 [OverloadRank(-1)]
-public T workgroup_reduce<T : IGroupNumber, let N : int>(T value, uint local_index, inout T scratch[N],
-                                                         GroupOp op = GroupOp.sum) {
+public T workgroup_reduce<T : IArithmetic, let N : int>(T value, uint local_index, inout T scratch[N],
+                                                         WorkgroupOp op = WorkgroupOp.sum) {
     return scan<T, NumberOperation<T>, N, true>({ op }, value, local_index, scratch);
 }
 
 /// `workgroup_inclusive_scan` of floats, integers or their vectors.
 [ForceInline]
 [OverloadRank(-1)]
-public T workgroup_inclusive_scan<T : IGroupNumber, let N : int>(T value, uint local_index, inout T scratch[N],
-                                                                 GroupOp op = GroupOp.sum) {
+public T workgroup_inclusive_scan<T : IArithmetic, let N : int>(T value, uint local_index, inout T scratch[N],
+                                                                 WorkgroupOp op = WorkgroupOp.sum) {
     return scan<T, NumberOperation<T>, N, false>({ op }, value, local_index, scratch);
 }
 
@@ -149,20 +102,32 @@ void publish<T, let N : int>(T value, uint local_index, inout T scratch[N]) {
 
 /// What a scan combines its values with.
 interface IScanOperation<T> {
-    T identity();
+    /// A value that changes nothing which has already been combined with `member`.
+    T neutral_beside(T member);
     T combine(T a, T b);
 }
 
 struct MonoidOperation<T : IMonoid> : IScanOperation<T> {
-    T identity() { return T.identity(); }
+    T neutral_beside(T member) { return T.identity(); }
     T combine(T a, T b) { return a.combine(b); }
 }
 
-struct NumberOperation<T : IGroupNumber> : IScanOperation<T> {
-    GroupOp op;
+struct NumberOperation<T : IArithmetic> : IScanOperation<T> {
+    WorkgroupOp op;
 
-    T identity() { return T.group_identity(op); }
-    T combine(T a, T b) { return T.group_combine(op, a, b); }
+    T neutral_beside(T member) {
+        switch (op) {
+        case WorkgroupOp.sum: return T(0);
+        default: return member;
+        }
+    }
+    T combine(T a, T b) {
+        switch (op) {
+        case WorkgroupOp.min: return min(a, b);
+        case WorkgroupOp.max: return max(a, b);
+        default: return a.add(b);
+        }
+    }
 }
 
 /// The scratch array in the order of a scan, which a reduction walks from the end.
@@ -189,7 +154,7 @@ struct Order<T, Operation : IScanOperation<T>, let N : int, let BACKWARD : bool>
     }
 }
 
-/// For a group of fewer than N threads. The lanes that it lacks count as the identity.
+/// For a group of fewer than N threads. The lanes that it lacks change no result.
 [ForceInline]
 T scan_part<T, Operation : IScanOperation<T>, let N : int, let BACKWARD : bool>(
     Operation operation, T value, uint local_index, uint lanes, inout T scratch[N]) {
@@ -203,7 +168,7 @@ T scan_part<T, Operation : IScanOperation<T>, let N : int, let BACKWARD : bool>(
         publish<T, N>(total, local_index, scratch);
     }
     for (uint absent = lanes + local_index; absent < N; absent += lanes) {
-        scratch[absent] = BACKWARD ? operation.identity() : scratch[lanes - 1];
+        scratch[absent] = BACKWARD ? operation.neutral_beside(scratch[lanes - 1]) : scratch[lanes - 1];
     }
     GroupMemoryBarrierWithGroupSync();
     return total;

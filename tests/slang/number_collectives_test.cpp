@@ -17,10 +17,10 @@ void check_numbers(const Gpu& gpu, const std::string& type, std::size_t width, s
         let value = values[lane.x];
         results[6 * lane.x + 0] = workgroup_reduce(value, lane.x, scratch);
         results[6 * lane.x + 1] = workgroup_inclusive_scan(value, lane.x, scratch);
-        results[6 * lane.x + 2] = workgroup_reduce(value, lane.x, scratch, GroupOp.min);
-        results[6 * lane.x + 3] = workgroup_inclusive_scan(value, lane.x, scratch, GroupOp.min);
-        results[6 * lane.x + 4] = workgroup_reduce(value, lane.x, scratch, GroupOp.max);
-        results[6 * lane.x + 5] = workgroup_inclusive_scan<Number, lanes>(value, lane.x, scratch, GroupOp.max);)",
+        results[6 * lane.x + 2] = workgroup_reduce(value, lane.x, scratch, WorkgroupOp.min);
+        results[6 * lane.x + 3] = workgroup_inclusive_scan(value, lane.x, scratch, WorkgroupOp.min);
+        results[6 * lane.x + 4] = workgroup_reduce(value, lane.x, scratch, WorkgroupOp.max);
+        results[6 * lane.x + 5] = workgroup_inclusive_scan<Number, lanes>(value, lane.x, scratch, WorkgroupOp.max);)",
         fmt::format("typealias Number = {}; static const int lanes = {}; groupshared Number scratch[lanes];", type,
                     lanes),
         threads};
@@ -66,7 +66,7 @@ SHADER_TEST("reductions and scans take floats, integers and vectors, for sums, m
 SHADER_TEST("absent lanes and NaNs leave a minimum alone, and a shader's own monoid of a number still counts") {
     const Kernel kernel{"Scattered<float> data, GroupThreadId lane", R"(
         let value = data[lane.x];
-        let least = workgroup_reduce(value, lane.x, scratch, GroupOp.min);
+        let least = workgroup_reduce(value, lane.x, scratch, WorkgroupOp.min);
         let absent = scratch[3];
         let product = workgroup_reduce(float(lane.x + 2), lane.x, scratch);
         if (lane.x == 0) {
@@ -81,10 +81,9 @@ SHADER_TEST("absent lanes and NaNs leave a minimum alone, and a shader's own mon
             float combine(float other) { return this * other; }
         })",
                         3};
-    using Limits = std::numeric_limits<float>;
-    const Buffer data = gpu.buffer(std::vector{Limits::quiet_NaN(), 7.0F, 5.0F});
+    const Buffer data = gpu.buffer(std::vector{7.0F, std::numeric_limits<float>::quiet_NaN(), 5.0F});
     gpu.run(Dispatch(kernel.on(gpu)).bind("data", data).groups(1));
-    CHECK(read<float>(data) == std::vector{5.0F, Limits::infinity(), 24.0F});
+    CHECK(read<float>(data) == std::vector{5.0F, 5.0F, 24.0F});
 }
 
 }  // namespace
