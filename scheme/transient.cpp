@@ -44,6 +44,12 @@ Transient Scheme::transient(const TransientDesc& desc) {  // NOLINT(readability-
     return Transient(std::make_shared<detail::TransientState>(detail::TransientState{desc}));
 }
 
+TransientDesc Transient::desc() const {
+    TransientDesc now = state_->desc;
+    now.size = size();
+    return now;
+}
+
 std::uint64_t Transient::size() const { return state_->size(); }
 void Transient::resize(std::uint64_t size) const { state_->desc.size = size; }
 Transient Transient::whole() const { return Transient(detail::whole_of(state_)); }

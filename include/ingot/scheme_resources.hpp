@@ -46,6 +46,8 @@ struct TransientDesc {
 /// memory.
 class INGOT_API Transient {
 public:
+    /// What the transient was created with, and its present size.
+    TransientDesc desc() const;
     /// The size in bytes.
     std::uint64_t size() const;
     /// Resizes the transient to a size in bytes, or a count of `T`s, from the next submission on. A view keeps its

@@ -345,6 +345,18 @@ GPU_TEST("buffers and textures are shared with a Vulkan device, and no file desc
         descriptors = descriptors == 0 ? open_descriptors() : descriptors;
     }
     CHECK(open_descriptors() <= descriptors);
+    for (const TextureFormat format :
+         {TextureFormat::rg11b10_float, TextureFormat::rg16_sint, TextureFormat::bc1_unorm, TextureFormat::bc7_unorm}) {
+        INFO(std::string(to_string(format)));
+        const ModelTexture model(
+            {.size = {72, 72, 6}, .format = format, .mip_levels = 3, .shareable = true, .cube = true}, random);
+        const Texture twin = ok(gpu.device.share(model.upload(exporter)));
+        for (std::uint32_t mip = 0; mip < 3; ++mip) {
+            CHECK((ok(twin.read({{mip}})).bytes == model.levels[mip]));
+        }
+    }
+    ok(exporter.wait_idle());
+    ok(gpu.device.wait_idle());
 
     const Buffer buffer = ok(exporter.create_buffer({.size = 64, .flags = BufferFlags::shareable}));
     SharedMemory memory = ok(buffer.export_memory());
