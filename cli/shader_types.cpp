@@ -25,6 +25,8 @@ public:
         } else if (type.kind == TypeKind::sequence) {
             type.element = add(type.element);
         }
+        // A field that takes no room can have any offset.
+        std::erase_if(type.fields, [&](const Field& field) { return from_.types[field.type].size == 0; });
         for (Field& field : type.fields) {
             field.type = add(field.type);
         }

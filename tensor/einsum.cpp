@@ -233,9 +233,9 @@ DType intermediate_type(const Request& request, const ops::Options& options) {
     const Device* device = request.inputs[0].tensor.place().device();
     const bool is_f16 = request.type == DType::f16;
     // The products of up to six halves, and their sums, lie within f32's range.
-    if (request.inputs.size() > (is_f16 ? 7 : 2) && options.f64_intermediates &&
-        !(options.tf32 && request.type == DType::f32) &&
-        (device == nullptr || device->adapter().capabilities.float64)) {
+    const bool needs_f64 = request.inputs.size() > (is_f16 ? 7 : 2);
+    const bool prefers_speed = !options.f64_intermediates || (options.tf32 && request.type == DType::f32);
+    if (needs_f64 && !prefers_speed && (device == nullptr || device->adapter().capabilities.float64)) {
         return DType::f64;
     }
     return is_f16 ? DType::f32 : request.type;

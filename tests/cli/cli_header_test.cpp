@@ -51,7 +51,7 @@ struct Camera { float zoom[2]; Pair<float3> ends; }
 void gather(uniform RWStructuredBuffer<Splat> splats, uniform RWStructuredBuffer<float3> sums) {
     let s = splats[1];
     sums[1] = s.centre + s.spread[2] + s.light.direction + s.ends.items[1];
-    splats[0].light.power = s.weight + s.light.kind + s.light.power + s.delete * s.delete_ + s.größe + s.size.y;
+    splats[0].light.power = s.light.power + double(s.weight + s.light.kind + s.delete * s.delete_ + s.größe + s.size.y);
     splats[0].ends.on = s.ends.on;
 }
 
@@ -104,7 +104,7 @@ GPU_TEST("command: data goes through a header's structs to a shader, and back") 
     folder.write("scene.slang", scene_shader);
     for (const auto& [layout, sum] :
          {std::pair("", "std::array<float, 3>"), std::pair(" --layout std430", "sums_element")}) {
-        INFO(layout);
+        INFO(std::string(layout));
         CHECK(folder.output_of(fmt::format("compile scene.slang --header -o scene.hpp{}", layout)).empty());
         CHECK(contains(folder.read("scene.hpp"), "static_assert(offsetof(scene_Light, kind) == 12);"));
         folder.run_program(fmt::format("#define SUM {}\n{}", sum, scene_program));

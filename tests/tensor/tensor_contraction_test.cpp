@@ -311,11 +311,8 @@ GPU_TEST("einsum's intermediate results neither overflow nor vanish where its re
             const Tensor small = tensor_of(place, type, {1}, {0x1p-60});
             CHECK(reals(ok(ops::einsum("i,j,j->", {largest, small, small}))) == Reals{0x1p19});
         }
-        std::vector<Tensor> halves;
-        for (int i = 0; i < 20; ++i) {
-            halves.push_back(
-                tensor_of(place, DType::f16, {2}, i < 10 ? Reals{0x1p14, 0x1p-14} : Reals{0x1p-14, 0x1p14}));
-        }
+        std::vector<Tensor> halves(10, tensor_of(place, DType::f16, {2}, {0x1p14, 0x1p-14}));
+        halves.resize(20, tensor_of(place, DType::f16, {2}, {0x1p-14, 0x1p14}));
         CHECK(reals(ok(ops::einsum("i,i,i,i,i,i,i,i,i,i,i,i,i,i,i,i,i,i,i,i->i", halves))) == Reals{1, 1});
     }
     const Tensor matrix = counting(gpu.device, DType::f32, {8, 8});
