@@ -42,6 +42,11 @@ Json describe(const Reflection& reflection, const Parameter& parameter) {
     }
     if (parameter.kind == ParameterKind::texture) {
         json["dimensions"] = parameter.dimensions;
+        json["layered"] = parameter.layered;
+        json["cube"] = parameter.cube;
+    }
+    if (parameter.table_length != 0) {
+        json["table_length"] = parameter.table_length;
     }
     json["used"] = parameter.used;
     return json;
@@ -81,6 +86,7 @@ Json describe(const CompiledShader& shader) {
             {"binding_count", reflection.binding_count},
             {"word_count", reflection.word_count},
             {"uses_handles", reflection.uses_handles},
+            {"not_portable", reflection.not_portable},
             {"parameters", parameters},
             {"structs", structs}};
 }

@@ -83,13 +83,13 @@ void write(Code& code, const Instruction& operation) {
     fence_if_coherent(code, operation);
 }
 
+/// The passes ask only about the first level.
 Term size(Code& code, const Instruction& operation) {
     Type image = image_type(operation.at(0));
     const std::string own = texture(code, operation.at(0));
     std::vector<std::string> lengths(is_cube(image) ? 2 : axes_of(image));
     for (std::size_t axis = 0; axis < lengths.size(); ++axis) {
-        lengths[axis] = fmt::format("{}.length({}, {})", own, axis,
-                                    operation.op == spv::OpImageQuerySizeLod ? code.text(operation.at(1)) : "0");
+        lengths[axis] = fmt::format("{}.length({}, 0)", own, axis);
     }
     lengths.push_back(fmt::format("{}.layers() / {}", own, is_cube(image) ? 6 : 1));
     return code.compute(operation.type(), lengths);

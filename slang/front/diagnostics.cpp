@@ -48,7 +48,11 @@ std::string tidy_diagnostics(std::string_view said) {
     return std::string(said.substr(0, said.find_last_not_of(std::string_view("\n \0", 3)) + 1));
 }
 
-Error compile_error(const std::string& said) {
+Error compile_error(std::string said) {
+    // A header's warnings would bury the error.
+    if (const std::size_t first = said.find("\nerror["); first != std::string::npos && said.starts_with("warning[")) {
+        said.erase(0, first + 1);
+    }
     if (const std::string instead = advice(said); !instead.empty()) {
         return {ErrorCode::unsupported, fmt::format("{}\n{}", instead, said)};
     }

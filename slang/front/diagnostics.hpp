@@ -14,6 +14,6 @@ std::string tidy_diagnostics(std::string_view said);
 
 /// The error for a step that failed with these tidied diagnostics. Where the shader is valid Slang that a backend
 /// cannot run, it is `unsupported`, and opens with what to write instead.
-Error compile_error(const std::string& said);
+Error compile_error(std::string said);
 
 }  // namespace ingot

@@ -72,6 +72,22 @@ std::string without_other_entry_points(std::string_view source, std::string_view
     return result;
 }
 
+std::string with_main_marked(std::string_view source) {
+    if (!marked_functions(source).empty()) {
+        return std::string(source);
+    }
+    std::string result;
+    for (std::string_view rest = source; !rest.empty();) {
+        const std::string_view token = rest.substr(0, token_length(rest));
+        rest.remove_prefix(token.size());
+        const std::string_view next =
+            token == "void" ? rest.substr(std::min(rest.find_first_not_of(white_space), rest.size())) : "";
+        result += !next.empty() && next.substr(0, token_length(next)) == "main" ? "[shader(\"compute\")] " : "";
+        result += token;
+    }
+    return result;
+}
+
 std::string_view group_size_text(std::string_view source, std::string_view function) {
     const std::vector<MarkedFunction> all = marked_functions(source);
     const auto found = std::ranges::find(all, function, &MarkedFunction::name);

@@ -65,14 +65,12 @@ bool is_broadcast(slang::TypeLayoutReflection& type) {
 
 }  // namespace
 
-EntryPoint choose_entry_point(slang::IModule& module, const std::string& wanted, const std::string& path,
-                              bool is_glsl) {
+EntryPoint choose_entry_point(slang::IModule& module, const std::string& wanted, const std::string& path) {
     std::vector<EntryPoint> entries = compute_entry_points(module);
-    // Where none is marked, a function can be asked for by its name, and GLSL's is always "main".
-    const std::string unmarked = wanted.empty() && is_glsl ? "main" : wanted;
+    // Where none is marked, a function can be asked for by its name.
     for (slang::DeclReflection* child : module.getModuleReflection()->getChildren()) {
-        if (entries.empty() && child->getKind() == slang::DeclReflection::Kind::Func && child->getName() == unmarked) {
-            entries.push_back({unmarked, nullptr});
+        if (entries.empty() && child->getKind() == slang::DeclReflection::Kind::Func && child->getName() == wanted) {
+            entries.push_back({wanted, nullptr});
         }
     }
     if (entries.empty()) {

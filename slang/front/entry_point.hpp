@@ -16,7 +16,7 @@ struct EntryPoint {
 };
 
 /// The entry point called `wanted`, or with an empty name the only one.
-EntryPoint choose_entry_point(slang::IModule& module, const std::string& wanted, const std::string& path, bool is_glsl);
+EntryPoint choose_entry_point(slang::IModule& module, const std::string& wanted, const std::string& path);
 
 /// A typed entry point, made into a plain one. Slang crashes on a call to a function that has `[numthreads]` or
 /// `[shader]`, and a module of its own could not see the user's declarations; so macros disarm those attributes, and

@@ -81,15 +81,24 @@ void generate(Session& session, slang::IModule& module, const std::string& entry
 SlangOutput compile_as(SourceFiles& files, const ShaderDesc& shader, const Request& request, bool is_lenient) {
     constexpr const char* module_name = "ingot_user_module";
     const std::string path = shader.path.string();
-    const std::string source =
-        files.only_entry_point ? without_other_entry_points(shader.source, *files.only_entry_point) : shader.source;
+    std::string source = request.is_glsl ? with_main_marked(shader.source) : shader.source;
+    if (files.only_entry_point) {
+        source = without_other_entry_points(source, *files.only_entry_point);
+    }
+    // Slang takes a file such as "blur.comp" for GLSL, whose operators differ, even if it has no #version line.
+    const std::string extension = shader.path.extension().string();
+    const bool seems_glsl = !request.is_glsl && (extension == ".comp" || extension == ".glsl");
+    const auto load = [&](Session& into, const std::string& text) -> slang::IModule& {
+        return seems_glsl ? into.load(module_name, path + ".slang", fmt::format("#line 1 {:?}\n{}", path, text))
+                          : into.load(module_name, path, text);
+    };
     const auto start = [&] {
         return Session(slang_session(request.is_glsl), files, shader.options, request.target,
                        request.options.float_mode, is_lenient);
     };
     Session session = start();
-    slang::IModule& module = session.load(module_name, path, source + "\n");
-    const EntryPoint entry = choose_entry_point(module, request.options.entry, path, request.is_glsl);
+    slang::IModule& module = load(session, source + "\n");
+    const EntryPoint entry = choose_entry_point(module, request.options.entry, path);
 
     SlangOutput output;
     if (entry.typed == nullptr) {
@@ -100,8 +109,8 @@ SlangOutput compile_as(SourceFiles& files, const ShaderDesc& shader, const Reque
             wrap_entry_point(source, *entry.typed, *session.layout(*checked.get()).getEntryPointByIndex(0),
                              !shader.options.constants.empty());
         Session second = start();
-        generate(second, second.load(module_name, path, wrapped.source), WrappedEntryPoint::name, shader.options,
-                 request, wrapped.parameter_names, output);
+        generate(second, load(second, wrapped.source), WrappedEntryPoint::name, shader.options, request,
+                 wrapped.parameter_names, output);
     }
     output.interface.reflection.entry = entry.name;
     return output;
@@ -189,6 +198,9 @@ std::optional<SlangOutput> attempt(const ShaderDesc& given, Target target, const
         // Only a process whose shaders import the library pays for compiling it.
         modules = compile_library(global, shader.options.layout);
         return std::nullopt;
+    }
+    if (!compiled && compiled.error().message.find("error[E38201]") != std::string::npos) {
+        keywords.insert("#version");  // It imports the GLSL module.
     }
     if (add_needed_builtins() || has_counters() != had_counters || keywords.contains("#version") != is_glsl) {
         return std::nullopt;

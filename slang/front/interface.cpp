@@ -184,11 +184,11 @@ private:
 
     /// A GLSL block that is only an array is a buffer of its elements. Any other is bounded byte by byte.
     void add_storage_block(slang::TypeReflection& block, const Cursor& cursor) {
-        slang::TypeReflection& contents = *block.getElementType();
+        slang::TypeReflection& contents = *first_type_argument(block);
         const unsigned fields = contents.getFieldCount();
         slang::TypeReflection* last = fields != 0 ? contents.getFieldByIndex(fields - 1)->getType() : nullptr;
-        const bool is_open = last != nullptr && last->getKind() == Kind::Array &&
-                             (last->getElementCount() == 0 || last->getElementCount() == SLANG_UNBOUNDED_SIZE);
+        // Slang throws if it is asked for a length that depends on a specialization constant.
+        const bool is_open = last != nullptr && full_name(*last).ends_with("[]");
         interface_.has_open_block = interface_.has_open_block || is_open;
         if (is_open && fields == 1) {
             const LayoutRules rules = rules_of(block, types_.buffer_rules());

@@ -50,6 +50,11 @@ ScalarType scalar_of(slang::TypeReflection& type) {
     }
 }
 
+slang::TypeReflection* first_type_argument(slang::TypeReflection& type) {
+    slang::GenericReflection* generic = type.getGenericContainer();
+    return generic->getConcreteType(generic->getTypeParameter(0));
+}
+
 std::uint32_t count_of(slang::TypeReflection& type) {
     return type.getKind() == Kind::Vector ? static_cast<std::uint32_t>(type.getElementCount()) : 1;
 }
@@ -201,14 +206,17 @@ void TypeTable::add_fields(DataType& type, slang::TypeLayoutReflection& layout, 
         }
         const TypeId id = add(*field.getTypeLayout(), rules);
         const DataType& member = types_[id];
+        // A handle is a struct, which std140 pads.
+        const bool is_padded = rules == LayoutRules::std140 && member.kind == TypeKind::handle;
         const std::uint32_t offset = checked_size(
-            rules == LayoutRules::reflected ? field.getOffset() : align_up(end, member.alignment), type.name);
+            rules == LayoutRules::reflected ? field.getOffset() : align_up(end, is_padded ? 16 : member.alignment),
+            type.name);
         if (is_base(layout, i)) {
             type.fields = member.fields;
         } else {
             type.fields.push_back({field.getName(), id, offset});
         }
-        end = std::uint64_t{offset} + member.size;
+        end = std::uint64_t{offset} + (is_padded ? 16 : member.size);
         alignment = std::max(alignment, member.alignment);
         type.widest_vector = std::max(type.widest_vector, member.widest_vector);
     }
@@ -261,8 +269,7 @@ TypeId TypeTable::add_handle(slang::TypeReflection& handle) {
         return id;
     }
     types_.push_back({.name = full_name(handle), .kind = TypeKind::handle, .size = 4, .alignment = 4, .stride = 4});
-    slang::GenericReflection* generic = handle.getGenericContainer();
-    slang::TypeReflection* element = generic->getConcreteType(generic->getTypeParameter(0));
+    slang::TypeReflection* element = first_type_argument(handle);
     const std::string_view name = handle.getName();
     const LayoutRules rules = buffer_rules_ == LayoutRules::c ? LayoutRules::reflected : buffer_rules_;
     const TextureType target = name == "BindlessTexture"

@@ -20,6 +20,7 @@ bool is_base(slang::TypeLayoutReflection& structure, unsigned field);
 
 /// The type of a scalar, or of a vector's elements. Throws if the host has none like it.
 ScalarType scalar_of(slang::TypeReflection& type);
+slang::TypeReflection* first_type_argument(slang::TypeReflection& type);
 /// The elements of a vector, or 1 for a scalar.
 std::uint32_t count_of(slang::TypeReflection& type);
 

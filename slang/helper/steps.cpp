@@ -41,6 +41,7 @@ ir::Module run_passes(SlangOutput& output, const CompileJob& job, CompiledShader
     specialize(module, output.constants, interface.reflection.group_size);
     repair_control_flow(module);
     repair(module);
+    repair_texels(module);
     std::vector<ir::Resource> resources = number_resources(
         module,
         [&](const ir::Instruction& variable, ir::Type block) { return identify_resource(interface, variable, block); });

@@ -330,7 +330,7 @@ private:
         const Arguments::Place start =
             arguments.group(resource.source, resource.size, indexed_groups_.contains(resource.source));
         arguments.reads.push_back({resource.source, static_cast<std::uint32_t>(pointer.offset),
-                                   static_cast<std::uint32_t>(pointer.stored.size())});
+                                   static_cast<std::uint32_t>(pointer.spread + pointer.stored.size())});
         Values loaded;
         for (const auto& [piece, unused] : pieces) {
             const auto offset = static_cast<std::uint32_t>(piece.offset);

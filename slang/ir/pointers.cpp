@@ -84,11 +84,10 @@ Value Pointers::handle_behind(Value value, Resource::Kind kind) {
     return resource != nullptr && resource->kind == kind ? from->base.index : nullptr;
 }
 
-/// Follows a chain that starts at one of the arrays of blocks, as far as the buffer's element.
-Pointer Pointers::start_in_heap(const Instruction& chain, std::size_t& next) {
+/// Follows a chain that starts at one of the arrays of blocks, as far as the block.
+Pointer Pointers::start_in_heap(const Instruction& chain) {
     Value heap = chain.at(0);
     Pointer pointer{.base = {Base::Source::numbered, chain.at(1)}, .stored = {part_of(pointee_of(heap->type()))}};
-    next = 2;
     const Resource* resource = resource_of(pointer.base);
     const bool has_elements =
         count_of(pointer.stored.type) == 1 && part_of(pointer.stored.type)->op == spv::OpTypeRuntimeArray;
@@ -99,15 +98,17 @@ Pointer Pointers::start_in_heap(const Instruction& chain, std::size_t& next) {
                                                                 has_elements ? stride : pointer.stored.size());
     // Only a GLSL block is a byte buffer with members of its own.
     pointer.base.is_bytes = !has_elements && resource != nullptr && resource->kind == Resource::Kind::bytes;
-    if (!has_elements || chain.operands.size() < 4 ||
-        (resource != nullptr && resource->kind == Resource::Kind::unbounded)) {
-        return pointer;
-    }
-    next = 4;
-    pointer.stored = pointer.stored.part(0).part(0);
-    Value index = chain.at(3);
+    return pointer;
+}
+
+void Pointers::enter_element(Pointer& pointer, Value index) const {
+    const Resource* resource = resource_of(pointer.base);
+    const std::uint32_t stride = pointer.stored.stride();
     const bool is_bytes = resource != nullptr && resource->kind == Resource::Kind::bytes;
-    if (is_bytes && bits_of(index)) {
+    if (pointer.base.source != Base::Source::numbered || pointer.base.is_bytes ||
+        (resource != nullptr && resource->kind == Resource::Kind::unbounded)) {
+        add_index(pointer, index, stride);
+    } else if (is_bytes && bits_of(index)) {
         set_byte_offset(pointer, nullptr, static_cast<std::uint32_t>(*bits_of(index) * stride));
     } else if (is_bytes && index->op == spv::OpUDiv && bits_of(index->at(1)) == stride &&
                width_of(index->type()) == 32) {
@@ -117,7 +118,6 @@ Pointer Pointers::start_in_heap(const Instruction& chain, std::size_t& next) {
         pointer.base.stride = stride;
         pointer.alignment = common_alignment(pointer.alignment, stride);
     }
-    return pointer;
 }
 
 Pointer Pointers::start_at_address(Value pointer) {
@@ -152,13 +152,13 @@ std::optional<Pointer> Pointers::analyse(Value pointer) {
         }
         return is_physical ? std::optional(start_at_address(pointer)) : std::nullopt;
     }
-    std::size_t next = 1;
     Value from = pointer->at(0);
     const bool is_heap = from->op == spv::OpVariable && from->decoration(spv::DecorationDescriptorSet) == numbered_set;
     if (!is_heap && find(from) == nullptr) {
         return std::nullopt;
     }
-    Pointer result = is_heap ? start_in_heap(*pointer, next) : *find(from);
+    std::size_t next = is_heap ? 2 : 1;
+    Pointer result = is_heap ? start_in_heap(*pointer) : *find(from);
     if (pointer->op == spv::OpPtrAccessChain) {
         if (result.base.source == Base::Source::handle && result.base.index == nullptr && !is_access_chain(*from)) {
             result.base.index = pointer->at(next++);
@@ -174,7 +174,11 @@ std::optional<Pointer> Pointers::analyse(Value pointer) {
         const auto member = static_cast<std::uint32_t>(bits_of(index).value_or(0));
         if (result.stored.type->op == spv::OpTypeStruct) {
             result.offset += static_cast<std::int64_t>(result.stored.offset_of(member));
+        } else if (result.stored.type->op == spv::OpTypeRuntimeArray) {
+            enter_element(result, index);
         } else {
+            const std::uint32_t count = std::max(count_of(result.stored.type), 1U);
+            result.spread += bits_of(index) ? 0 : result.stored.offset_of(count - 1);
             add_index(result, index, result.stored.stride());
         }
         result.stored = result.stored.part(member);

@@ -36,6 +36,8 @@ struct Pointer {
     Stored stored{};
     /// What the address is a multiple of, without the offset. That is certain only if the host has checked the buffer.
     std::uint32_t alignment = 1;
+    /// The most bytes that the indices into arrays of fixed length can add.
+    std::uint64_t spread = 0;
 };
 
 class Pointers {
@@ -51,7 +53,9 @@ public:
 
 private:
     std::optional<Pointer> analyse(Value pointer);
-    Pointer start_in_heap(const Instruction& chain, std::size_t& next);
+    Pointer start_in_heap(const Instruction& chain);
+    /// Follows an index into an array that has no fixed length.
+    void enter_element(Pointer& pointer, Value index) const;
     Pointer start_at_address(Value pointer);
 
     const std::vector<Resource>& resources_;

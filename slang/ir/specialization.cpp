@@ -127,6 +127,12 @@ void specialize(Module& module, const std::map<std::uint32_t, std::uint64_t>& va
         }
     }
     for (Value mode : module.modes) {
+        if (mode->literal(0) == spv::ExecutionModeLocalSize &&
+            group_size != std::array{mode->literal(1), mode->literal(2), mode->literal(3)}) {
+            refuse(
+                {},
+                "Slang loses this group size; give the entry point [shader(\"compute\")] and a size that is not zero");
+        }
         if (mode->literal(0) == spv::ExecutionModeLocalSizeId) {
             for (std::size_t axis = 0; axis < group_size.size(); ++axis) {
                 group_size.at(axis) = positive_size(mode->at(axis + 1), "the size of a group");
@@ -135,9 +141,6 @@ void specialize(Module& module, const std::map<std::uint32_t, std::uint64_t>& va
                      nullptr,
                      {spv::ExecutionModeLocalSize, group_size[0], group_size[1], group_size[2]}};
         }
-    }
-    if (std::ranges::count(group_size, 0U) != 0) {
-        refuse({}, "Slang loses a group size that is zero or is given with local_size_x_id; give a number or a define");
     }
     for (Value function : module.functions()) {
         compute_expressions(module, function);

@@ -107,6 +107,21 @@ private:
         return varying(builder.emit(value->op, type, {image, sampler}), word != nullptr || place != nullptr);
     }
 
+    /// Lavapipe measures the first lane's level for all lanes, so only level zero is asked about.
+    Value size_of_level(Builder& builder, Type type, Value image, Value level) {
+        Value first = builder.emit(spv::OpImageQuerySizeLod, type, {image, module_.constant(0)});
+        if (bits_of(level) == 0) {
+            return first;
+        }
+        Value halvings = builder.call(GLSLstd450UMin, {builder.resize(module_.u32(), level), module_.constant(31)});
+        Values size = builder.split(first);
+        for (Value& length : std::span(size).first(size.size() - (is_layered(image->type()) ? 1 : 0))) {
+            length = builder.call(GLSLstd450UMax, {builder.apply(spv::OpShiftRightLogical, length, halvings),
+                                                   module_.constant(length->type(), 1)});
+        }
+        return builder.join(type, size);
+    }
+
     Value is_inside(Builder& builder, Value image, Value coordinates, Value level) {
         Type type = coordinates->type();
         Value is_level = nullptr;
@@ -119,7 +134,7 @@ private:
                                            builder.emit(spv::OpImageQueryLevels, level->type(), {image}));
                 level = builder.select(is_level, level, module_.zero(level->type()));
             }
-            size = builder.emit(spv::OpImageQuerySizeLod, type, {image, level});
+            size = size_of_level(builder, type, image, level);
         }
         Value inside = builder.compare(spv::OpULessThan, coordinates, size);
         inside = count_of(type) != 0 ? builder.emit(spv::OpAll, module_.boolean(), {inside}) : inside;
@@ -141,6 +156,9 @@ private:
 
     Values access(Builder& builder, const Instruction& operation, const Origin& origin, Value word) {
         const auto perform = [&] { return builder.access_through(repeat(builder, operation.at(0), word), operation); };
+        if (operation.op == spv::OpImageQuerySizeLod) {
+            return {size_of_level(builder, operation.type(), reload(builder, operation.at(0), word), operation.at(1))};
+        }
         const bool names_texel = operation.op == spv::OpImageFetch || operation.op == spv::OpImageRead ||
                                  operation.op == spv::OpImageWrite || is_atomic(operation);
         if (!names_texel || !lowering_.bounds) {

@@ -52,6 +52,17 @@ SHADER_TEST("std430 and std140 are chosen for a whole shader, or named on one bu
           std::vector<float>{68, 76, 1, 92, 116, 100, 128, 132});
 }
 
+TEST_CASE("std140 pads a handle, as it does any struct") {
+    const Reflection reflection = ok(compile_shader({R"(import ingot;
+        struct Mesh { float scale; Handle<float> points; float shift; };
+        [numthreads(1, 1, 1)] void main(uniform StructuredBuffer<Mesh, Std140DataLayout> meshes) {
+            meshes[0].points[0] = meshes[0].shift;
+        })"},
+                                                    {}))
+                                      .reflection;
+    CHECK(reflection.types[reflection.parameters.at(0).type].fields.at(2).offset == 32);
+}
+
 SHADER_TEST("matrices are column-major by default if that is asked for") {
     const ShaderOptions in_c{.matrix_layout = MatrixLayout::column};
     const ShaderOptions in_std430{.layout = DataLayout::std430, .matrix_layout = MatrixLayout::column};
@@ -64,7 +75,8 @@ SHADER_TEST("matrices are column-major by default if that is asked for") {
 SHADER_TEST("values are set by name or as plain ranges, whatever padding their layout has") {
     const ComputePipeline pipeline = ok(gpu.device.create_pipeline({.source = R"(
         uniform float weights[3];
-        cbuffer Frame { bool on; float3x3 turn; float placed : packoffset(c5.y); }
+        cbuffer Frame { bool on; float3x3 turn; }
+        cbuffer Packed { float placed : packoffset(c5.y); float2 other : packoffset(c0); }
         [numthreads(1, 1, 1)] void main(uniform RWStructuredBuffer<float3> seen, uniform bool also, uniform float3 points[2]) {
             seen[0] = float3(weights[2], on && also, placed);
             seen[1] = turn[2] + points[1];
@@ -77,12 +89,24 @@ SHADER_TEST("values are set by name or as plain ranges, whatever padding their l
                 .set("on", true)
                 .set("also", true)
                 .set("placed", 7)
+                .set("other", std::array{0.F, 0.F})
                 .set("turn", std::array{1.F, 2.F, 3.F, 4.F, 5.F, 6.F, 7.F, 8.F, 9.F})
                 .set("points", std::array{0.F, 0.F, 0.F, 10.F, 20.F, 30.F})
                 .groups(1));
     CHECK(read<float>(seen) == std::vector<float>{3, 1, 7, 0, 17, 28, 39, 0});
     refused(gpu.device.submit(CommandList().add(Dispatch(pipeline).set("weights", std::array{1.F, 2.F}))),
             ErrorCode::type_mismatch, {"\"weights\""});
+}
+
+TEST_CASE("a file is GLSL by its #version line, whatever its name") {
+    const auto compiled = [](const std::string& source) { return compile_shader({source, "dir/blur.comp"}, {}); };
+    const std::string hlsl = "RWStructuredBuffer<float> o;\n[numthreads(3, 1, 1)] void main() { o[0] = ";
+    CHECK(ok(compiled(hlsl + "frac(o[1]); }")).reflection.group_size[0] == 3);
+    refused(compiled(hlsl + "fract_of(o[1]); }"), ErrorCode::compile_failed, {"dir/blur.comp:2:"});
+    const std::string glsl =
+        "#version 450\nlayout(local_size_x = 5) in; buffer Data { float o[]; };\nvoid main() { o[0] = ";
+    CHECK(ok(compiled(glsl + "gl_WorkGroupSize.x; }")).reflection.group_size[0] == 5);
+    refused(compiled(glsl + "o.length(); }"), ErrorCode::unsupported, {"length()"});
 }
 
 TEST_CASE("a constant that the shader lacks, or that cannot hold its value, is refused") {

@@ -187,7 +187,7 @@ GPU_TEST("textures count against memory and slots, and their texels outlive them
 GPU_TEST("a wrong description, region, layout or binding of a texture is refused") {
     const auto create = [&](const TextureDesc& desc) { return gpu.device.create_texture(desc); };
     refused(create({.size = {0, 4}, .name = "flat"}), ErrorCode::invalid_argument, {"\"flat\"", "0 x 4"});
-    refused(create({.size = {4, 4, 4}}), ErrorCode::invalid_argument, {"2 dimensions"});
+    refused(create({.size = {4, 4, 4}}), ErrorCode::invalid_argument, {"2D"});
     refused(create({.size = {4, 4}, .mip_levels = 4}), ErrorCode::invalid_argument, {"1 to 3"});
     refused(create({.size = {1 << 20, 1}}), ErrorCode::limit_exceeded, {"max_texture_size_2d"});
     refused(create({.format = static_cast<Format>(77)}), ErrorCode::unsupported, {"unknown format"});

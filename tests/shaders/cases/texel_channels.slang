@@ -10,5 +10,5 @@ RWTexture1D<half2> line;
 [shader("compute")] [numthreads(2, 1, 1)]
 void main(uint t : SV_DispatchThreadID) {
     image[uint2(t, 0)].br = uint2(t, 9);
-    line[t].y += 0.5;
+    line[t].y += 0.5h;
 }

@@ -3,7 +3,7 @@
 // want: o: 3 2 4 2 6 0 4 0 3 4 2 1
 // needs: textures
 
-Texture1DArray<float> line;
+Texture1DArray<uint> line;
 TextureCubeArray cubes;
 Texture2D<uint> words;
 SamplerState filter;

@@ -66,6 +66,17 @@ TEST_CASE_FIXTURE(ImageSample, "pass: an array of combined samplers becomes a ch
           "Load(both.sampler)))");
 }
 
+TEST_CASE_FIXTURE(ImageSample, "pass: a load through a pointer to a texel's channel becomes a read of the texel") {
+    Type half = module.real(16);
+    Value place = builder.emit(spv::OpImageTexelPointer, module.pointer(spv::StorageClassImage, module.vector(half, 2)),
+                               {named("image", flat), x, module.constant(0)});
+    Value channel =
+        builder.emit(spv::OpLoad, half,
+                     {builder.emit(spv::OpAccessChain, module.pointer(spv::StorageClassImage, half), {place, y})});
+    repair_texels(finished());
+    CHECK(show(channel) == "VectorExtractDynamic(FConvert(ImageRead(Load(image), x)), y)");
+}
+
 TEST_CASE_FIXTURE(ImageSample, "pass: an index into a table becomes a bounded load of a handle") {
     Value table = named("table", module.make(spv::OpTypeRuntimeArray, nullptr, {flat}));
     Value texel = fetch(load_image(builder, flat, {table, y}));
