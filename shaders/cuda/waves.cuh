@@ -5,6 +5,18 @@ constexpr u32 ingot_all_lanes = 0xffffffff;
 
 INGOT_INLINE u32 ingot_lanes_below() { return (1U << ingot_lane()) - 1; }
 
+// For a ballot on one bit of a word, NVRTC would shift the bit down and mask it first, which doubles the instructions.
+INGOT_INLINE u32 ingot_lanes_not_zero(u32 lanes, u32 word) {
+#ifdef __CUDACC__
+    u32 voters;
+    asm volatile("{ .reg .pred p; setp.ne.u32 p, %1, 0; vote.sync.ballot.b32 %0, p, %2; }"
+                 : "=r"(voters) : "r"(word), "r"(lanes));
+    return voters;
+#else
+    return __ballot_sync(lanes, word != 0);
+#endif
+}
+
 // The lanes that go the same way as this one.
 INGOT_INLINE u32 ingot_same_side(u32 lanes, bool side) {
     const u32 taken = __ballot_sync(lanes, side);

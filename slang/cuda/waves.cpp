@@ -72,12 +72,23 @@ std::vector<std::string> words_of(Code& code, Value value) {
     return words;
 }
 
-Term read_lane(Code& code, const Instruction& operation, const std::string& lane) {
+Term shuffle(Code& code, const Instruction& operation, std::string_view function, const std::string& source) {
     std::vector<std::string> results = words_of(code, operation.at(1));
     for (std::string& each : results) {
-        each = Code::from_bits(operation.type(), fmt::format("__shfl_sync(lanes, {}, {})", each, lane));
+        each = Code::from_bits(operation.type(), fmt::format("{}(lanes, {}, {})", function, each, source));
     }
     return code.compute(operation.type(), results);
+}
+
+Term read_lane(Code& code, const Instruction& operation, const std::string& lane) {
+    return shuffle(code, operation, "__shfl_sync", lane);
+}
+
+std::string ballot(Code& code, Value condition) {
+    const bool tests_word = condition->op == spv::OpINotEqual && width_of(condition->at(0)->type()) == 32 &&
+                            bits_of(condition->at(1)) == 0U;
+    return tests_word ? fmt::format("ingot_lanes_not_zero(lanes, {})", code.text(condition->at(0)))
+                      : fmt::format("__ballot_sync(lanes, {})", code.text(condition));
 }
 
 Term all_equal(Code& code, const Instruction& operation) {
@@ -118,8 +129,7 @@ std::optional<Term> translate_wave(Code& code, const Instruction& operation) {
         case spv::OpGroupNonUniformAll: return scalar(fmt::format("__ballot_sync(lanes, !{}) == 0", operand(1)));
         case spv::OpGroupNonUniformAny: return scalar(fmt::format("__ballot_sync(lanes, {}) != 0", operand(1)));
         case spv::OpGroupNonUniformAllEqual: return all_equal(code, operation);
-        case spv::OpGroupNonUniformBallot:
-            return mask(code, operation, fmt::format("__ballot_sync(lanes, {})", operand(1)));
+        case spv::OpGroupNonUniformBallot: return mask(code, operation, ballot(code, operation.at(1)));
         case spv::OpGroupNonUniformPartitionNV: return match(code, operation.at(0), operation);
         case spv::OpGroupNonUniformInverseBallot: return scalar(fmt::format("{} >> ingot_lane() & 1", operand(1)));
         case spv::OpGroupNonUniformBallotBitExtract:
@@ -134,7 +144,7 @@ std::optional<Term> translate_wave(Code& code, const Instruction& operation) {
         case spv::OpGroupNonUniformBroadcast:
         case spv::OpGroupNonUniformShuffle: return read_lane(code, operation, operand(2));
         case spv::OpGroupNonUniformShuffleXor: return read_lane(code, operation, "ingot_lane() ^ " + operand(2));
-        case spv::OpGroupNonUniformShuffleUp: return read_lane(code, operation, "ingot_lane() - " + operand(2));
+        case spv::OpGroupNonUniformShuffleUp: return shuffle(code, operation, "__shfl_up_sync", operand(2));
         case spv::OpGroupNonUniformShuffleDown: return read_lane(code, operation, "ingot_lane() + " + operand(2));
         case spv::OpGroupNonUniformQuadBroadcast:
             return read_lane(code, operation, "(ingot_lane() & 28) + " + operand(2));

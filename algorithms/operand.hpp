@@ -1,0 +1,47 @@
+#pragma once
+
+#include "algorithms/element.hpp"
+
+#include <ingot/algorithms.hpp>
+
+namespace ingot::algorithms {
+
+/// Bytes of a device's memory, or of a transient that has no memory yet.
+struct Region {
+    /// Stands for the transient; null for the device's memory.
+    const void* transient = nullptr;
+    std::uint64_t start = 0;
+    std::uint64_t size = 0;
+
+    bool overlaps(const Region& other) const {
+        return transient == other.transient && size != 0 && other.size != 0 && start < other.start + other.size &&
+               other.start < start + size;
+    }
+};
+
+/// An array that a call has been given, as it is at the time of the call.
+struct Operand {
+    /// Refuses memory that the executor cannot use. `role` is the name of the parameter.
+    Operand(const Executor& on, std::string_view role, const Array& array, bool is_output);
+
+    /// The role, and the memory's own name if it has one.
+    std::string description;
+    /// In a scheme, this is a view of a fixed size, so that `submit` refuses the operand once it has become too short.
+    Array::Memory memory;
+    Region region;
+    bool is_written;
+    /// Zero if the memory has none.
+    std::uint32_t stride = 0;
+    /// What the array or its tensor says that it holds.
+    std::optional<ElementType> declared_type;
+    /// Is set by `take_as`.
+    Element element;
+
+    /// Refuses memory that does not hold whole, aligned elements of the type.
+    void take_as(const Element& type);
+    std::uint64_t length() const { return region.size / element.size; }
+};
+
+const Device& device_of(const Executor& on);
+
+}  // namespace ingot::algorithms

@@ -1,0 +1,131 @@
+// Scans and reductions.
+#include "algorithms/tile_tree.hpp"
+
+#include "support/basics.hpp"
+#include "support/failure.hpp"
+
+#include <algorithm>
+
+namespace ingot::algorithms {
+namespace {
+
+constexpr std::uint32_t most_monoid_bytes = 128;
+
+enum class ScanKind { inclusive, exclusive, reduction };
+
+std::string identity_of(Operator op, ScalarType type) {
+    const bool is_min = op == Operator::min;
+    if (op == Operator::sum) {
+        return "Element(0)";
+    }
+    switch (type) {
+        case ScalarType::f32: return is_min ? "asfloat(0x7f800000u)" : "asfloat(0xff800000u)";
+        case ScalarType::f64: return is_min ? "asdouble(0u, 0x7ff00000u)" : "asdouble(0u, 0xfff00000u)";
+        case ScalarType::i32: return is_min ? "0x7fffffff" : "(-0x7fffffff - 1)";
+        case ScalarType::i64: return is_min ? "0x7fffffffffffffffll" : "(-0x7fffffffffffffffll - 1)";
+        default: return is_min ? "(~Element(0))" : "Element(0)";
+    }
+}
+
+void define_operator(Kernel& kernel, const Operand& input, const Reduction& how) {
+    const Element& element = input.element;
+    if (element.is_users && how.op) {
+        fail(ErrorCode::type_mismatch, "{} holds {}, which is combined as an IMonoid and takes no operator",
+             input.description, element.name);
+    }
+    if (element.is_users && element.size > most_monoid_bytes) {
+        fail(ErrorCode::limit_exceeded, "{} holds {}, which has {} bytes; the limit for a monoid is {}",
+             input.description, element.name, element.size, most_monoid_bytes);
+    }
+    if (!element.is_users && !element.is_wide_number()) {
+        fail(ErrorCode::type_mismatch, "{} holds {}, but numbers must have 32 or 64 bits to be combined",
+             input.description, element.name);
+    }
+    const Operator op = how.op.value_or(Operator::sum);
+    if (how.positions && op == Operator::sum) {
+        fail(ErrorCode::invalid_argument, "operand positions needs the operator min or max");
+    }
+    kernel.alias("Element", element).define("IS_FLOAT", element.is_float() ? 1 : 0);
+    if (element.is_users) {
+        kernel.define("OPERATOR", "INGOT_MONOID");
+    } else {
+        kernel.define("OPERATOR", op == Operator::sum ? "INGOT_SUM" : op == Operator::min ? "INGOT_MIN" : "INGOT_MAX");
+        kernel.define("IDENTITY", identity_of(op, *element.scalar));
+    }
+}
+
+Tiling scan_tiling(const DeviceShape& shape, const Element& element) {
+    const std::uint32_t threads = knob("X_THREADS", element.size > 32 ? 64 : shape.threads);
+    const std::uint32_t items = shape.items(std::min(knob("X_ITEMS", 23) * 4, shape.tile_bytes / threads), element.size);
+    return {threads, (items - 1) | 1};
+}
+
+void plan_scan(Call& call, ScanKind kind, const Array& input_array, const Array& output_array, const Reduction& how) {
+    const Operand& input = call.input("input", input_array);
+    Kernel kernel("scan", {"group", "sums", "segments", "group_scan", "tile_tree", "scan"});
+    define_operator(kernel, input, how);
+    kernel.define("REDUCES", kind == ScanKind::reduction ? 1 : 0);
+    kernel.define("POSITIONS", how.positions ? 1 : 0).define("SEGMENTS", how.segments ? 1 : 0);
+
+    const CheckedCount count = call.count("count", call.options().count, input);
+    const Operand* offsets = how.segments ? &call.input("offsets", how.segments->offsets, index_type()) : nullptr;
+    CheckedCount segments = call.host_count(1);
+    segments.is_length = true;
+    if (offsets != nullptr) {
+        segments = call.count("segment count", how.segments->count, *offsets, 1);
+    }
+    const auto result = [&](std::string_view role, const Array& array, const Element& type) {
+        const Operand& operand = call.output(role, array, type);
+        const bool reduces = kind == ScanKind::reduction;
+        Call::check_length(operand, reduces ? segments : count,
+                           !reduces       ? "elements of the input"
+                           : how.segments ? "segments"
+                                          : "result");
+        return operand.memory;
+    };
+    std::vector<std::pair<const char*, Array::Memory>> bindings{{"input", input.memory}};
+    bindings.emplace_back("output", result("output", output_array, input.element));
+    if (how.positions) {
+        bindings.emplace_back("positions", result("positions", *how.positions, index_type()));
+    }
+    const auto bind_all = [&](Step& step) -> Step& {
+        for (const auto& [name, memory] : bindings) {
+            step.bind(name, memory);
+        }
+        return offsets != nullptr ? step.count("segment_count", segments) : step;
+    };
+
+    const Tiling tiling = scan_tiling(call.shape(), input.element);
+    const std::uint32_t sum_words = input.element.packed_words + (how.positions ? 1 : 0) + (how.segments ? 1 : 0);
+    TileTree tree(call, tiling, sum_words, count);
+    if (offsets != nullptr) {
+        const Array::Memory boundaries = call.scratch(4 * (std::uint64_t{count.max / 32} + 2));
+        call.add_clear(boundaries, count, 32, 1, 2);
+        bindings.insert(bindings.end(), {{"offsets", offsets->memory}, {"boundaries", boundaries}});
+        const std::uint32_t groups = std::min((segments.max / tiling.threads) + 1, call.shape().most_groups);
+        bind_all(call.add_groups(kernel.with_files("mark_segments", {"group", "sums", "segments"}), tiling, count, groups));
+    }
+    bind_all(tree.add(kernel)).set("is_exclusive", kind == ScanKind::exclusive);
+}
+
+}  // namespace
+
+Result<void> reduce(const Executor& on, const Array& input, const Array& output, const Reduction& how,
+                    const Options& options) {
+    return Call::run("reduce", on, options,
+                     [&](Call& call) { plan_scan(call, ScanKind::reduction, input, output, how); });
+}
+
+Result<void> inclusive_scan(const Executor& on, const Array& input, const Array& output, const Scan& how,
+                            const Options& options) {
+    return Call::run("inclusive_scan", on, options,
+                     [&](Call& call) { plan_scan(call, ScanKind::inclusive, input, output, {how.op, how.segments}); });
+}
+
+Result<void> exclusive_scan(const Executor& on, const Array& input, const Array& output, const Scan& how,
+                            const Options& options) {
+    return Call::run("exclusive_scan", on, options,
+                     [&](Call& call) { plan_scan(call, ScanKind::exclusive, input, output, {how.op, how.segments}); });
+}
+
+}  // namespace ingot::algorithms

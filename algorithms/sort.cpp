@@ -1,0 +1,201 @@
+// Radix sorts. The passes move numbers, with values of up to 8 bytes. Anything else is sorted to indices, and then
+// gathered.
+#include "algorithms/keys.hpp"
+
+#include "support/basics.hpp"
+
+#include <algorithm>
+#include <bit>
+
+namespace ingot::algorithms {
+namespace {
+
+constexpr std::uint32_t most_value_bytes = 8;
+
+/// What the passes move with each key.
+struct SortedValues {
+    Element element;
+    /// Without an input, each value is the index of its key.
+    std::optional<Array::Memory> input;
+    Array::Memory output;
+};
+
+class RadixPasses {
+public:
+    RadixPasses(Call& call, const KeyOrder& order, const CheckedCount& count, std::uint32_t value_bytes)
+        : call_(call),
+          order_(order),
+          count_(count),
+          digit_bits_(std::min(static_cast<std::uint32_t>(std::bit_width(call.shape().threads)) - 1, 8U)),
+          tiling_(tiling_for(value_bytes)),
+          most_spans_(call.shape().is_cpu ? 2 * tiling_.threads : knob("X_SPANS", 4096)),
+          spans_(std::clamp(divide_up(count.max, tiling_.tile()), 1U, most_spans_)),
+          digit_counts_(call.scratch((std::uint64_t{4} << digit_bits_) * (spans_ + 1))) {}
+
+    /// Without `sorted_keys`, the keys end in scratch memory.
+    void add(Array::Memory keys, const std::optional<Array::Memory>& sorted_keys,
+             const std::optional<SortedValues>& values) {
+        const std::uint32_t bits = order_.end_bit - order_.first_bit;
+        const std::uint32_t passes = std::max(divide_up(bits, digit_bits_), 1U);
+        // The passes write to the two sides in turn, and the last pass writes to the first side.
+        const auto sides_of = [&](const std::optional<Array::Memory>& output, std::uint64_t size) {
+            const Array::Memory last = output ? *output : call_.scratch(size * count_.max);
+            return std::array{last, passes > 1 ? call_.scratch(size * count_.max) : last};
+        };
+        const auto key_sides = sides_of(sorted_keys, order_.key.size);
+        const auto value_sides = values ? sides_of(values->output, values->element.size) : key_sides;
+        std::optional<Array::Memory> from = values ? values->input : std::nullopt;
+        for (std::uint32_t pass = 0; pass < passes; ++pass) {
+            // Digits of even widths give longer runs of equal digits.
+            const std::uint32_t start = order_.first_bit + (bits * pass / passes);
+            const std::uint32_t end = order_.first_bit + (bits * (pass + 1) / passes);
+            const std::size_t side = (passes - 1 - pass) % 2;
+            Kernel scatter("scatter", {"group", "keys", "group_scan", "sort_digits", "sort_scatter"});
+            scatter.define("HAS_VALUES", !values ? 0 : from ? 1 : 2);
+            if (values) {
+                scatter.alias("Element", values->element.as_bytes());
+            }
+            Step& step = add_pass(scatter, keys, start, end).bind("sorted_keys", key_sides[side]);
+            if (from) {
+                step.bind("values", *from);
+            }
+            if (values) {
+                from = value_sides[side];
+                step.bind("sorted_values", *from);
+            }
+            keys = key_sides[side];
+        }
+    }
+
+private:
+    Tiling tiling_for(std::uint32_t value_bytes) const {
+        const DeviceShape& shape = call_.shape();
+        const std::uint32_t counters = ((shape.threads / shape.wave) + 1) * (4U << digit_bits_);
+        const std::uint32_t room = (shape.tile_bytes - counters) / shape.threads;
+        if (knob("X_ITEMS", 0)) return {knob("X_THREADS", 256), knob("X_ITEMS", 0)};
+        return {shape.threads, std::min(shape.items(room, order_.key.size + value_bytes), 16U)};
+    }
+
+    /// Returns the step that scatters.
+    Step& add_pass(const Kernel& scatter, const Array::Memory& keys, std::uint32_t start, std::uint32_t end) {
+        const std::uint32_t shift = start == end ? 0 : start;
+        const auto add_step = [&](Kernel kernel, std::uint32_t number, std::uint32_t groups) -> Step& {
+            define_keys(kernel, order_.key).define("STEP", number).define("SUM_WORDS", number == 2 ? 4 : 1);
+            kernel.define("DIGIT_BITS", digit_bits_).define("MOST_SPANS", most_spans_);
+            if (number == 3) for (const char* x : {"X_OR", "X_LATE", "X_REUSE", "X_BALLOT"}) kernel.define(x, knob(x, 0));
+            return call_.add_groups(std::move(kernel), tiling_, count_, groups)
+                .bind("keys", keys)
+                .bind("digit_counts", digit_counts_)
+                .bind("count_quads", digit_counts_)
+                .set("span_capacity", spans_)
+                .set("inverted_digit_bits", (order_.inverted_bits >> shift) & UINT32_MAX)
+                .set("digit_shift", shift)
+                .set("digit_mask", bits_below(end - start));
+        };
+        add_step(Kernel("count_digits", {"group", "keys", "sort_digits"}), 1, spans_);
+        add_step(Kernel("scan_digit_counts", {"group", "keys", "group_scan", "sort_digits"}), 2, 1U << (digit_bits_ - 2));
+        return add_step(scatter, 3, spans_).set("last_key", order_.last_key);
+    }
+
+    Call& call_;
+    const KeyOrder& order_;
+    CheckedCount count_;
+    std::uint32_t digit_bits_;
+    Tiling tiling_;
+    std::uint32_t most_spans_;
+    std::uint32_t spans_;
+    Array::Memory digit_counts_;
+};
+
+/// Each pointer is null if the operation has no such operand.
+struct SortOperands {
+    const Array* sorted_keys = nullptr;
+    const Array* values = nullptr;
+    const Array* sorted_values = nullptr;
+    const Array* indices = nullptr;
+};
+
+void add_gather(Call& call, const CheckedCount& count, const Operand& input, const Array::Memory& indices,
+                const Array::Memory& output) {
+    call.add_elementwise(Kernel("gather", {"group", "gather"}).alias("Element", input.element.as_bytes()), count)
+        .bind("input", input.memory)
+        .bind("indices", indices)
+        .bind("output", output);
+}
+
+Array::Memory add_key_extraction(Call& call, const CheckedCount& count, const Operand& input, const Element& key,
+                                 const std::string& function) {
+    Array::Memory keys = call.scratch(std::uint64_t{count.max} * key.size);
+    Kernel kernel("extract_keys", {"group", "keys", "extract_keys"});
+    call.add_elementwise(define_keys(kernel, key, input, function), count)
+        .bind("input", input.memory)
+        .bind("output", keys);
+    return keys;
+}
+
+void plan_sort(Call& call, const Array& key_array, const SortOperands& given, const Ordering& ordering) {
+    const Operand& keys = call.input("keys", key_array);
+    const KeyOrder order(call, keys, ordering);
+    const CheckedCount count = call.count("count", call.options().count, keys);
+    const auto output = [&](std::string_view role, const Array* array,
+                            const Element& type) -> std::optional<Array::Memory> {
+        if (array == nullptr) {
+            return std::nullopt;
+        }
+        const Operand& operand = call.output(role, *array, type);
+        Call::check_length(operand, count, "keys");
+        return operand.memory;
+    };
+    const auto sorted_keys = output("sorted_keys", given.sorted_keys, keys.element);
+    const Operand* values = given.values != nullptr ? &call.opaque_input("values", *given.values) : nullptr;
+    std::optional<Array::Memory> sorted_values;
+    if (values != nullptr) {
+        Call::check_length(*values, count, "keys");
+        sorted_values = output("sorted_values", given.sorted_values, values->element);
+    }
+    std::optional<Array::Memory> indices = output("indices", given.indices, index_type());
+
+    const bool gathers_keys = !ordering.key.empty() && sorted_keys;
+    const bool gathers_values = values != nullptr && (gathers_keys || values->element.size > most_value_bytes);
+    if (gathers_keys || gathers_values) {
+        indices = call.scratch(std::uint64_t{4} * count.max);
+    }
+    std::optional<SortedValues> moved;
+    if (indices) {
+        moved = {index_type(), std::nullopt, *indices};
+    } else if (values != nullptr) {
+        moved = {values->element, values->memory, *sorted_values};
+    }
+    const Array::Memory numbers =
+        ordering.key.empty() ? keys.memory : add_key_extraction(call, count, keys, order.key, ordering.key);
+    RadixPasses(call, order, count, moved ? moved->element.size : 0)
+        .add(numbers, gathers_keys ? std::nullopt : sorted_keys, moved);
+    if (gathers_keys) {
+        add_gather(call, count, keys, *indices, *sorted_keys);
+    }
+    if (gathers_values) {
+        add_gather(call, count, *values, *indices, *sorted_values);
+    }
+}
+
+}  // namespace
+
+Result<void> sort(const Executor& on, const Array& keys, const Array& sorted_keys, const Ordering& ordering,
+                  const Options& options) {
+    return Call::run("sort", on, options,
+                     [&](Call& call) { plan_sort(call, keys, {.sorted_keys = &sorted_keys}, ordering); });
+}
+
+Result<void> sort_pairs(const Executor& on, const Array& keys, const Array& values, const Array& sorted_keys,
+                        const Array& sorted_values, const Ordering& ordering, const Options& options) {
+    return Call::run("sort_pairs", on, options,
+                     [&](Call& call) { plan_sort(call, keys, {&sorted_keys, &values, &sorted_values}, ordering); });
+}
+
+Result<void> sort_indices(const Executor& on, const Array& keys, const Array& indices, const Ordering& ordering,
+                          const Options& options) {
+    return Call::run("sort_indices", on, options,
+                     [&](Call& call) { plan_sort(call, keys, {.indices = &indices}, ordering); });
+}
+
+}  // namespace ingot::algorithms

@@ -1,0 +1,84 @@
+#include "algorithms/step.hpp"
+
+#include "support/basics.hpp"
+#include "support/failure.hpp"
+
+#include <algorithm>
+
+namespace ingot::algorithms {
+
+Step::Step(const ComputePipeline& pipeline, std::uint32_t groups) : pipeline_(pipeline), groups_(groups) {
+    set("groups", groups);
+}
+
+Step& Step::bind(std::string_view name, const Array::Memory& memory) {
+    pass(fmt::format("ingot_{}", name), memory);
+    return *this;
+}
+
+Step& Step::set(std::string_view name, const Value& value) {
+    pass(fmt::format("ingot_{}", name), value);
+    return *this;
+}
+
+Step& Step::count(std::string_view name, const CheckedCount& count) {
+    return bind(fmt::format("{}_buffer", name), count.counter)
+        .set(fmt::format("{}_offset", name), count.offset)
+        .set(fmt::format("max_{}", name), count.max);
+}
+
+void Step::pass(const std::string& name, const std::variant<Value, SchemeParameter, Array::Memory>& argument) {
+    if (const auto part = pipeline_.reflection().find(name); part && part->parameter->used) {
+        arguments_.emplace_back(name, argument);
+    }
+}
+
+void Step::check() const {
+    const Reflection& reflection = pipeline_.reflection();
+    for (const Parameter& parameter : reflection.parameters) {
+        if (parameter.used && std::ranges::none_of(arguments_, [&](const auto& argument) {
+                return reflection.find(argument.first)->parameter == &parameter;
+            })) {
+            fail(ErrorCode::missing_binding, "the shader's global \"{}\" has no argument", parameter.name);
+        }
+    }
+    Dispatch values(pipeline_);
+    for (const auto& [name, argument] : arguments_) {
+        if (const auto* value = std::get_if<Value>(&argument)) {
+            values.set(name, *value);
+        }
+    }
+    if (const auto checked = values.groups(groups_).check();
+        !checked && checked.error().code != ErrorCode::missing_binding) {
+        throw Failure(checked.error());
+    }
+}
+
+void Step::add_to(CommandList& list, std::string_view label) const {
+    Dispatch dispatch(pipeline_);
+    for (const auto& [name, argument] : arguments_) {
+        if (const auto* value = std::get_if<Value>(&argument)) {
+            dispatch.set(name, *value);
+        } else if (const auto* tensor = std::get_if<Tensor>(&std::get<Array::Memory>(argument))) {
+            dispatch.bind(name, *tensor);
+        } else {
+            dispatch.bind(name, std::get<Buffer>(std::get<Array::Memory>(argument)));
+        }
+    }
+    list.add(dispatch.label(label).groups(groups_));
+}
+
+void Step::add_to(Scheme& scheme, std::string_view label) const {
+    Node node = scheme.node(label, pipeline_).groups(groups_);
+    for (const auto& argument : arguments_) {
+        const auto bind = [&](const Array::Memory& memory) {
+            std::visit([&](const auto& each) { node.bind(argument.first, each); }, memory);
+            if (const auto* buffer = std::get_if<Buffer>(&memory)) {
+                node.keep(std::make_shared<const Buffer>(*buffer));
+            }
+        };
+        std::visit(Overloaded{bind, [&](const auto& value) { node.set(argument.first, value); }}, argument.second);
+    }
+}
+
+}  // namespace ingot::algorithms

@@ -1,0 +1,177 @@
+#include "tests/algorithms/arrays.hpp"
+
+namespace ingot::test::algorithms_sort {
+namespace {
+
+/// `key_of` takes an element.
+template <class T, class KeyOf = std::identity>
+Words sorted_order(const std::vector<T>& elements, bool descending, const KeyOf& key_of = {}) {
+    Words order = sequence(elements.size());
+    std::stable_sort(order.begin(), order.end(), [&](std::uint32_t a, std::uint32_t b) {
+        return KeyLess()(key_of(elements[descending ? b : a]), key_of(elements[descending ? a : b]));
+    });
+    return order;
+}
+
+template <class T>
+void check_keys(const Gpu& gpu, const Input<T>& keys, const algo::Array& array, const algo::Ordering& ordering,
+                const Words& order) {
+    const Buffer output = poisoned<T>(gpu, keys.length);
+    ok(algo::sort(gpu.device, array, output, ordering, keys.options));
+    expect_start(output, gathered(keys.elements, order));
+}
+
+template <class T>
+void check_indices(const Gpu& gpu, const Input<T>& keys, const algo::Array& array, const algo::Ordering& ordering,
+                   const Words& order) {
+    const Buffer indices = poisoned(gpu, keys.length);
+    ok(algo::sort_indices(gpu.device, array, indices, ordering, keys.options));
+    expect_start(indices, order);
+}
+
+template <class T, class V>
+void check_pairs(const Gpu& gpu, const Input<T>& keys, const algo::Array& array, const std::vector<V>& values,
+                 const algo::Ordering& ordering, const Words& order) {
+    const Buffer sorted_keys = poisoned<T>(gpu, keys.length);
+    const Buffer sorted_values = poisoned<V>(gpu, keys.length);
+    ok(algo::sort_pairs(gpu.device, array, Input(gpu, values).buffer, sorted_keys, sorted_values, ordering,
+                        keys.options));
+    expect_start(sorted_keys, gathered(keys.elements, order));
+    expect_start(sorted_values, gathered(values, order));
+}
+
+template <class T>
+void check_numbers(const Gpu& gpu, std::vector<T> elements, bool descending, const algo::Simulation& simulation = {}) {
+    CAPTURE(elements.size());
+    CAPTURE(descending);
+    const Input<T> keys(gpu, std::move(elements), simulation);
+    const Words order = sorted_order(keys.elements, descending);
+    check_pairs(gpu, keys, keys.array(), sequence(order.size(), 9, 7), {descending}, order);
+    if (!is_cpu(gpu)) {
+        check_keys(gpu, keys, keys.array(), {descending}, order);
+        check_indices(gpu, keys, keys.array(), {descending}, order);
+    }
+}
+
+GPU_TEST("sorts are right around every tile boundary") {
+    for (const std::uint32_t size : boundary_sizes(gpu)) {
+        if (size < 20'000) {
+            check_numbers(gpu, random_numbers<std::uint32_t>(size, size), size % 2 == 0);
+        }
+    }
+}
+
+SHADER_TEST("keys, pairs and indices are sorted stably") {
+    const Input keys(gpu, random_numbers<std::int32_t>(several_tiles(gpu), 1));
+    const Words order = sorted_order(keys.elements, false);
+    check_keys(gpu, keys, keys.array(), {}, order);
+    check_indices(gpu, keys, keys.array(), {}, order);
+    check_pairs(gpu, keys, keys.array(), random_numbers<float>(order.size(), 2), {}, order);
+}
+
+GPU_TEST("keys that are all equal, or already in an order, are sorted") {
+    const std::uint32_t size = several_tiles(gpu);
+    for (const Words& keys : {Words(size, 0), Words(size, UINT32_MAX), sequence(size), small_numbers(size, 2, 1)}) {
+        for (const bool descending : {false, true}) {
+            const Input input(gpu, keys);
+            check_pairs(gpu, input, input.array(), sequence(size), {descending}, sorted_order(keys, descending));
+        }
+    }
+}
+
+GPU_TEST("every type of key is sorted in both directions, with NaNs above all floats and both zeros equal") {
+    const std::uint32_t size = is_cpu(gpu) ? several_tiles(gpu) : 50'021;
+    for (const bool descending : {false, true}) {
+        check_numbers(gpu, random_numbers<std::int32_t>(size, 1), descending);
+        check_numbers(gpu, random_numbers<float>(size, 2), descending);
+        check_numbers(gpu, random_numbers<std::uint64_t>(size, 3), descending);
+        check_numbers(gpu, random_numbers<std::int64_t>(size, 4), descending);
+        check_numbers(gpu, random_numbers<double>(size, 5), descending);
+    }
+}
+
+GPU_TEST("a sort is right when each group has several tiles") {
+    // The keys take few values, so the reference is a counting sort.
+    constexpr std::uint32_t values = 1000;
+    const Input keys(gpu, small_numbers(is_cpu(gpu) ? 110'002 : 36'000'001, values, 1));
+    std::vector<Words> indices(values);
+    for (std::uint32_t i = 0; i < keys.elements.size(); ++i) {
+        indices[keys.elements[i]].push_back(i);
+    }
+    Words order;
+    for (const Words& each : indices) {
+        order.insert(order.end(), each.begin(), each.end());
+    }
+    check_indices(gpu, keys, keys.array(), {.end_bit = 10}, order);
+}
+
+GPU_TEST("a sort compares only its range of bits") {
+    const Input keys(gpu, random_numbers<std::int64_t>(is_cpu(gpu) ? several_tiles(gpu) : 50'021, 1));
+    for (const auto& range : {std::pair(0U, 1U), {5U, 18U}, {29U, 46U}, {50U, 64U}, {0U, 0U}, {64U, 64U}}) {
+        const auto bits_of = [&](std::int64_t key) {
+            const std::uint64_t rank = static_cast<std::uint64_t>(key) ^ (std::uint64_t{1} << 63);
+            return range.first == range.second ? 0 : rank << (64 - range.second) >> (64 - range.second + range.first);
+        };
+        for (const bool descending : {false, true}) {
+            CAPTURE(range.first);
+            check_pairs(gpu, keys, keys.array(), sequence(keys.elements.size()),
+                        {descending, range.first, range.second}, sorted_order(keys.elements, descending, bits_of));
+        }
+    }
+}
+
+struct Splat {
+    std::uint32_t id;
+    float depth;
+    std::uint32_t colour;
+};
+
+GPU_TEST("values of any size move with their keys") {
+    const Input keys(gpu, small_numbers(several_tiles(gpu), 500, 1));
+    const Words order = sorted_order(keys.elements, false);
+    std::vector<Splat> splats;
+    for (const std::uint32_t i : order) {
+        splats.push_back({i, 1, ~i});
+    }
+    check_pairs(gpu, keys, keys.array(), small_numbers<std::uint8_t>(order.size(), 256, 2), {}, order);
+    check_pairs(gpu, keys, keys.array(), random_numbers<double>(order.size(), 3), {}, order);
+    check_pairs(gpu, keys, keys.array(), splats, {}, order);
+}
+
+GPU_TEST("the user's structs are sorted and searched by the user's key function") {
+    std::vector<Splat> splats;
+    for (const float depth : small_numbers<float>(several_tiles(gpu), 900, 1)) {
+        splats.push_back({static_cast<std::uint32_t>(splats.size()), depth, 3});
+    }
+    Input input(gpu, splats);
+    input.options.shader = {R"(
+        namespace scene {
+            struct Splat { uint id; float depth; uint colour; }
+            uniform float eye;
+            float distance_of(Splat splat) { return splat.depth - eye; }
+        })"};
+    input.options.arguments = {{"eye", 450}};
+    const algo::Ordering ordering{.descending = true, .key = "scene::distance_of"};
+    const algo::Array array{input.buffer, "scene.Splat"};
+    const Words order = sorted_order(splats, true, [](const Splat& splat) { return splat.depth; });
+    check_keys(gpu, input, array, ordering, order);
+    check_indices(gpu, input, array, ordering, order);
+    check_pairs(gpu, input, array, sequence(order.size(), 5), ordering, order);
+
+    const Buffer in_front = poisoned(gpu, 1);
+    input.options.count = {};
+    ok(algo::upper_bound(gpu.device, {gpu.buffer(gathered(splats, order)), "scene.Splat"}, gpu.buffer(std::vector{0.0F}),
+                         in_front, {ordering}, input.options));
+    CHECK(read(in_front)[0] == std::ranges::count_if(splats, [](const Splat& each) { return each.depth >= 450; }));
+}
+
+GPU_TEST("sorts are right with waves of every size") {
+    for (const std::uint32_t wave_size : {4U, 16U, 64U}) {
+        CAPTURE(wave_size);
+        const Input keys(gpu, small_numbers(several_tiles(gpu), 1 << 16, 1), {.wave_size = wave_size});
+        check_indices(gpu, keys, keys.array(), {.end_bit = 16}, sorted_order(keys.elements, false));
+    }
+}
+
+}  // namespace
+}  // namespace ingot::test::algorithms_sort
