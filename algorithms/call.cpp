@@ -118,7 +118,8 @@ CheckedCount Call::add_counter(std::string_view role, const Counter& counter, st
         fail(ErrorCode::misaligned, "{} and its offset, {}, must be at multiples of 4 bytes", operand.description,
              counter.offset);
     }
-    operand.region = {operand.region.transient, operand.region.start + counter.offset, 4};
+    operand.region.start += counter.offset;
+    operand.region.size = 4;
     return {operand.memory, static_cast<std::uint32_t>(counter.offset), max};
 }
 
@@ -216,14 +217,14 @@ void Call::finish(std::string_view name) {
     for (const auto& [entry, step] : steps_) {
         step.check();
     }
-    const auto add_all = [&](auto& list_or_scheme) {
+    const auto add_all = [&](auto& list_or_scheme, const auto&... where) {
         for (const auto& [entry, step] : steps_) {
-            step.add_to(list_or_scheme, fmt::format("{}.{}", name, entry));
+            step.add_to(list_or_scheme, fmt::format("{}.{}", name, entry), where...);
         }
     };
     if (const auto* given = std::get_if<Scheme>(&on_)) {
         Scheme scheme = *given;
-        unwrap(scheme.try_add([&] { return guarded([&] { add_all(scheme); }); }));
+        unwrap(scheme.try_add([&] { return guarded([&] { add_all(scheme, options_.where); }); }));
     } else {
         CommandList list;
         add_all(list);

@@ -49,19 +49,30 @@ void locate(Operand& operand, const Executor& on, const Buffer& buffer) {
     }
 }
 
-void locate(Operand& operand, const Executor& on, const Transient& transient) {
+void locate_transient(Operand& operand, const Executor& on, const Transient& transient) {
     if (!std::holds_alternative<Scheme>(on)) {
         fail(ErrorCode::invalid_argument, "it is a transient, which only an operation in a scheme can use");
     }
-    const Resource resource(transient);
-    operand.region = {std::get<2>(detail::source_of(resource)).get(), 0, transient.size()};
+    operand.region = {transient.whole(), transient.offset(), transient.size()};
+}
+
+void locate(Operand& operand, const Executor& on, const Transient& transient) {
+    locate_transient(operand, on, transient);
+    operand.memory = transient.view({.size = transient.size()});
 }
 
 void locate(Operand& operand, const Executor& on, const Tensor& tensor) {
     if (tensor.place() != Place(device_of(on))) {
         fail(ErrorCode::wrong_device, "it is on {}, not on the operation's device", tensor.place().name());
     }
-    locate_buffer(operand, device_of(on), unwrap(tensor.buffer()));
+    if (!tensor.is_contiguous()) {
+        fail(ErrorCode::invalid_argument, "it is not contiguous; ops::copy makes a tensor that is");
+    }
+    if (const Result<Transient> transient = tensor.transient_view()) {
+        locate_transient(operand, on, transient.value());
+    } else {
+        locate_buffer(operand, device_of(on), unwrap(tensor.buffer()));
+    }
     if (!operand.declared_type) {
         operand.declared_type = element_type_of(tensor.dtype());
         operand.stride = static_cast<std::uint32_t>(size_of(tensor.dtype()));

@@ -8,8 +8,8 @@ namespace ingot::algorithms {
 
 /// Bytes of a device's memory, or of a transient that has no memory yet.
 struct Region {
-    /// Stands for the transient; null for the device's memory.
-    const void* transient = nullptr;
+    /// None for the device's memory. It is never a view.
+    std::optional<Transient> transient{};
     std::uint64_t start = 0;
     std::uint64_t size = 0;
 

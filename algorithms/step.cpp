@@ -68,8 +68,8 @@ void Step::add_to(CommandList& list, std::string_view label) const {
     list.add(dispatch.label(label).groups(groups_));
 }
 
-void Step::add_to(Scheme& scheme, std::string_view label) const {
-    Node node = scheme.node(label, pipeline_).groups(groups_);
+void Step::add_to(Scheme& scheme, std::string_view label, const std::source_location& where) const {
+    Node node = scheme.node(label, pipeline_, where).groups(groups_);
     for (const auto& argument : arguments_) {
         const auto bind = [&](const Array::Memory& memory) {
             std::visit([&](const auto& each) { node.bind(argument.first, each); }, memory);

@@ -30,7 +30,7 @@ public:
     /// Refuses a value that does not fit its parameter, and a parameter that has been given nothing.
     void check() const;
     void add_to(CommandList& list, std::string_view label) const;
-    void add_to(Scheme& scheme, std::string_view label) const;
+    void add_to(Scheme& scheme, std::string_view label, const std::source_location& where) const;
 
 private:
     ComputePipeline pipeline_;

@@ -29,20 +29,31 @@ file(CONFIGURE OUTPUT embedded/everyday.slang.inc CONTENT "R\"slang(@everyday@)s
 set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS everyday.slang)
 target_include_directories(ingot-bench PRIVATE ${CMAKE_CURRENT_BINARY_DIR}/embedded)
 
-# The tensor rows' baselines are cuBLASLt and CUB, which take a toolkit. Without one those rows are not run.
-if(CUDAToolkit_NVCC_EXECUTABLE AND CUDA_cublasLt_LIBRARY)
-    set(baselines ${CMAKE_LIBRARY_OUTPUT_DIRECTORY}/libingot-bench-tensor.so)
-    cmake_path(GET CUDA_cublasLt_LIBRARY PARENT_PATH cublas_folder)
+# Builds NAME_baselines.cu as a library that the benchmark loads: ingot_add_baselines(NAME [NVCC_OPTION...])
+function(ingot_add_baselines name)
+    set(baselines ${CMAKE_LIBRARY_OUTPUT_DIRECTORY}/libingot-bench-${name}.so)
     add_custom_command(OUTPUT ${baselines}
-        COMMAND ${CUDAToolkit_NVCC_EXECUTABLE} -O2 -std=c++17 -shared -Xcompiler -fPIC -I${PROJECT_SOURCE_DIR}
-                -gencode arch=compute_90,code=[sm_90,compute_90] -gencode arch=compute_75,code=compute_75
-                -L${cublas_folder} -lcublasLt -Xlinker -rpath=${cublas_folder}
-                -o ${baselines} ${CMAKE_CURRENT_SOURCE_DIR}/tensor_baselines.cu
-        DEPENDS tensor_baselines.cu tensor_baselines.hpp
+        COMMAND ${CUDAToolkit_NVCC_EXECUTABLE} -O2 -std=c++17 -shared -Xcompiler -fPIC -I${PROJECT_SOURCE_DIR} ${ARGN}
+                -o ${baselines} ${CMAKE_CURRENT_SOURCE_DIR}/${name}_baselines.cu
+        DEPENDS ${name}_baselines.cu ${name}_baselines.hpp
         VERBATIM)
-    add_custom_target(ingot_bench_tensor DEPENDS ${baselines})
-    add_dependencies(ingot-bench ingot_bench_tensor)
+    add_custom_target(ingot_bench_${name} DEPENDS ${baselines})
+    add_dependencies(ingot-bench ingot_bench_${name})
     install(FILES ${baselines} TYPE LIB ${INGOT_EXTRAS})
+endfunction()
+
+# The baselines of the tensor and algorithm rows are cuBLASLt and CUB, which take a toolkit. Without one those rows are
+# not run. CUB tunes its algorithms for the architecture that they are compiled for.
+set(INGOT_BENCH_ARCHITECTURE 90 CACHE STRING "The compute capability that the benchmark's CUB baselines are built for")
+set(own_code -gencode
+    arch=compute_${INGOT_BENCH_ARCHITECTURE},code=[sm_${INGOT_BENCH_ARCHITECTURE},compute_${INGOT_BENCH_ARCHITECTURE}])
+if(CUDAToolkit_NVCC_EXECUTABLE)
+    ingot_add_baselines(algorithm ${own_code})
+endif()
+if(CUDAToolkit_NVCC_EXECUTABLE AND CUDA_cublasLt_LIBRARY)
+    cmake_path(GET CUDA_cublasLt_LIBRARY PARENT_PATH cublas_folder)
+    ingot_add_baselines(tensor ${own_code} -gencode arch=compute_75,code=compute_75
+        -L${cublas_folder} -lcublasLt -Xlinker -rpath=${cublas_folder})
 endif()
 
 file(GLOB sources CONFIGURE_DEPENDS scaling/*.cpp)

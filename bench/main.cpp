@@ -20,19 +20,19 @@ constexpr int exit_failed = 1;
 constexpr int exit_usage = 2;
 
 void print_heading(std::FILE* out) {
-    fmt::print(out, "{:<18} {:>12} {:>7} {:>12} {:>7} {:>9} {:>7}\n", "row", "Ingot us", "spread", "baseline us",
+    fmt::print(out, "{:<20} {:>12} {:>7} {:>12} {:>7} {:>9} {:>7}\n", "row", "Ingot us", "spread", "baseline us",
                "spread", "speedup", "target");
 }
 
 void print_row(std::FILE* out, const Row& row, const Outcome& outcome) {
     if (outcome.status == Status::measured) {
         const Measurement& times = outcome.measurement;
-        fmt::print(out, "{:<18} {:>12.2f} {:>6.1f}% {:>12.2f} {:>6.1f}% {:>9.3f} {:>7.2f}  {}\n", row.name,
+        fmt::print(out, "{:<20} {:>12.2f} {:>6.1f}% {:>12.2f} {:>6.1f}% {:>9.3f} {:>7.2f}  {}\n", row.name,
                    times.ingot.median_us, 100 * times.ingot.spread, times.baseline.median_us,
                    100 * times.baseline.spread, times.speedup(), row.target,
                    times.speedup() >= row.target ? "met" : "missed");
     } else {
-        fmt::print(out, "{:<18} {}: {}\n", row.name, outcome.status == Status::failed ? "FAILED" : "not run",
+        fmt::print(out, "{:<20} {}: {}\n", row.name, outcome.status == Status::failed ? "FAILED" : "not run",
                    outcome.reason);
     }
     std::fflush(out);

@@ -12,6 +12,7 @@
 
 #include <cstdint>
 #include <optional>
+#include <source_location>
 #include <string>
 #include <type_traits>
 #include <utility>
@@ -112,6 +113,8 @@ struct Options {
     /// Names the nodes, and appears in errors. By default it is the name of the operation.
     std::string name{};
     Simulation simulation{};
+    /// Where errors say that the operation's nodes were added. By default it is where these options were written.
+    std::source_location where = std::source_location::current();
 };
 
 // Reductions and scans
