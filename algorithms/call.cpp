@@ -173,6 +173,7 @@ Step& Call::add(Kernel kernel, const Tiling& tiling, const CheckedCount& count, 
 
 Step& Call::add_groups(Kernel kernel, const Tiling& tiling, const CheckedCount& count, std::uint32_t groups) {
     kernel.define("THREADS", tiling.threads).define("ITEMS", tiling.items);
+    kernel.define("BATCH_ITEMS", tiling.items / tiling.batches);
     kernel.define("WAVE", shape_.wave).define("EMULATES_WAVES", shape_.emulates_waves ? 1 : 0);
     const ComputePipeline pipeline = engine_.pipeline(device_, kernel, users_code_.shader());
     Step& step = steps_.emplace_back(kernel.entry(), Step(pipeline, groups)).second;

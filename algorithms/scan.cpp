@@ -57,6 +57,7 @@ void define_operator(Kernel& kernel, const Operand& input, const Reduction& how)
 Tiling scan_tiling(const DeviceShape& shape, const Element& element) {
     const std::uint32_t threads = knob("X_THREADS", element.size > 32 ? 64 : shape.threads);
     const std::uint32_t items = shape.items(std::min(knob("X_ITEMS", 23) * 4, shape.tile_bytes / threads), element.size);
+    if (knob("X_ITEMS", 0)) return {threads, knob("X_ITEMS", 0), knob("X_BATCHES", 1)};
     return {threads, (items - 1) | 1};
 }
 

@@ -30,8 +30,11 @@ public:
     }
 
     /// Adds the dispatches, and gives each of them to `finish`.
-    void add(Kernel kernel, bool partitions, const std::function<void(Step&)>& finish) const {
-        const Tiling tiling{knob("X_THREADS", call_.shape().threads), call_.shape().items(4 * knob("X_ITEMS", 24), input_.element.size)};
+    void add(Kernel kernel, bool partitions, bool has_offsets, const std::function<void(Step&)>& finish) const {
+        const bool stages_indices = has_offsets || input_.element.size > 8;
+        kernel.define("OFFSETS", has_offsets ? 1 : 0).define("STAGES_INDICES", stages_indices ? 1 : 0);
+        Tiling tiling{knob("X_THREADS", call_.shape().threads), call_.shape().items(4 * 24, input_.element.size)};
+        if (knob("X_ITEMS", 0)) tiling = {tiling.threads, knob("X_ITEMS", 0), knob("X_BATCHES", 1)};
         TileTree tree(call_, tiling, 1, count_);
         kernel.define("PARTITIONS", partitions ? 1 : 0);
         for (const bool only_counts : {true, false}) {
@@ -63,11 +66,10 @@ void plan_choice(Call& call, const Array& input_array, const Array& output, cons
         condition.flags ? call.opaque_input("input", input_array) : call.input("input", input_array);
     const Selection selection(call, input, output, output_count);
     Kernel kernel("select", {"group", "group_scan", "tile_tree", "select"});
-    kernel.define("OFFSETS", 0);
     if (!condition.flags) {
         call.users_code().check_function("the predicate", condition.predicate);
         kernel.define("CHOICE", "INGOT_BY_PREDICATE").alias("Element", input.element);
-        selection.add(kernel.function("predicate", Element::of(ScalarType::boolean), condition.predicate), partitions,
+        selection.add(kernel.function("predicate", Element::of(ScalarType::boolean), condition.predicate), partitions, false,
                       [](Step&) {});
         return;
     }
@@ -78,7 +80,7 @@ void plan_choice(Call& call, const Array& input_array, const Array& output, cons
     }
     kernel.define("CHOICE", "INGOT_BY_FLAGS").alias("Element", input.element.as_bytes());
     kernel.alias("Flag", flags.element.as_bytes());
-    selection.add(kernel, partitions, [&](Step& step) { step.bind("flags", flags.memory); });
+    selection.add(kernel, partitions, false, [&](Step& step) { step.bind("flags", flags.memory); });
 }
 
 void plan_runs(Call& call, const Array& input_array, const Array& output, const Array* lengths,
@@ -94,7 +96,7 @@ void plan_runs(Call& call, const Array& input_array, const Array& output, const 
     } else if (lengths != nullptr) {
         offsets = call.scratch(4 * (std::uint64_t{selection.count().max} + 1));
     }
-    selection.add(kernel.define("OFFSETS", offsets ? 1 : 0), false, [&](Step& step) {
+    selection.add(kernel, false, offsets.has_value(), [&](Step& step) {
         if (offsets) {
             step.bind("offsets", *offsets);
         }

@@ -1,4 +1,4 @@
-// Radix sorts. The passes move numbers, with values of up to 8 bytes. Anything else is sorted to indices, and then
+// Radix sorts. The passes move numbers, with values of one or two words. Anything else is sorted to indices, and then
 // gathered.
 #include "algorithms/keys.hpp"
 
@@ -10,7 +10,9 @@
 namespace ingot::algorithms {
 namespace {
 
-constexpr std::uint32_t most_value_bytes = 8;
+Element word_of(std::uint32_t bytes) { return Element::of(bytes == 8 ? ScalarType::u64 : ScalarType::u32); }
+
+bool is_one_or_two_words(const Element& element) { return element.alignment >= 4 && element.size <= 8; }
 
 /// What the passes move with each key.
 struct SortedValues {
@@ -27,10 +29,10 @@ public:
           order_(order),
           count_(count),
           digit_bits_(std::min(static_cast<std::uint32_t>(std::bit_width(call.shape().threads)) - 1, 8U)),
-          tiling_(tiling_for(value_bytes)),
-          most_spans_(call.shape().is_cpu ? 2 * tiling_.threads : knob("X_SPANS", 4096)),
-          spans_(std::clamp(divide_up(count.max, tiling_.tile()), 1U, most_spans_)),
-          digit_counts_(call.scratch((std::uint64_t{4} << digit_bits_) * (spans_ + 1))) {}
+          staged_bytes_(std::max(order.key.size, value_bytes)),
+          tiling_(choose_tiling()),
+          tiles_(std::max(divide_up(count.max, tiling_.tile()), 1U)),
+          digit_counts_(call.scratch((std::uint64_t{4} << digit_bits_) * (tiles_ + 1))) {}
 
     /// Without `sorted_keys`, the keys end in scratch memory.
     void add(Array::Memory keys, const std::optional<Array::Memory>& sorted_keys,
@@ -51,9 +53,10 @@ public:
             const std::uint32_t end = order_.first_bit + (bits * (pass + 1) / passes);
             const std::size_t side = (passes - 1 - pass) % 2;
             Kernel scatter("scatter", {"group", "keys", "group_scan", "sort_digits", "sort_scatter"});
-            scatter.define("HAS_VALUES", !values ? 0 : from ? 1 : 2);
+            scatter.define("VALUES", !values ? "INGOT_NO_VALUES" : from ? "INGOT_GIVEN_VALUES" : "INGOT_INDEX_VALUES");
+            scatter.alias("Staged", word_of(staged_bytes_));
             if (values) {
-                scatter.alias("Element", values->element.as_bytes());
+                scatter.alias("Element", values->element.as_bytes()).alias("Word", word_of(values->element.size));
             }
             Step& step = add_pass(scatter, keys, start, end).bind("sorted_keys", key_sides[side]);
             if (from) {
@@ -68,42 +71,47 @@ public:
     }
 
 private:
-    Tiling tiling_for(std::uint32_t value_bytes) const {
+    Tiling choose_tiling() const {
         const DeviceShape& shape = call_.shape();
         const std::uint32_t counters = ((shape.threads / shape.wave) + 1) * (4U << digit_bits_);
         const std::uint32_t room = (shape.tile_bytes - counters) / shape.threads;
         if (knob("X_ITEMS", 0)) return {knob("X_THREADS", 256), knob("X_ITEMS", 0)};
-        return {shape.threads, std::min(shape.items(room, order_.key.size + value_bytes), 16U)};
+        return {shape.threads, shape.items(room, staged_bytes_)};
     }
 
     /// Returns the step that scatters.
     Step& add_pass(const Kernel& scatter, const Array::Memory& keys, std::uint32_t start, std::uint32_t end) {
         const std::uint32_t shift = start == end ? 0 : start;
-        const auto add_step = [&](Kernel kernel, std::uint32_t number, std::uint32_t groups) -> Step& {
-            define_keys(kernel, order_.key).define("STEP", number).define("SUM_WORDS", number == 2 ? 4 : 1);
-            kernel.define("DIGIT_BITS", digit_bits_).define("MOST_SPANS", most_spans_);
-            if (number == 3) for (const char* x : {"X_OR", "X_LATE", "X_REUSE", "X_BALLOT"}) kernel.define(x, knob(x, 0));
-            return call_.add_groups(std::move(kernel), tiling_, count_, groups)
+        const auto add_step = [&](Kernel kernel, std::uint32_t number, const Tiling& tiling,
+                                  std::uint32_t groups) -> Step& {
+            define_keys(kernel, order_.key).define("DIGIT_BITS", digit_bits_);
+            kernel.define("STEP", number).define("SUM_WORDS", number == 2 ? 4 : 1);
+            return call_.add_groups(std::move(kernel), tiling, count_, groups)
                 .bind("keys", keys)
                 .bind("digit_counts", digit_counts_)
                 .bind("count_quads", digit_counts_)
-                .set("span_capacity", spans_)
+                .set("most_tiles", tiles_)
                 .set("inverted_digit_bits", (order_.inverted_bits >> shift) & UINT32_MAX)
                 .set("digit_shift", shift)
                 .set("digit_mask", bits_below(end - start));
         };
-        add_step(Kernel("count_digits", {"group", "keys", "sort_digits"}), 1, spans_);
-        add_step(Kernel("scan_digit_counts", {"group", "keys", "group_scan", "sort_digits"}), 2, 1U << (digit_bits_ - 2));
-        return add_step(scatter, 3, spans_).set("last_key", order_.last_key);
+        const DeviceShape& shape = call_.shape();
+        // On a CPU, few groups are enough, and their loops stay short.
+        const std::uint32_t groups = std::min(tiles_, shape.is_cpu ? 256 : shape.most_groups);
+        add_step(Kernel("count_digits", {"group", "keys", "sort_digits"}), 1, tiling_, groups);
+        add_step(Kernel("scan_digit_counts", {"group", "keys", "group_scan", "sort_digits"}), 2, {knob("X_ST", shape.threads), knob("X_SI", 4)},
+                 1U << (digit_bits_ - 2))
+            .set("tile_keys", tiling_.tile());
+        return add_step(scatter, 3, tiling_, groups).set("last_key", order_.last_key);
     }
 
     Call& call_;
     const KeyOrder& order_;
     CheckedCount count_;
     std::uint32_t digit_bits_;
+    std::uint32_t staged_bytes_;
     Tiling tiling_;
-    std::uint32_t most_spans_;
-    std::uint32_t spans_;
+    std::uint32_t tiles_;
     Array::Memory digit_counts_;
 };
 
@@ -156,7 +164,7 @@ void plan_sort(Call& call, const Array& key_array, const SortOperands& given, co
     std::optional<Array::Memory> indices = output("indices", given.indices, index_type());
 
     const bool gathers_keys = !ordering.key.empty() && sorted_keys;
-    const bool gathers_values = values != nullptr && (gathers_keys || values->element.size > most_value_bytes);
+    const bool gathers_values = values != nullptr && (gathers_keys || !is_one_or_two_words(values->element));
     if (gathers_keys || gathers_values) {
         indices = call.scratch(std::uint64_t{4} * count.max);
     }

@@ -36,6 +36,7 @@ Step& TileTree::add(Kernel kernel) {
              (std::uint64_t{tiling_.tile()} << (levels * radix_bits)) - 1, count_.max);
     }
     kernel.define("SUM_WORDS", sum_words_).define("TICKET_WORDS", ticket_words);
+    kernel.define("X_COPIES", knob("X_COPIES", 1)).define("X_POLL", knob("X_POLL", 0));
     kernel.define("LEVELS", levels).define("RADIX_BITS", radix_bits);
 
     const DeviceShape& shape = call_.shape();

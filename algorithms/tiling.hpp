@@ -9,6 +9,8 @@ struct Tiling {
     std::uint32_t threads = 0;
     /// The elements of each thread in one tile.
     std::uint32_t items = 1;
+    /// The number of batches that a thread loads them in. It divides `items`.
+    std::uint32_t batches = 1;
 
     std::uint32_t tile() const { return threads * items; }
 };

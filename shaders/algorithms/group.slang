@@ -21,6 +21,8 @@ static const uint WAVES = THREADS / WAVE;
 /// A group works on one tile at a time, and each of its threads on this many elements.
 static const uint ITEMS = INGOT_ITEMS;
 static const uint TILE = THREADS * ITEMS;
+/// A kernel that keeps its tile in groupshared memory loads it in batches of this many items, to need few registers.
+static const uint BATCH = INGOT_BATCH_ITEMS;
 static const uint NONE = 0xffffffff;
 
 /// Where the count comes from. For a count that the host knows, it holds the highest `uint`.
@@ -69,12 +71,10 @@ void share_with_wave(uint word) {
     group_barrier();
 }
 
-uint read_lane(uint word, uint source) {
+uint read_lane_below(uint word, uint distance) {
     share_with_wave(word);
-    return lane_words[wave() * WAVE + source % WAVE];
+    return lane_words[wave() * WAVE + (lane() - distance) % WAVE];
 }
-
-uint read_lane_below(uint word, uint distance) { return read_lane(word, lane() - distance); }
 
 Lanes ballot(bool vote) {
     share_with_wave(uint(vote));
@@ -95,7 +95,6 @@ uint lane() { return WaveGetLaneIndex(); }
 uint thread() { return wave() * WAVE + lane(); }
 
 void wave_barrier() { GroupMemoryBarrierWithWaveSync(); }
-uint read_lane(uint word, uint source) { return WaveReadLaneAt(word, source); }
 /// A lane that has no lane so far below it gets any value.
 uint read_lane_below(uint word, uint distance) {
     return spirv_asm {
@@ -128,6 +127,14 @@ struct Rows {
     uint place(uint item) { return first_place + item * WAVE; }
     uint64_t index(uint item) { return first_index + item * WAVE; }
     bool has(uint item) { return item * WAVE < remaining; }
+
+    Rows after(uint items) {
+        Rows later = this;
+        later.first_place = place(items);
+        later.first_index = index(items);
+        later.remaining -= min(items * WAVE, remaining);
+        return later;
+    }
 }
 
 /// For the kernels in which a thread takes every `thread_count()`th element, from `first_element`.

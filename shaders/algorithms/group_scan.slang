@@ -19,20 +19,13 @@ Sum read_sum_below(Sum value, uint distance) {
     return reinterpret<Sum>(all);
 }
 
-/// Returns the values of the threads before this one, combined. Every thread gets the `total`.
-Sum scan_group(Sum value, out Sum total) {
-    [ForceUnroll]
-    for (uint distance = 1; distance < WAVE; distance *= 2) {
-        const Sum joined = read_sum_below(value, distance).combine(value);
-        if (lane() >= distance) {
-            value = joined;
-        }
-    }
-    const Sum in_wave = read_sum_below(value, 1);
+/// Takes each wave's total from its last lane, and returns the totals of the waves before this one, combined. Every
+/// thread gets the `total`.
+Sum scan_waves(Sum wave_total, out Sum total) {
     // The call before may still be reading the totals.
     group_barrier();
     if (lane() == WAVE - 1) {
-        wave_totals[wave()] = value;
+        wave_totals[wave()] = wave_total;
     }
     group_barrier();
     Sum before = Sum.identity();
@@ -44,6 +37,20 @@ Sum scan_group(Sum value, out Sum total) {
         }
         total = total.combine(wave_totals[each]);
     }
+    return before;
+}
+
+/// Returns the values of the threads before this one, combined. Every thread gets the `total`.
+Sum scan_group(Sum value, out Sum total) {
+    [ForceUnroll]
+    for (uint distance = 1; distance < WAVE; distance *= 2) {
+        const Sum joined = read_sum_below(value, distance).combine(value);
+        if (lane() >= distance) {
+            value = joined;
+        }
+    }
+    const Sum in_wave = read_sum_below(value, 1);
+    const Sum before = scan_waves(value, total);
     return lane() == 0 ? before : before.combine(in_wave);
 }
 

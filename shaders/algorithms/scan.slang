@@ -44,23 +44,31 @@ Sum total_of_tile(uint tile, uint count) {
 }
 
 void stage_input<let IS_WHOLE : bool>(Rows rows) {
-    // With all the loads before the first store, they are in flight together.
-    Element elements[ITEMS];
-    [ForceUnroll]
-    for (uint item = 0; item < ITEMS; ++item) {
-        elements[item] = IS_WHOLE || rows.has(item) ? ingot_input[rows.index(item)] : Sum.identity().value;
-    }
-    [ForceUnroll]
-    for (uint item = 0; item < ITEMS; ++item) {
-        staged[rows.place(item)] = elements[item];
+    [loop]
+    for (uint batch = 0; batch < ITEMS; batch += BATCH) {
+        // With all the loads before the first store, they are in flight together.
+        const Rows from = rows.after(batch);
+        Element elements[BATCH];
+        [ForceUnroll]
+        for (uint item = 0; item < BATCH; ++item) {
+            elements[item] = IS_WHOLE || from.has(item) ? ingot_input[from.index(item)] : Sum.identity().value;
+        }
+        [ForceUnroll]
+        for (uint item = 0; item < BATCH; ++item) {
+            staged[from.place(item)] = elements[item];
+        }
     }
 }
 
 void write_output<let IS_WHOLE : bool>(Rows rows) {
-    [ForceUnroll]
-    for (uint item = 0; item < ITEMS; ++item) {
-        if (IS_WHOLE || rows.has(item)) {
-            ingot_output[rows.index(item)] = staged[rows.place(item)];
+    [loop]
+    for (uint batch = 0; batch < ITEMS; batch += BATCH) {
+        const Rows to = rows.after(batch);
+        [ForceUnroll]
+        for (uint item = 0; item < BATCH; ++item) {
+            if (IS_WHOLE || to.has(item)) {
+                ingot_output[to.index(item)] = staged[to.place(item)];
+            }
         }
     }
 }
@@ -68,11 +76,15 @@ void write_output<let IS_WHOLE : bool>(Rows rows) {
 /// `sum` combines all the elements before the thread's run.
 void finish_tile(Rows rows, Run run, Sum sum) {
 #if !INGOT_REDUCES
-    [ForceUnroll]
-    for (uint item = 0; item < ITEMS; ++item) {
-        const Element before = run.has_boundary(item) ? Sum.identity().value : sum.value;
-        sum = sum.combine(Sum.of(staged[run.place + item], 0, run.has_boundary(item)));
-        staged[run.place + item] = ingot_is_exclusive ? before : sum.value;
+    [loop]
+    for (uint batch = 0; batch < ITEMS; batch += BATCH) {
+        [ForceUnroll]
+        for (uint in_batch = 0; in_batch < BATCH; ++in_batch) {
+            const uint item = batch + in_batch;
+            const Element before = run.has_boundary(item) ? Sum.identity().value : sum.value;
+            sum = run.add(sum, item, staged[run.place + item]);
+            staged[run.place + item] = ingot_is_exclusive ? before : sum.value;
+        }
     }
     wave_barrier();
     if (rows.is_whole) {
@@ -101,9 +113,12 @@ void scan_tile(uint tile, uint count) {
     wave_barrier();
     const Run run = Run(tile, count);
     Sum sum = Sum.identity();
-    [ForceUnroll]
-    for (uint item = 0; item < ITEMS; ++item) {
-        sum = run.add(sum, item, staged[run.place + item]);
+    [loop]
+    for (uint batch = 0; batch < ITEMS; batch += BATCH) {
+        [ForceUnroll]
+        for (uint in_batch = 0; in_batch < BATCH; ++in_batch) {
+            sum = run.add(sum, batch + in_batch, staged[run.place + batch + in_batch]);
+        }
     }
     Sum total;
     const Sum in_tile = scan_group(sum, total);

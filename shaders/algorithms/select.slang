@@ -1,5 +1,9 @@
 // Keeps some elements, in order: those that a flag or a predicate chooses, or the first of each run of equal keys.
-// The elements stay in registers. A ballot over each row of a wave gives the places of that row's elements.
+//
+// Each wave packs what it keeps of its stretch of a tile into groupshared memory, by a ballot for each row. The other
+// elements fill the wave's part of that memory from its end, which takes no branch, and which a partition needs. Once
+// the group knows how many elements are kept before the tile, each wave copies its part out. With INGOT_STAGES_INDICES,
+// that memory holds only the indices of the elements.
 #define INGOT_BY_FLAGS 0
 #define INGOT_BY_PREDICATE 1
 #define INGOT_BY_RUNS 2
@@ -8,6 +12,8 @@ namespace ingot_algorithms {
 
 typealias Element = ingot_Element;
 typealias Sum = uint;
+
+static const uint STRETCH = WAVE * ITEMS;
 
 StructuredBuffer<Element> ingot_input;
 RWStructuredBuffer<Element> ingot_output;
@@ -20,6 +26,7 @@ uniform bool ingot_only_counts;
 
 #if INGOT_CHOICE == INGOT_BY_FLAGS
 StructuredBuffer<ingot_Flag> ingot_flags;
+
 bool is_kept(uint64_t index, Element element) {
     const ingot_Flag flag = ingot_flags[index];
     return flag.units[0] != 0 | flag.units[flag.units.getCount() - 1] != 0;
@@ -33,6 +40,25 @@ bool is_kept(uint64_t index, Element element) {
 }
 #endif
 
+#if INGOT_STAGES_INDICES
+groupshared uint staged[TILE];
+
+void stage(uint place, uint64_t index, Element element) { staged[wave() * STRETCH + place] = uint(index); }
+
+void write_staged(uint place, uint64_t destination) {
+    const uint index = staged[wave() * STRETCH + place];
+    ingot_output[destination] = ingot_input[index];
+#if INGOT_OFFSETS
+    ingot_offsets[destination] = index;
+#endif
+}
+#else
+groupshared Element staged[TILE];
+
+void stage(uint place, uint64_t index, Element element) { staged[wave() * STRETCH + place] = element; }
+void write_staged(uint place, uint64_t destination) { ingot_output[destination] = staged[wave() * STRETCH + place]; }
+#endif
+
 Sum total_of_tile(uint tile, uint count) {
     uint kept = 0;
     [loop]
@@ -44,57 +70,51 @@ Sum total_of_tile(uint tile, uint count) {
     return total;
 }
 
-/// Returns a bit for each of the thread's elements, which says whether the element is kept.
-uint load_rows<let IS_WHOLE : bool>(Rows rows, inout Element elements[ITEMS]) {
-    [ForceUnroll]
-    for (uint item = 0; item < ITEMS; ++item) {
-        if (IS_WHOLE || rows.has(item)) {
-            elements[item] = ingot_input[rows.index(item)];
-        }
-    }
+/// Returns how many elements the wave keeps.
+uint stage_stretch<let IS_WHOLE : bool>(Rows rows) {
     uint kept = 0;
-    [ForceUnroll]
-    for (uint item = 0; item < ITEMS; ++item) {
-        if (IS_WHOLE || rows.has(item)) {
-            kept |= is_kept(rows.index(item), elements[item]) ? 1u << item : 0;
+    [loop]
+    for (uint batch = 0; batch < ITEMS; batch += BATCH) {
+        const Rows from = rows.after(batch);
+        Element elements[BATCH];
+        bool keeps[BATCH];
+        [ForceUnroll]
+        for (uint item = 0; item < BATCH; ++item) {
+            const uint64_t index = IS_WHOLE || from.has(item) ? from.index(item) : 0;
+            elements[item] = ingot_input[index];
+            keeps[item] = is_kept(index, elements[item]) & (IS_WHOLE || from.has(item));
+        }
+        [ForceUnroll]
+        for (uint item = 0; item < BATCH; ++item) {
+            const Lanes keepers = ballot(keeps[item]);
+            const uint kept_before = kept + count_of(keepers & lanes_below());
+            kept += count_of(keepers);
+            const uint others_before = (batch + item) * WAVE + lane() - kept_before;
+            stage(keeps[item] ? kept_before : STRETCH - 1 - others_before, from.index(item), elements[item]);
         }
     }
     return kept;
 }
 
-/// `next` is the number of elements that are kept before the wave's stretch of the tile.
-void store_rows(Rows rows, uint count, Element elements[ITEMS], uint kept, uint next) {
-#if INGOT_PARTITIONS
-    const uint all_kept = ingot_output_count.Load(ingot_output_count_offset);
-#endif
-    [ForceUnroll]
-    for (uint item = 0; item < ITEMS; ++item) {
-        const bool keeps = (kept >> item & 1) != 0;
-        const Lanes keepers = ballot(keeps);
-        const uint kept_before = next + count_of(keepers & lanes_below());
-        next += count_of(keepers);
-#if INGOT_PARTITIONS
-        const uint destination = keeps ? kept_before : all_kept + (uint(rows.index(item)) - kept_before);
-        if (rows.has(item) && destination < count) {
-            ingot_output[destination] = elements[item];
-        }
-#else
-        if (keeps) {
-            ingot_output[kept_before] = elements[item];
-#if INGOT_OFFSETS
-            ingot_offsets[kept_before] = uint(rows.index(item));
-#endif
-        }
-#endif
+/// `kept_before` counts the elements that are kept before the wave's stretch.
+void write_stretch(uint tile, uint count, uint kept, uint kept_before) {
+    for (uint place = lane(); place < kept; place += WAVE) {
+        write_staged(place, uint64_t(kept_before) + place);
     }
+#if INGOT_PARTITIONS
+    const uint start = min(tile * TILE + wave() * STRETCH, count);
+    const uint first = min(ingot_output_count.Load(ingot_output_count_offset) + start - kept_before, count);
+    for (uint other = lane(); other < min(min(count - start, STRETCH) - kept, count - first); other += WAVE) {
+        write_staged(STRETCH - 1 - other, uint64_t(first) + other);
+    }
+#endif
 }
 
 void select_in_tile(uint tile, uint count) {
-    Element elements[ITEMS];
     const Rows rows = Rows(tile, count);
-    const uint kept = rows.is_whole ? load_rows<true>(rows, elements) : load_rows<false>(rows, elements);
+    const uint kept = rows.is_whole ? stage_stretch<true>(rows) : count != 0 ? stage_stretch<false>(rows) : 0;
     Sum total;
-    const uint before_wave = read_lane(scan_group(countbits(kept), total), 0);
+    const uint before_wave = scan_waves(kept, total);
     const bool is_last = tile + 1 == tile_count(count);
     const uint before = sum_before(tile, total, count, !ingot_only_counts || is_last);
     if (is_last && thread() == 0 && (INGOT_PARTITIONS == 0 || ingot_only_counts)) {
@@ -104,7 +124,7 @@ void select_in_tile(uint tile, uint count) {
 #endif
     }
     if (!ingot_only_counts) {
-        store_rows(rows, count, elements, kept, before + before_wave);
+        write_stretch(tile, count, kept, before + before_wave);
     }
 }
 

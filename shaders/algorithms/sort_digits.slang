@@ -1,15 +1,14 @@
 // A pass of a radix sort orders the keys by one digit, in three dispatches. No group waits for another group.
 //
-// 1. Each group counts the digits in its span of tiles.
-// 2. Those counts are scanned along the groups, for each digit.
-// 3. Each group moves the keys of its span to their places, as sort_scatter.slang describes.
+// 1. The digits of each tile are counted.
+// 2. Those counts are scanned along the tiles, for each digit.
+// 3. The keys of each tile move to their places, as sort_scatter.slang describes.
 //
-// This file has the first two.
+// This file has the first two steps.
 namespace ingot_algorithms {
 
 static const uint DIGIT_BITS = INGOT_DIGIT_BITS;
 static const uint DIGITS = 1u << DIGIT_BITS;
-static const uint MOST_SPANS = INGOT_MOST_SPANS;
 
 struct Key {
     Bits bits;
@@ -21,70 +20,65 @@ uniform uint ingot_digit_mask;
 /// `ingot_inverted_bits`, shifted as the digit is, which saves an operation for each key.
 uniform uint ingot_inverted_digit_bits;
 
-/// For each four digits, `ingot_span_capacity` spans' counts of those digits, and then their totals.
+/// Has a row for every four digits: each tile's counts of those digits, and at `ingot_most_tiles` their totals.
 RWStructuredBuffer<uint> ingot_digit_counts;
 /// The same memory, four counts at a time.
 RWStructuredBuffer<uint4> ingot_count_quads;
-uniform uint ingot_span_capacity;
+uniform uint ingot_most_tiles;
 
-uint digit_of(Bits bits) { return (uint(ordered_bits(bits) >> ingot_digit_shift) ^ ingot_inverted_digit_bits) & ingot_digit_mask; }
-
-uint count_index(uint digit, uint span) { return (digit / 4 * (ingot_span_capacity + 1) + span) * 4 + digit % 4; }
-
-/// The spans are as short as the number of groups allows, so the work follows the count.
-struct Spans {
-    uint tiles;
-    uint tiles_each;
-
-    __init(uint count) {
-        tiles = divide_up(count, TILE);
-        tiles_each = tiles <= ingot_span_capacity ? 1 : divide_up(tiles, ingot_span_capacity);
-    }
-
-    uint first_tile(uint span) { return min(span * tiles_each, tiles); }
+uint digit_of(Bits bits) {
+    return (uint(ordered_bits(bits) >> ingot_digit_shift) ^ ingot_inverted_digit_bits) & ingot_digit_mask;
 }
+
+uint row_start(uint row) { return row * (ingot_most_tiles + 1); }
+uint64_t count_index(uint digit, uint tile) { return uint64_t(row_start(digit / 4) + tile) * 4 + digit % 4; }
 
 #if INGOT_STEP == 1
 
-groupshared uint span_counts[DIGITS];
+groupshared uint tile_counts[DIGITS];
+
+void count_tile(uint tile, uint count) {
+    const uint64_t first = uint64_t(tile * TILE) + thread();
+    if (count - tile * TILE >= TILE) {
+        Bits loaded[ITEMS];
+        [ForceUnroll]
+        for (uint item = 0; item < ITEMS; ++item) {
+            loaded[item] = ingot_keys[first + item * THREADS].bits;
+        }
+        [ForceUnroll]
+        for (uint item = 0; item < ITEMS; ++item) {
+            InterlockedAdd(tile_counts[digit_of(loaded[item])], 1u);
+        }
+    } else {
+        for (uint64_t index = first; index < count; index += THREADS) {
+            InterlockedAdd(tile_counts[digit_of(ingot_keys[index].bits)], 1u);
+        }
+    }
+}
 
 void count_digits(uint group) {
     const uint count = element_count();
-    const Spans spans = Spans(count);
-    if (spans.first_tile(group) == spans.tiles) {
-        return;
-    }
-    // The pass before ended with the last keys, and the scatter starts with the first, so both may be in the cache.
-    const uint span = divide_up(spans.tiles, spans.tiles_each) - 1 - group;
-    if (thread() < DIGITS) {
-        span_counts[thread()] = 0;
-    }
-    group_barrier();
-    for (uint tile = spans.first_tile(span); tile < spans.first_tile(span + 1); ++tile) {
-        const uint64_t first = uint64_t(tile * TILE) + thread();
-        if (count - tile * TILE >= TILE) {
-            Bits loaded[ITEMS];
-            [ForceUnroll]
-            for (uint item = 0; item < ITEMS; ++item) {
-                loaded[item] = ingot_keys[first + item * THREADS].bits;
-            }
-            [ForceUnroll]
-            for (uint item = 0; item < ITEMS; ++item) {
-                InterlockedAdd(span_counts[digit_of(loaded[item])], 1u);
-            }
-        } else {
-            for (uint64_t index = first; index < count; index += THREADS) {
-                InterlockedAdd(span_counts[digit_of(ingot_keys[index].bits)], 1u);
-            }
+    const uint tiles = divide_up(count, TILE);
+    [loop]
+    for (uint done = group; done < tiles; done += ingot_groups) {
+        // The scatter then starts with the keys that were read last, which may still be in the cache.
+        const uint tile = tiles - 1 - done;
+        if (thread() < DIGITS) {
+            tile_counts[thread()] = 0;
         }
-    }
-    group_barrier();
-    if (thread() < DIGITS) {
-        ingot_digit_counts[count_index(thread(), span)] = span_counts[thread()];
+        group_barrier();
+        count_tile(tile, count);
+        group_barrier();
+        if (thread() < DIGITS) {
+            ingot_digit_counts[count_index(thread(), tile)] = tile_counts[thread()];
+        }
     }
 }
 
 #elif INGOT_STEP == 2
+
+/// The size of the other steps' tiles.
+uniform uint ingot_tile_keys;
 
 struct Sum : IMonoid {
     uint4 counts;
@@ -93,36 +87,36 @@ struct Sum : IMonoid {
     Sum combine(Sum later) { return { counts + later.counts }; }
 }
 
-/// Each group has four digits, and each thread a run of neighbouring spans.
-void scan_digit_counts(uint group) {
-    static const uint LONGEST_RUN = (MOST_SPANS + THREADS - 1) / THREADS;
-    const Spans spans = Spans(element_count());
-    const uint used = divide_up(spans.tiles, spans.tiles_each);
-    const uint run = divide_up(used, THREADS);
-    const uint first = min(thread() * run, used);
-    const uint length = min(run, used - first);
-    const uint64_t row = group * (ingot_span_capacity + 1);
-    uint4 counts[LONGEST_RUN];
-    Sum sum = Sum.identity();
-    [ForceUnroll]
-    for (uint i = 0; i < LONGEST_RUN; ++i) {
-        counts[i] = i < length ? ingot_count_quads[row + first + i] : 0;
-    }
-    [ForceUnroll]
-    for (uint i = 0; i < LONGEST_RUN; ++i) {
-        sum.counts += counts[i];
-    }
-    Sum total;
-    uint4 before = scan_group(sum, total).counts;
-    [ForceUnroll]
-    for (uint i = 0; i < LONGEST_RUN; ++i) {
-        if (i < length) {
-            ingot_count_quads[row + first + i] = before;
+/// Each group has one row. It takes TILE entries at a time, and each thread takes neighbouring entries.
+void scan_digit_counts(uint row) {
+    const uint tiles = divide_up(element_count(), ingot_tile_keys);
+    uint4 carried = 0;
+    [loop]
+    for (uint start = 0; start < tiles; start += TILE) {
+        const uint first = start + thread() * ITEMS;
+        uint4 counts[ITEMS];
+        [ForceUnroll]
+        for (uint item = 0; item < ITEMS; ++item) {
+            counts[item] = ingot_count_quads[row_start(row) + min(first + item, tiles - 1)];
         }
-        before += counts[i];
+        Sum sum = Sum.identity();
+        [ForceUnroll]
+        for (uint item = 0; item < ITEMS; ++item) {
+            sum.counts += first + item < tiles ? counts[item] : 0;
+        }
+        Sum total;
+        uint4 before = carried + scan_group(sum, total).counts;
+        carried += total.counts;
+        [ForceUnroll]
+        for (uint item = 0; item < ITEMS; ++item) {
+            if (first + item < tiles) {
+                ingot_count_quads[row_start(row) + first + item] = before;
+            }
+            before += counts[item];
+        }
     }
     if (thread() == 0) {
-        ingot_count_quads[row + ingot_span_capacity] = total.counts;
+        ingot_count_quads[row_start(row) + ingot_most_tiles] = carried;
     }
 }
 

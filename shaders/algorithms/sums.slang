@@ -9,6 +9,10 @@ namespace ingot_algorithms {
 
 typealias Element = ingot_Element;
 
+#if INGOT_OPERATOR == INGOT_MONOID
+T identity_of<T : IMonoid>() { return T.identity(); }
+#endif
+
 #if INGOT_OPERATOR == INGOT_MIN || INGOT_OPERATOR == INGOT_MAX
 /// Whether a later element takes the place of an earlier one. The first NaN stays.
 bool replaces(Element later, Element earlier) {
@@ -45,7 +49,7 @@ struct Sum : IMonoid {
 
     static Sum identity() {
 #if INGOT_OPERATOR == INGOT_MONOID
-        return of(Element.identity(), NONE, false);
+        return of(identity_of<Element>(), NONE, false);
 #else
         return of(INGOT_IDENTITY, NONE, false);
 #endif

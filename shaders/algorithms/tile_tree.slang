@@ -19,6 +19,7 @@ static const uint LEVELS = INGOT_LEVELS;
 /// Each word of an entry holds half a word of the sum and this bit. So the words need no order among themselves.
 static const uint READY = 0x10000;
 static const uint ENTRY_WORDS = 2 * SUM_WORDS;
+static const uint COPIES = INGOT_X_COPIES;
 static const uint TICKET_WORDS = INGOT_TICKET_WORDS;
 
 /// Starts as zeros. It holds the counters of tickets, and then at most two entries for each tile.
@@ -56,14 +57,19 @@ uint take_tile(uint group, uint round, uint count) {
     return ticket >= tiles ? NONE : ingot_is_reversed ? tiles - 1 - ticket : ticket;
 }
 
+uint upper_entries(uint tiles) { return 2 * (tiles >> RADIX_BITS); }
+
 struct Entry {
     /// LEVELS stands for the sum of all the tiles before tile `index`, which is not stored.
     uint level;
     uint index;
 
-    uint64_t first_word(uint tiles) {
-        return TICKET_WORDS + uint64_t(2 * tiles - (2 * tiles >> level) + index) * ENTRY_WORDS;
+    uint64_t first_word(uint tiles, uint copy) {
+        const uint place = level == 0 ? index : tiles + copy * upper_entries(tiles) + upper_start(tiles) + index;
+        return TICKET_WORDS + uint64_t(place) * ENTRY_WORDS;
     }
+
+    uint upper_start(uint tiles) { return upper_entries(tiles) - (2 * (tiles >> RADIX_BITS) >> level - 1); }
 
     /// The part of this entry that a thread reads. The parts are in the order of the threads, and a thread that has no
     /// part gets the index NONE.
@@ -78,26 +84,36 @@ struct Entry {
     }
 
     void publish(Sum sum, uint tiles) {
-        if (thread() == 0) {
+        if (thread() < (level == 0 ? 1 : COPIES)) {
+            const uint64_t first = first_word(tiles, thread());
             const SumWords all = reinterpret<SumWords>(sum);
             [ForceUnroll]
             for (uint i = 0; i < ENTRY_WORDS; ++i) {
-                InterlockedStore(ingot_tree[first_word(tiles) + i], READY | (all.words[i / 2] >> i % 2 * 16 & 0xffff));
+                InterlockedStore(ingot_tree[first + i], READY | (all.words[i / 2] >> i % 2 * 16 & 0xffff));
             }
         }
     }
 
     /// Returns whether the entry is there, after at most `retries` further attempts.
-    bool read(uint tiles, uint retries, inout Sum sum) {
+    bool read(uint tiles, uint copy, uint retries, inout Sum sum) {
+        const uint64_t first = first_word(tiles, copy);
         SumWords all;
         uint ready;
         uint attempts = 0;
         do {
             ready = READY;
+#if INGOT_X_POLL
+            if (attempts != 0 && attempts < retries && (InterlockedLoad(ingot_tree[first]) & READY) == 0) { ready = 0;
+#if INGOT_X_POLL > 1
+                uint x = attempts; [loop] for (uint k = 0; k < INGOT_X_POLL; ++k) x = x * x + 12345;
+                attempts += uint(x == 77);
+#endif
+                continue; }
+#endif
             [ForceUnroll]
             for (uint i = 0; i < SUM_WORDS; ++i) {
-                const uint low = InterlockedLoad(ingot_tree[first_word(tiles) + 2 * i]);
-                const uint high = InterlockedLoad(ingot_tree[first_word(tiles) + 2 * i + 1]);
+                const uint low = InterlockedLoad(ingot_tree[first + 2 * i]);
+                const uint high = InterlockedLoad(ingot_tree[first + 2 * i + 1]);
                 ready &= low & high;
                 all.words[i] = (low & 0xffff) | high << 16;
             }
@@ -138,7 +154,7 @@ Sum sum_before(uint tile, Sum tile_total, uint count, bool is_wanted) {
             group_barrier();
             Sum part = Sum.identity();
             const Entry entry = goal.part(thread());
-            if (entry.index != NONE && !entry.read(tiles, retries, part)) {
+            if (entry.index != NONE && !entry.read(tiles, tile % COPIES, retries, part)) {
                 InterlockedMin(first_missing_thread, thread());
             }
             scan_group(part, total);
