@@ -33,7 +33,7 @@ ComputePipeline Engine::pipeline(const Device& device, const Kernel& kernel, con
         return unwrap(device.create_pipeline(kernel.shader(users), {.entry = "ingot_" + kernel.entry(),
                                                                     .name = kernel.entry(),
                                                                     .float_mode = FloatMode::unfused,
-                                                                    .bounds_checks = getenv("X_BOUNDS") ? atoi(getenv("X_BOUNDS")) != 0 : kernel.has_users_source()}));
+                                                                    .bounds_checks = kernel.has_users_source()}));
     });
 }
 

@@ -56,7 +56,7 @@ void plan_histogram(Call& call, const Array& input_array, const Array& output_ar
     kernel.define("SHARED_BINS", std::min(shape.tile_bytes / 4, 4096U));
     call.add_clear(output.memory, count, 1, 0, bin_count);
     // Each group adds all its bins to the output, so there are few groups.
-    call.add(kernel, {shape.threads, shape.items(64, input.element.size)}, count, shape.most_groups / 4)
+    call.add(kernel, shape.fit(shape.threads, {16}, input.element.size, UINT32_MAX), count, shape.most_groups / 4)
         .bind("input", input.memory)
         .bind("output", output.memory)
         .set("bins", bin_count)

@@ -54,11 +54,15 @@ void define_operator(Kernel& kernel, const Operand& input, const Reduction& how)
     }
 }
 
-Tiling scan_tiling(const DeviceShape& shape, const Element& element) {
-    const std::uint32_t threads = knob("X_THREADS", element.size > 32 ? 64 : shape.threads);
-    const std::uint32_t items = shape.items(std::min(knob("X_ITEMS", 23) * 4, shape.tile_bytes / threads), element.size);
-    if (knob("X_ITEMS", 0)) return {threads, knob("X_ITEMS", 0), knob("X_BATCHES", 1)};
-    return {threads, (items - 1) | 1};
+Tiling scan_tiling(const DeviceShape& shape, const Element& element, std::uint32_t count, bool has_segments) {
+    constexpr Shares shares{{7}, {23}, {13, 3}};
+    // A thread holds its boundaries of segments in one word.
+    const ThreadShare share = shares.for_count(has_segments ? std::min(count, 1U << 20) : count);
+    Tiling tiling =
+        shape.fit(element.size > 32 ? 64 : shape.threads, share, element.size, shape.tile_bytes / element.size);
+    // The number of batches is odd, and the kernel needs an odd number of items.
+    tiling.items -= tiling.items % 2 == 0 ? tiling.batches : 0;
+    return tiling;
 }
 
 void plan_scan(Call& call, ScanKind kind, const Array& input_array, const Array& output_array, const Reduction& how) {
@@ -96,7 +100,7 @@ void plan_scan(Call& call, ScanKind kind, const Array& input_array, const Array&
         return offsets != nullptr ? step.count("segment_count", segments) : step;
     };
 
-    const Tiling tiling = scan_tiling(call.shape(), input.element);
+    const Tiling tiling = scan_tiling(call.shape(), input.element, count.max, how.segments.has_value());
     const std::uint32_t sum_words = input.element.packed_words + (how.positions ? 1 : 0) + (how.segments ? 1 : 0);
     TileTree tree(call, tiling, sum_words, count);
     if (offsets != nullptr) {

@@ -33,8 +33,11 @@ public:
     void add(Kernel kernel, bool partitions, bool has_offsets, const std::function<void(Step&)>& finish) const {
         const bool stages_indices = has_offsets || input_.element.size > 8;
         kernel.define("OFFSETS", has_offsets ? 1 : 0).define("STAGES_INDICES", stages_indices ? 1 : 0);
-        Tiling tiling{knob("X_THREADS", call_.shape().threads), call_.shape().items(4 * 24, input_.element.size)};
-        if (knob("X_ITEMS", 0)) tiling = {tiling.threads, knob("X_ITEMS", 0), knob("X_BATCHES", 1)};
+        const DeviceShape& shape = call_.shape();
+        Shares shares{{8}, {16}, {21, 2}};
+        if (getenv("X_ITEMS")) shares.many = {unsigned(atoi(getenv("X_ITEMS"))), unsigned(atoi(getenv("X_BATCHES")))};
+        const Tiling tiling = shape.fit(shape.threads, shares.for_count(count_.max), input_.element.size,
+                                        shape.tile_bytes / (stages_indices ? 4 : input_.element.size));
         TileTree tree(call_, tiling, 1, count_);
         kernel.define("PARTITIONS", partitions ? 1 : 0);
         for (const bool only_counts : {true, false}) {

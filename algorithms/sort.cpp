@@ -52,8 +52,9 @@ public:
             const std::uint32_t start = order_.first_bit + (bits * pass / passes);
             const std::uint32_t end = order_.first_bit + (bits * (pass + 1) / passes);
             const std::size_t side = (passes - 1 - pass) % 2;
-            Kernel scatter("scatter", {"group", "keys", "group_scan", "sort_digits", "sort_scatter"});
+            Kernel scatter("scatter", {"group", "keys", "group_scan", "sort_digits", "sort_output", "sort_scatter"});
             scatter.define("VALUES", !values ? "INGOT_NO_VALUES" : from ? "INGOT_GIVEN_VALUES" : "INGOT_INDEX_VALUES");
+            scatter.define("WRITES_BY_RUNS", values && has_long_runs() ? 1 : 0);
             scatter.alias("Staged", word_of(staged_bytes_));
             if (values) {
                 scatter.alias("Element", values->element.as_bytes()).alias("Word", word_of(values->element.size));
@@ -71,12 +72,16 @@ public:
     }
 
 private:
+    /// Either way of writing is as fast on a CPU, which takes both so that both are tested without a GPU.
+    bool has_long_runs() const { return call_.shape().is_cpu ? tiles_ >= 4 : tiling_.items >= 24; }
+
     Tiling choose_tiling() const {
         const DeviceShape& shape = call_.shape();
-        const std::uint32_t counters = ((shape.threads / shape.wave) + 1) * (4U << digit_bits_);
-        const std::uint32_t room = (shape.tile_bytes - counters) / shape.threads;
-        if (knob("X_ITEMS", 0)) return {knob("X_THREADS", 256), knob("X_ITEMS", 0)};
-        return {shape.threads, shape.items(room, staged_bytes_)};
+        // For each digit, each wave has a counter, and two words say where the digit's run is.
+        const std::uint32_t for_digits = ((shape.threads / shape.wave) + 2) * (4U << digit_bits_);
+        constexpr Shares shares{{8}, {16}, {32}};
+        return shape.fit(shape.threads, shares.for_count(count_.max), staged_bytes_,
+                         (shape.tile_bytes - for_digits) / staged_bytes_);
     }
 
     /// Returns the step that scatters.
@@ -93,13 +98,15 @@ private:
                 .set("most_tiles", tiles_)
                 .set("inverted_digit_bits", (order_.inverted_bits >> shift) & UINT32_MAX)
                 .set("digit_shift", shift)
+                .set("same_digit_shift", shift)
                 .set("digit_mask", bits_below(end - start));
         };
         const DeviceShape& shape = call_.shape();
-        // On a CPU, few groups are enough, and their loops stay short.
-        const std::uint32_t groups = std::min(tiles_, shape.is_cpu ? 256 : shape.most_groups);
+        // A CPU needs only enough groups to keep the loops of each group short.
+        const std::uint32_t wanted = shape.is_cpu ? std::max(tiles_ / 256, 256U) : tiles_;
+        const std::uint32_t groups = std::min({tiles_, wanted, shape.most_groups});
         add_step(Kernel("count_digits", {"group", "keys", "sort_digits"}), 1, tiling_, groups);
-        add_step(Kernel("scan_digit_counts", {"group", "keys", "group_scan", "sort_digits"}), 2, {knob("X_ST", shape.threads), knob("X_SI", 4)},
+        add_step(Kernel("scan_digit_counts", {"group", "keys", "group_scan", "sort_digits"}), 2, {shape.threads, 4},
                  1U << (digit_bits_ - 2))
             .set("tile_keys", tiling_.tile());
         return add_step(scatter, 3, tiling_, groups).set("last_key", order_.last_key);

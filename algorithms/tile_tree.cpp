@@ -36,7 +36,6 @@ Step& TileTree::add(Kernel kernel) {
              (std::uint64_t{tiling_.tile()} << (levels * radix_bits)) - 1, count_.max);
     }
     kernel.define("SUM_WORDS", sum_words_).define("TICKET_WORDS", ticket_words);
-    kernel.define("X_COPIES", knob("X_COPIES", 1)).define("X_POLL", knob("X_POLL", 0));
     kernel.define("LEVELS", levels).define("RADIX_BITS", radix_bits);
 
     const DeviceShape& shape = call_.shape();
@@ -49,7 +48,7 @@ Step& TileTree::add(Kernel kernel) {
         .set("patience", is_stalled ? 0 : patience)
         .set("ticket_counter", dispatches_++)
         .set("most_tiles_each", shape.is_cpu ? divide_up(tiles_, std::min(tiles_, most_groups)) : tiles_)
-        .set("starts_in_order", !shape.is_cpu && !is_stalled && knob("X_ORDER", 1))
+        .set("starts_in_order", !shape.is_cpu && !is_stalled)
         .set("is_reversed", is_stalled);
 }
 

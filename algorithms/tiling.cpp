@@ -33,10 +33,20 @@ DeviceShape::DeviceShape(const AdapterInfo& adapter, const Simulation& simulatio
       is_cpu(adapter.type == AdapterType::cpu),
       threads(std::clamp(8 * wave, 64U, std::clamp(std::bit_floor(adapter.limits.max_group_threads), 64U, 256U))),
       tile_bytes(adapter.limits.max_groupshared_bytes - 3072),
-      most_groups(is_cpu ? 65535 : knob("X_GROUPS", 4096)) {}
+      most_groups(is_cpu ? 65535 : 4096) {}
 
-std::uint32_t DeviceShape::items(std::uint32_t thread_bytes, std::uint32_t item_bytes) const {
-    return std::clamp(thread_bytes / std::max(item_bytes, 4U), 1U, is_cpu ? 3U : 32U);
+Tiling DeviceShape::fit(std::uint32_t group_threads, ThreadShare share, std::uint32_t item_bytes,
+                        std::uint32_t most_items) const {
+    if (is_cpu) {
+        share = share.batches > 1 ? ThreadShare{1, 3} : ThreadShare{3};
+    } else {
+        share.batch_items = std::max(share.batch_items * 4 / std::max(item_bytes, 4U), 1U);
+    }
+    const std::uint32_t most_each = std::max(most_items / group_threads, 1U);
+    if (share.batches > most_each) {
+        share.batches = 1;
+    }
+    return {group_threads, std::min(share.batch_items, most_each / share.batches) * share.batches, share.batches};
 }
 
 }  // namespace ingot::algorithms

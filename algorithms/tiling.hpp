@@ -15,6 +15,22 @@ struct Tiling {
     std::uint32_t tile() const { return threads * items; }
 };
 
+/// What a kernel's threads take of a tile, if its items have 4 bytes.
+struct ThreadShare {
+    std::uint32_t batch_items;
+    std::uint32_t batches = 1;
+};
+
+/// A kernel's shares for few, some and many elements. Small tiles keep a whole GPU busy with few elements, and large
+/// tiles move many elements faster. The kernels' shares are the fastest of those that were timed on an H100.
+struct Shares {
+    ThreadShare few;
+    ThreadShare some;
+    ThreadShare many;
+
+    ThreadShare for_count(std::uint32_t count) const { return count <= 1U << 18 ? few : count <= 1U << 22 ? some : many; }
+};
+
 /// What the sizes of groups and tiles are chosen from.
 struct DeviceShape {
     DeviceShape(const AdapterInfo& adapter, const Simulation& simulation);
@@ -30,10 +46,8 @@ struct DeviceShape {
     /// The most groups in a dispatch. It bounds the cost of a count that is far below its maximum.
     std::uint32_t most_groups;
 
-    /// The items of a thread, if they should take about `thread_bytes` and each item takes `item_bytes`.
-    std::uint32_t items(std::uint32_t thread_bytes, std::uint32_t item_bytes) const;
+    /// Scales a share to items of another size, and then cuts it down until the tile has at most `most_items`.
+    Tiling fit(std::uint32_t group_threads, ThreadShare share, std::uint32_t item_bytes, std::uint32_t most_items) const;
 };
-
-inline std::uint32_t knob(const char* name, std::uint32_t otherwise) { return getenv(name) ? static_cast<std::uint32_t>(atoi(getenv(name))) : otherwise; }
 
 }  // namespace ingot::algorithms

@@ -27,15 +27,15 @@ uniform bool ingot_only_counts;
 #if INGOT_CHOICE == INGOT_BY_FLAGS
 StructuredBuffer<ingot_Flag> ingot_flags;
 
-bool is_kept(uint64_t index, Element element) {
+bool is_kept(uint index, Element element) {
     const ingot_Flag flag = ingot_flags[index];
     return flag.units[0] != 0 | flag.units[flag.units.getCount() - 1] != 0;
 }
 #elif INGOT_CHOICE == INGOT_BY_PREDICATE
-bool is_kept(uint64_t index, Element element) { return ingot_predicate(element); }
+bool is_kept(uint index, Element element) { return ingot_predicate(element); }
 #else
-bool is_kept(uint64_t index, Element element) {
-    const Element before = ingot_input[index - uint64_t(index != 0)];
+bool is_kept(uint index, Element element) {
+    const Element before = ingot_input[index - uint(index != 0)];
     return index == 0 | ordered_bits(bits_of(ingot_key(before))) != ordered_bits(bits_of(ingot_key(element)));
 }
 #endif
@@ -43,9 +43,9 @@ bool is_kept(uint64_t index, Element element) {
 #if INGOT_STAGES_INDICES
 groupshared uint staged[TILE];
 
-void stage(uint place, uint64_t index, Element element) { staged[wave() * STRETCH + place] = uint(index); }
+void stage(uint place, uint index, Element element) { staged[wave() * STRETCH + place] = index; }
 
-void write_staged(uint place, uint64_t destination) {
+void write_staged(uint place, uint destination) {
     const uint index = staged[wave() * STRETCH + place];
     ingot_output[destination] = ingot_input[index];
 #if INGOT_OFFSETS
@@ -55,8 +55,8 @@ void write_staged(uint place, uint64_t destination) {
 #else
 groupshared Element staged[TILE];
 
-void stage(uint place, uint64_t index, Element element) { staged[wave() * STRETCH + place] = element; }
-void write_staged(uint place, uint64_t destination) { ingot_output[destination] = staged[wave() * STRETCH + place]; }
+void stage(uint place, uint index, Element element) { staged[wave() * STRETCH + place] = element; }
+void write_staged(uint place, uint destination) { ingot_output[destination] = staged[wave() * STRETCH + place]; }
 #endif
 
 Sum total_of_tile(uint tile, uint count) {
@@ -80,7 +80,8 @@ uint stage_stretch<let IS_WHOLE : bool>(Rows rows) {
         bool keeps[BATCH];
         [ForceUnroll]
         for (uint item = 0; item < BATCH; ++item) {
-            const uint64_t index = IS_WHOLE || from.has(item) ? from.index(item) : 0;
+            // The bounds checks of the user's code are cheaper with an index of 32 bits.
+            const uint index = IS_WHOLE || from.has(item) ? uint(from.first_index) + item * WAVE : 0;
             elements[item] = ingot_input[index];
             keeps[item] = is_kept(index, elements[item]) & (IS_WHOLE || from.has(item));
         }
@@ -90,7 +91,7 @@ uint stage_stretch<let IS_WHOLE : bool>(Rows rows) {
             const uint kept_before = kept + count_of(keepers & lanes_below());
             kept += count_of(keepers);
             const uint others_before = (batch + item) * WAVE + lane() - kept_before;
-            stage(keeps[item] ? kept_before : STRETCH - 1 - others_before, from.index(item), elements[item]);
+            stage(keeps[item] ? kept_before : STRETCH - 1 - others_before, uint(from.index(item)), elements[item]);
         }
     }
     return kept;
@@ -98,14 +99,19 @@ uint stage_stretch<let IS_WHOLE : bool>(Rows rows) {
 
 /// `kept_before` counts the elements that are kept before the wave's stretch.
 void write_stretch(uint tile, uint count, uint kept, uint kept_before) {
-    for (uint place = lane(); place < kept; place += WAVE) {
-        write_staged(place, uint64_t(kept_before) + place);
+    // The first round is short, so that the other rounds write whole lines of the cache.
+    const uint in_first_round = min((0 - kept_before) % WAVE, kept);
+    if (lane() < in_first_round) {
+        write_staged(lane(), kept_before + lane());
+    }
+    for (uint place = in_first_round + lane(); place < kept; place += WAVE) {
+        write_staged(place, kept_before + place);
     }
 #if INGOT_PARTITIONS
     const uint start = min(tile * TILE + wave() * STRETCH, count);
     const uint first = min(ingot_output_count.Load(ingot_output_count_offset) + start - kept_before, count);
     for (uint other = lane(); other < min(min(count - start, STRETCH) - kept, count - first); other += WAVE) {
-        write_staged(STRETCH - 1 - other, uint64_t(first) + other);
+        write_staged(STRETCH - 1 - other, first + other);
     }
 #endif
 }

@@ -26,9 +26,10 @@ RWStructuredBuffer<uint> ingot_digit_counts;
 RWStructuredBuffer<uint4> ingot_count_quads;
 uniform uint ingot_most_tiles;
 
-uint digit_of(Bits bits) {
-    return (uint(ordered_bits(bits) >> ingot_digit_shift) ^ ingot_inverted_digit_bits) & ingot_digit_mask;
+uint digit_at(Bits bits, uint shift) {
+    return (uint(ordered_bits(bits) >> shift) ^ ingot_inverted_digit_bits) & ingot_digit_mask;
 }
+uint digit_of(Bits bits) { return digit_at(bits, ingot_digit_shift); }
 
 uint row_start(uint row) { return row * (ingot_most_tiles + 1); }
 uint64_t count_index(uint digit, uint tile) { return uint64_t(row_start(digit / 4) + tile) * 4 + digit % 4; }

@@ -1,41 +1,24 @@
-// The last step of a pass of a radix sort. A group sorts a tile by the digit in groupshared memory, and then writes the
-// tile out, so that keys with the same digit go to neighbouring places. The longer those runs are, the faster the
-// writes are. So a tile is as large as groupshared memory allows, and its values use that memory after its keys.
+// The last step of a pass of a radix sort. A group sorts a tile by the digit in groupshared memory, so that the keys
+// with one digit form a run, and then writes the runs out. The longer the runs are, the faster the writes are. So a
+// tile is as large as groupshared memory allows, and its values use that memory after its keys.
 //
 // Each wave first counts the digits of its stretch of the tile. A scan of those counts says where the wave's first key
 // with each digit goes. The wave then takes its keys a row at a time, and the lanes that have the same digit take the
 // next places in the order of the lanes. That makes the sort stable.
-#define INGOT_NO_VALUES 0
-#define INGOT_GIVEN_VALUES 1
-#define INGOT_INDEX_VALUES 2
-
 namespace ingot_algorithms {
 
 typealias Sum = uint;
-/// An unsigned integer that can hold a key or a value.
-typealias Staged = ingot_Staged;
 
-RWStructuredBuffer<Key> ingot_sorted_keys;
-/// A key with the highest rank, which fills up the last tile.
+/// A key with the highest rank, which fills up the last tile. Those keys then come after all others, so their indices
+/// in the output are past the count.
 uniform Bits ingot_last_key;
+/// Equals `ingot_digit_shift`. The compiler cannot know that, so it keeps no register for each key's digit.
+uniform uint ingot_same_digit_shift;
 
 groupshared uint next_places[WAVES * DIGITS];
-/// For each digit, a key's index in the output less its place in the sorted tile, plus TILE so that it is not negative.
-groupshared uint displacements[DIGITS];
-groupshared Staged staged[TILE];
 
-/// A number of BITS bits for each of a thread's items, packed to save registers.
-struct Packed<let BITS : uint> {
-    static const uint IN_WORD = 32 / BITS;
-    uint words[(ITEMS + IN_WORD - 1) / IN_WORD];
-
-    /// The items must be set in order.
-    [mutating]
-    void set(uint item, uint number) {
-        words[item / IN_WORD] = item % IN_WORD == 0 ? number : words[item / IN_WORD] + (number << item % IN_WORD * BITS);
-    }
-    uint get(uint item) { return words[item / IN_WORD] >> item % IN_WORD * BITS & (1u << BITS) - 1; }
-}
+/// A group has a thread for each digit, and can have more.
+uint own_digit() { return min(thread(), DIGITS - 1); }
 
 /// The lanes of the wave that have this lane's digit.
 Lanes lanes_with(uint digit) {
@@ -55,7 +38,7 @@ Lanes lanes_with(uint digit) {
 
 /// Turns the waves' counts into places. `first_index` is where the tile's keys with the thread's digit go.
 void place_digits(uint first_index) {
-    const uint digit = min(thread(), DIGITS - 1);
+    const uint digit = own_digit();
     uint before_wave[WAVES];
     uint in_tile = 0;
     [ForceUnroll]
@@ -70,7 +53,7 @@ void place_digits(uint first_index) {
         for (uint each = 0; each < WAVES; ++each) {
             next_places[each * DIGITS + digit] = first_place + before_wave[each];
         }
-        displacements[digit] = first_index + TILE - first_place;
+        note_run(digit, first_index, first_place, in_tile);
     }
 }
 
@@ -85,12 +68,6 @@ uint take_place(uint digit) {
     return place;
 }
 
-/// The index in the output of what the thread finds at `item * THREADS + thread()` in the sorted tile. The keys that
-/// fill up the last tile come after all others, so their indices are past the count.
-uint64_t output_index(uint item, uint digit) {
-    return uint64_t(displacements[digit] + thread()) + item * THREADS - TILE;
-}
-
 void load_keys<let IS_WHOLE : bool>(Rows rows, out Bits keys[ITEMS]) {
     [ForceUnroll]
     for (uint item = 0; item < ITEMS; ++item) {
@@ -98,67 +75,42 @@ void load_keys<let IS_WHOLE : bool>(Rows rows, out Bits keys[ITEMS]) {
     }
 }
 
-/// Returns the digit of each key that the thread has written.
-Packed<8> write_keys<let IS_WHOLE : bool>(uint count) {
-    Packed<8> digits = {};
-    [ForceUnroll]
-    for (uint item = 0; item < ITEMS; ++item) {
-        const Bits key = Bits(staged[item * THREADS + thread()]);
-        digits.set(item, digit_of(key));
-        const uint64_t index = output_index(item, digit_of(key));
-        if (IS_WHOLE || uint(index) < count) {
-            ingot_sorted_keys[index].bits = key;
-        }
-    }
-    return digits;
+/// The place of each of a thread's keys in the sorted tile. Two places share a register.
+struct Places {
+    uint pairs[(ITEMS + 1) / 2];
+
+    /// The items must be set in order.
+    [mutating]
+    void set(uint item, uint place) { pairs[item / 2] = item % 2 == 0 ? place : pairs[item / 2] + (place << 16); }
+    uint get(uint item) { return pairs[item / 2] >> item % 2 * 16 & 0xffff; }
 }
 
-#if INGOT_VALUES == INGOT_NO_VALUES
-
-void write_tile<let IS_WHOLE : bool>(Rows rows, uint count, Packed<16> places) {
-    group_barrier();
-    write_keys<IS_WHOLE>(count);
-}
-
-#else
-
-StructuredBuffer<ingot_Element> ingot_values;
-RWStructuredBuffer<ingot_Element> ingot_sorted_values;
-
-void write_tile<let IS_WHOLE : bool>(Rows rows, uint count, Packed<16> places) {
+void write_tile<let IS_WHOLE : bool>(Rows rows, uint count, Places places) {
+#if INGOT_VALUES != INGOT_NO_VALUES
     // The values arrive while the keys are written.
     Staged values[ITEMS];
     [ForceUnroll]
     for (uint item = 0; item < ITEMS; ++item) {
-#if INGOT_VALUES == INGOT_INDEX_VALUES
-        values[item] = uint(rows.index(item));
-#else
-        values[item] = IS_WHOLE || rows.has(item) ? reinterpret<ingot_Word>(ingot_values[rows.index(item)]) : 0;
-#endif
+        values[item] = IS_WHOLE || rows.has(item) ? read_value(rows.index(item)) : 0;
     }
+#endif
+    Writer<IS_WHOLE> writer = {};
     group_barrier();
-    const Packed<8> digits = write_keys<IS_WHOLE>(count);
+    writer.write<false>(count);
+#if INGOT_VALUES != INGOT_NO_VALUES
     group_barrier();
     [ForceUnroll]
     for (uint item = 0; item < ITEMS; ++item) {
         staged[places.get(item)] = values[item];
     }
     group_barrier();
-    [ForceUnroll]
-    for (uint item = 0; item < ITEMS; ++item) {
-        const uint64_t index = output_index(item, digits.get(item));
-        if (IS_WHOLE || uint(index) < count) {
-            ingot_sorted_values[index] = reinterpret<ingot_Element>(ingot_Word(staged[item * THREADS + thread()]));
-        }
-    }
+    writer.write<true>(count);
+#endif
 }
 
-#endif
-
-void scatter_tile(uint tile, uint count) {
-    const uint own_digit = min(thread(), DIGITS - 1);
-    const uint in_all_tiles = ingot_digit_counts[count_index(own_digit, ingot_most_tiles)];
-    const uint in_earlier_tiles = ingot_digit_counts[count_index(own_digit, tile)];
+/// `with_lower_digits` counts the keys of all tiles whose digit is below the thread's own digit.
+void scatter_tile(uint tile, uint count, uint with_lower_digits) {
+    const uint in_earlier_tiles = ingot_digit_counts[count_index(own_digit(), tile)];
     const Rows rows = Rows(tile, count);
     Bits keys[ITEMS];
     if (rows.is_whole) {
@@ -170,19 +122,18 @@ void scatter_tile(uint tile, uint count) {
     for (uint digit = 0; digit < DIGITS; digit += WAVE) {
         next_places[wave() * DIGITS + digit + lane()] = 0;
     }
-    Sum total;
-    const uint first_index = scan_group(in_all_tiles, total) + in_earlier_tiles;
+    wave_barrier();
     [ForceUnroll]
     for (uint item = 0; item < ITEMS; ++item) {
         InterlockedAdd(next_places[wave() * DIGITS + digit_of(keys[item])], 1u);
     }
     group_barrier();
-    place_digits(first_index);
+    place_digits(with_lower_digits + in_earlier_tiles);
     group_barrier();
-    Packed<16> places = {};
+    Places places = {};
     [ForceUnroll]
     for (uint item = 0; item < ITEMS; ++item) {
-        const uint place = take_place(digit_of(keys[item]));
+        const uint place = take_place(digit_at(keys[item], ingot_same_digit_shift));
         places.set(item, place);
         staged[place] = keys[item];
     }
@@ -195,9 +146,14 @@ void scatter_tile(uint tile, uint count) {
 
 void scatter(uint group) {
     const uint count = element_count();
+    if (group >= divide_up(count, TILE)) {
+        return;
+    }
+    Sum total;
+    const uint with_lower_digits = scan_group(ingot_digit_counts[count_index(own_digit(), ingot_most_tiles)], total);
     [loop]
     for (uint tile = group; tile < divide_up(count, TILE); tile += ingot_groups) {
-        scatter_tile(tile, count);
+        scatter_tile(tile, count, with_lower_digits);
     }
 }
 

@@ -5,8 +5,8 @@
 // before a tile then takes fewer than RADIX entries from each level, and one thread reads each of them. No entry waits
 // for an entry of its own level, and each entry has one possible value, so the result does not depend on timing.
 //
-// Nothing relies on another group making progress. A thread polls its entry `ingot_patience` times at most. If the entry is
-// still missing, the group computes the entry itself, from the level below or from the input, and publishes it.
+// Nothing relies on another group making progress. A thread polls its entry `ingot_patience` times at most. If the
+// entry is still missing, the group computes the entry itself, from the level below or from the input.
 //
 // The kernel's file declares `Sum`, and `Sum total_of_tile(uint tile, uint count)`. That function must give the same
 // bits that the tile's own group gives to `sum_before`, and must leave the groupshared memory of the kernel alone.
@@ -15,11 +15,12 @@ namespace ingot_algorithms {
 static const uint RADIX_BITS = INGOT_RADIX_BITS;
 static const uint RADIX = 1u << RADIX_BITS;
 static const uint LEVELS = INGOT_LEVELS;
+/// Every group polls the levels above 0, so they have copies, which spread the polls over the cache.
+static const uint COPIES = RADIX / 4;
 
 /// Each word of an entry holds half a word of the sum and this bit. So the words need no order among themselves.
 static const uint READY = 0x10000;
 static const uint ENTRY_WORDS = 2 * SUM_WORDS;
-static const uint COPIES = INGOT_X_COPIES;
 static const uint TICKET_WORDS = INGOT_TICKET_WORDS;
 
 /// Starts as zeros. It holds the counters of tickets, and then at most two entries for each tile.
@@ -57,6 +58,7 @@ uint take_tile(uint group, uint round, uint count) {
     return ticket >= tiles ? NONE : ingot_is_reversed ? tiles - 1 - ticket : ticket;
 }
 
+/// The room for one copy of the levels above 0. Each of those levels takes half of what the level below it leaves.
 uint upper_entries(uint tiles) { return 2 * (tiles >> RADIX_BITS); }
 
 struct Entry {
@@ -102,14 +104,6 @@ struct Entry {
         uint attempts = 0;
         do {
             ready = READY;
-#if INGOT_X_POLL
-            if (attempts != 0 && attempts < retries && (InterlockedLoad(ingot_tree[first]) & READY) == 0) { ready = 0;
-#if INGOT_X_POLL > 1
-                uint x = attempts; [loop] for (uint k = 0; k < INGOT_X_POLL; ++k) x = x * x + 12345;
-                attempts += uint(x == 77);
-#endif
-                continue; }
-#endif
             [ForceUnroll]
             for (uint i = 0; i < SUM_WORDS; ++i) {
                 const uint low = InterlockedLoad(ingot_tree[first + 2 * i]);

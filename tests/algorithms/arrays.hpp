@@ -20,16 +20,18 @@ namespace algo = algorithms;
 inline bool is_cpu(const Gpu& gpu) { return gpu.device.adapter().type == AdapterType::cpu; }
 
 /// Zero, one, and the sizes around the ends of waves, of one or two tiles, and of the tiles under an entry of the tree
-/// that scans use. A tile is a group's threads times up to 3 items on a CPU, and up to 32 items on a GPU.
+/// that scans use. A tile is a group's threads times some items: 3 on a CPU, and on a GPU up to 8, or more if there
+/// are more than 2^18 or 2^22 elements.
 inline std::vector<std::uint32_t> boundary_sizes(const Gpu& gpu) {
     const std::uint32_t wave = gpu.device.adapter().limits.wave_size;
     const std::uint32_t threads = std::clamp(8 * wave, 64U, 256U);
     std::set<std::uint32_t> ends{1, wave};
-    for (std::uint32_t items = 1; items <= (is_cpu(gpu) ? 3 : 32); ++items) {
+    for (std::uint32_t items = 1; items <= (is_cpu(gpu) ? 3 : 8); ++items) {
         ends.insert({wave * items, threads * items, 2 * threads * items});
     }
     if (!is_cpu(gpu)) {
-        ends.insert({64 * 256 * 23, 64 * 256 * 24});
+        ends.insert({64 * 256 * 7, 64 * 256 * 8, 128 * 256 * 16, 64 * 256 * 23});
+        ends.insert({640 * 256 * 32, 448 * 256 * 39, 448 * 256 * 42});
     } else if (threads < 256) {
         ends.insert({8 * threads * 3, 16 * threads * 3, 64 * threads * 3});
     }

@@ -61,7 +61,7 @@ SHADER_TEST("scans and sums are right around every tile boundary") {
 }
 
 SHADER_TEST("a scan is right with several levels of tiles, and with more tiles than groups") {
-    const std::uint32_t size = gpu.backend->name() == "host" ? 50'002 : is_cpu(gpu) ? 200'002 : 50'000'002;
+    const std::uint32_t size = gpu.backend->name() == "host" ? 50'002 : is_cpu(gpu) ? 300'001 : 42'000'001;
     const Input input(gpu, sequence(size, 1, 2));
     const Buffer output = poisoned(gpu, input.length);
     ok(algo::exclusive_scan(gpu.device, input.array(), output, {}, input.options));

@@ -1,5 +1,7 @@
 #include "tests/algorithms/arrays.hpp"
 
+#include <numeric>
+
 namespace ingot::test::algorithms_sort {
 namespace {
 
@@ -10,6 +12,20 @@ Words sorted_order(const std::vector<T>& elements, bool descending, const KeyOf&
     std::stable_sort(order.begin(), order.end(), [&](std::uint32_t a, std::uint32_t b) {
         return KeyLess()(key_of(elements[descending ? b : a]), key_of(elements[descending ? a : b]));
     });
+    return order;
+}
+
+/// The same for many keys that are all below `end`, where `std::stable_sort` would take too long.
+Words counted_order(const Words& keys, std::uint32_t end) {
+    Words next(end + 1);
+    for (const std::uint32_t key : keys) {
+        ++next[key + 1];
+    }
+    std::partial_sum(next.begin(), next.end(), next.begin());
+    Words order(keys.size());
+    for (std::uint32_t i = 0; i < keys.size(); ++i) {
+        order[next[keys[i]]++] = i;
+    }
     return order;
 }
 
@@ -57,6 +73,11 @@ GPU_TEST("sorts are right around every tile boundary") {
     for (const std::uint32_t size : boundary_sizes(gpu)) {
         if (size < 20'000) {
             check_numbers(gpu, random_numbers<std::uint32_t>(size, size), size % 2 == 0);
+        } else {
+            const Input keys(gpu, small_numbers(size, 1 << 16, size));
+            const Words order = counted_order(keys.elements, 1 << 16);
+            check_keys(gpu, keys, keys.array(), {}, order);
+            check_pairs(gpu, keys, keys.array(), sequence(size, 9, 7), {}, order);
         }
     }
 }
@@ -91,18 +112,14 @@ GPU_TEST("every type of key is sorted in both directions, with NaNs above all fl
 }
 
 GPU_TEST("a sort is right when each group has several tiles") {
-    // The keys take few values, so the reference is a counting sort.
-    constexpr std::uint32_t values = 1000;
-    const Input keys(gpu, small_numbers(is_cpu(gpu) ? 110'002 : 36'000'001, values, 1));
-    std::vector<Words> indices(values);
-    for (std::uint32_t i = 0; i < keys.elements.size(); ++i) {
-        indices[keys.elements[i]].push_back(i);
-    }
-    Words order;
-    for (const Words& each : indices) {
-        order.insert(order.end(), each.begin(), each.end());
-    }
-    check_indices(gpu, keys, keys.array(), {.end_bit = 10}, order);
+    const Input keys(gpu, small_numbers(is_cpu(gpu) ? 110'002 : 36'000'001, 1000, 1));
+    check_indices(gpu, keys, keys.array(), {.end_bit = 10}, counted_order(keys.elements, 1000));
+}
+
+GPU_TEST("wide keys and values are sorted with the largest tiles") {
+    const Words numbers = small_numbers(is_cpu(gpu) ? several_tiles(gpu) : 4'300'000, 50'000, 1);
+    const Input keys(gpu, std::vector<double>(numbers.begin(), numbers.end()));
+    check_pairs(gpu, keys, keys.array(), keys.elements, {}, counted_order(numbers, 50'000));
 }
 
 GPU_TEST("a sort compares only its range of bits") {
