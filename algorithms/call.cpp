@@ -138,12 +138,10 @@ CheckedCount Call::count(std::string_view role, const Count& count, const Operan
              max_elements);
     }
     const auto narrow = static_cast<std::uint32_t>(max);
-    CheckedCount checked = count.counter ? add_counter(role, *count.counter, narrow, false) : host_count(narrow);
+    CheckedCount checked = count.counter ? add_counter(role, *count.counter, narrow, false) : CheckedCount{engine_.no_counter(), 0, narrow};
     checked.is_length = !count.counter && !count.max;
     return checked;
 }
-
-CheckedCount Call::host_count(std::uint32_t count) const { return {engine_.no_counter(), 0, count}; }
 
 CheckedCount Call::output_count(const Counter& counter, std::uint32_t max) {
     return add_counter("output_count", counter, max, true);

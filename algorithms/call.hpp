@@ -33,7 +33,6 @@ public:
 
     /// Checks a count of the elements of `counted`, less the `spare` elements that it has beyond the count.
     CheckedCount count(std::string_view role, const Count& count, const Operand& counted, std::uint32_t spare = 0);
-    CheckedCount host_count(std::uint32_t count) const;
     /// A counter that the operation writes.
     CheckedCount output_count(const Counter& counter, std::uint32_t max);
     /// Refuses an operand that has not an element for each one that is counted, and `spare` more.

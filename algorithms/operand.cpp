@@ -57,7 +57,10 @@ void locate_transient(Operand& operand, const Executor& on, const Transient& tra
 }
 
 void locate(Operand& operand, const Executor& on, const Transient& transient) {
+    const TransientDesc desc = transient.desc();
+    add_name(operand, desc.name);
     locate_transient(operand, on, transient);
+    operand.stride = desc.stride == any_stride ? 0 : desc.stride;
     operand.memory = transient.view({.size = transient.size()});
 }
 

@@ -57,13 +57,35 @@ void define_operator(Kernel& kernel, const Operand& input, const Reduction& how)
 Tiling scan_tiling(const DeviceShape& shape, const Element& element, std::uint32_t count, bool has_segments) {
     constexpr Shares shares{{7}, {23}, {13, 3}};
     // A thread holds its boundaries of segments in one word.
-    const ThreadShare share = shares.for_count(has_segments ? std::min(count, 1U << 20) : count);
+    const ThreadShare share = has_segments && count > 1U << 18 ? shares.some : shares.for_count(count);
     Tiling tiling =
         shape.fit(element.size > 32 ? 64 : shape.threads, share, element.size, shape.tile_bytes / element.size);
     // The number of batches is odd, and the kernel needs an odd number of items.
     tiling.items -= tiling.items % 2 == 0 ? tiling.batches : 0;
     return tiling;
 }
+
+/// What a scan needs beyond its input and output if it has segments.
+class SegmentSteps {
+public:
+    SegmentSteps(Call& call, const Segments& segments, const CheckedCount& count)
+        : offsets_(call.input("offsets", segments.offsets, index_type())),
+          count_(call.count("segment count", segments.count, offsets_, 1)),
+          boundaries_(call.scratch(4 * (std::uint64_t{count.max / 32} + 2))) {
+        call.add_clear(boundaries_, count, 32, 1, 2);
+    }
+
+    const CheckedCount& count() const { return count_; }
+
+    Step& bind(Step& step) const {
+        return step.bind("offsets", offsets_.memory).bind("boundaries", boundaries_).count("segment_count", count_);
+    }
+
+private:
+    const Operand& offsets_;
+    CheckedCount count_;
+    Array::Memory boundaries_;
+};
 
 void plan_scan(Call& call, ScanKind kind, const Array& input_array, const Array& output_array, const Reduction& how) {
     const Operand& input = call.input("input", input_array);
@@ -73,42 +95,35 @@ void plan_scan(Call& call, ScanKind kind, const Array& input_array, const Array&
     kernel.define("POSITIONS", how.positions ? 1 : 0).define("SEGMENTS", how.segments ? 1 : 0);
 
     const CheckedCount count = call.count("count", call.options().count, input);
-    const Operand* offsets = how.segments ? &call.input("offsets", how.segments->offsets, index_type()) : nullptr;
-    CheckedCount segments = call.host_count(1);
-    segments.is_length = true;
-    if (offsets != nullptr) {
-        segments = call.count("segment count", how.segments->count, *offsets, 1);
-    }
+    const auto segments = how.segments ? std::optional(SegmentSteps(call, *how.segments, count)) : std::nullopt;
     const auto result = [&](std::string_view role, const Array& array, const Element& type) {
         const Operand& operand = call.output(role, array, type);
-        const bool reduces = kind == ScanKind::reduction;
-        Call::check_length(operand, reduces ? segments : count,
-                           !reduces       ? "elements of the input"
-                           : how.segments ? "segments"
-                                          : "result");
-        return operand.memory;
-    };
-    std::vector<std::pair<const char*, Array::Memory>> bindings{{"input", input.memory}};
-    bindings.emplace_back("output", result("output", output_array, input.element));
-    if (how.positions) {
-        bindings.emplace_back("positions", result("positions", *how.positions, index_type()));
-    }
-    const auto bind_all = [&](Step& step) -> Step& {
-        for (const auto& [name, memory] : bindings) {
-            step.bind(name, memory);
+        if (kind != ScanKind::reduction) {
+            Call::check_length(operand, count, "elements of the input");
+        } else if (segments) {
+            Call::check_length(operand, segments->count(), "segments");
+        } else {
+            Call::check_length(operand, {input.memory, 0, 1, true}, "result");
         }
-        return offsets != nullptr ? step.count("segment_count", segments) : step;
+        return &operand;
+    };
+    const Operand* output = result("output", output_array, input.element);
+    const Operand* positions = how.positions ? result("positions", *how.positions, index_type()) : nullptr;
+    const auto bind_all = [&](Step& step) -> Step& {
+        step.bind("input", input.memory).bind("output", output->memory);
+        if (positions != nullptr) {
+            step.bind("positions", positions->memory);
+        }
+        return segments ? segments->bind(step) : step;
     };
 
     const Tiling tiling = scan_tiling(call.shape(), input.element, count.max, how.segments.has_value());
     const std::uint32_t sum_words = input.element.packed_words + (how.positions ? 1 : 0) + (how.segments ? 1 : 0);
     TileTree tree(call, tiling, sum_words, count);
-    if (offsets != nullptr) {
-        const Array::Memory boundaries = call.scratch(4 * (std::uint64_t{count.max / 32} + 2));
-        call.add_clear(boundaries, count, 32, 1, 2);
-        bindings.insert(bindings.end(), {{"offsets", offsets->memory}, {"boundaries", boundaries}});
-        const std::uint32_t groups = std::min((segments.max / tiling.threads) + 1, call.shape().most_groups);
-        bind_all(call.add_groups(kernel.with_files("mark_segments", {"group", "sums", "segments"}), tiling, count, groups));
+    if (segments) {
+        const std::uint32_t groups = std::min((segments->count().max / tiling.threads) + 1, call.shape().most_groups);
+        const Kernel marking = kernel.with_files("mark_segments", {"group", "sums", "segments"});
+        bind_all(call.add_groups(marking, tiling, count, groups));
     }
     bind_all(tree.add(kernel)).set("is_exclusive", kind == ScanKind::exclusive);
 }

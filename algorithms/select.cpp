@@ -35,7 +35,9 @@ public:
         kernel.define("OFFSETS", has_offsets ? 1 : 0).define("STAGES_INDICES", stages_indices ? 1 : 0);
         const DeviceShape& shape = call_.shape();
         Shares shares{{8}, {16}, {21, 2}};
-        if (getenv("X_ITEMS")) shares.many = {unsigned(atoi(getenv("X_ITEMS"))), unsigned(atoi(getenv("X_BATCHES")))};
+        if (getenv("X_ITEMS")) {
+            shares.many = {unsigned(atoi(getenv("X_ITEMS"))), unsigned(atoi(getenv("X_BATCHES")))};
+        }
         const Tiling tiling = shape.fit(shape.threads, shares.for_count(count_.max), input_.element.size,
                                         shape.tile_bytes / (stages_indices ? 4 : input_.element.size));
         TileTree tree(call_, tiling, 1, count_);
@@ -65,15 +67,14 @@ void plan_choice(Call& call, const Array& input_array, const Array& output, cons
     if (condition.flags.has_value() != condition.predicate.empty()) {
         fail(ErrorCode::invalid_argument, "the condition must have either flags or a predicate");
     }
-    const Operand& input =
-        condition.flags ? call.opaque_input("input", input_array) : call.input("input", input_array);
+    const Operand& input = condition.flags ? call.opaque_input("input", input_array) : call.input("input", input_array);
     const Selection selection(call, input, output, output_count);
     Kernel kernel("select", {"group", "group_scan", "tile_tree", "select"});
     if (!condition.flags) {
         call.users_code().check_function("the predicate", condition.predicate);
         kernel.define("CHOICE", "INGOT_BY_PREDICATE").alias("Element", input.element);
-        selection.add(kernel.function("predicate", Element::of(ScalarType::boolean), condition.predicate), partitions, false,
-                      [](Step&) {});
+        selection.add(kernel.function("predicate", Element::of(ScalarType::boolean), condition.predicate), partitions,
+                      false, [](Step&) {});
         return;
     }
     const Operand& flags = selection.check_length(call.opaque_input("flags", *condition.flags));

@@ -30,7 +30,7 @@ DeviceShape::DeviceShape(const AdapterInfo& adapter, const Simulation& simulatio
     : wave(wave_of(adapter, simulation)),
       emulates_waves(simulation.wave_size != 0 || !adapter.capabilities.wave_operations ||
                      wave != adapter.limits.wave_size),
-      is_cpu(adapter.type == AdapterType::cpu),
+      is_cpu(adapter.type == AdapterType::cpu && !getenv("X_GPU")),
       threads(std::clamp(8 * wave, 64U, std::clamp(std::bit_floor(adapter.limits.max_group_threads), 64U, 256U))),
       tile_bytes(adapter.limits.max_groupshared_bytes - 3072),
       most_groups(is_cpu ? 65535 : 4096) {}
@@ -38,7 +38,7 @@ DeviceShape::DeviceShape(const AdapterInfo& adapter, const Simulation& simulatio
 Tiling DeviceShape::fit(std::uint32_t group_threads, ThreadShare share, std::uint32_t item_bytes,
                         std::uint32_t most_items) const {
     if (is_cpu) {
-        share = share.batches > 1 ? ThreadShare{1, 3} : ThreadShare{3};
+        share = {1, 3};
     } else {
         share.batch_items = std::max(share.batch_items * 4 / std::max(item_bytes, 4U), 1U);
     }

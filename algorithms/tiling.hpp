@@ -28,7 +28,12 @@ struct Shares {
     ThreadShare some;
     ThreadShare many;
 
-    ThreadShare for_count(std::uint32_t count) const { return count <= 1U << 18 ? few : count <= 1U << 22 ? some : many; }
+    ThreadShare for_count(std::uint32_t count) const {
+        if (getenv("X_GPU")) {
+            count = 1U << atoi(getenv("X_GPU"));
+        }
+        return count <= 1U << 18 ? few : count <= 1U << 22 ? some : many;
+    }
 };
 
 /// What the sizes of groups and tiles are chosen from.
@@ -47,7 +52,8 @@ struct DeviceShape {
     std::uint32_t most_groups;
 
     /// Scales a share to items of another size, and then cuts it down until the tile has at most `most_items`.
-    Tiling fit(std::uint32_t group_threads, ThreadShare share, std::uint32_t item_bytes, std::uint32_t most_items) const;
+    Tiling fit(std::uint32_t group_threads, ThreadShare share, std::uint32_t item_bytes,
+               std::uint32_t most_items) const;
 };
 
 }  // namespace ingot::algorithms

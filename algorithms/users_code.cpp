@@ -46,7 +46,9 @@ Element UsersCode::key(const Element& element, const std::string& function) cons
     // A name at file scope is hidden by none of the probe's own.
     const auto reflection = explained(
         [&] { return engine_.reflect(probe_of(element).define("PROBED_KEY", "::" + function), shader_); },
-        [&] { return fmt::format("the key function \"{}\" must take a {} and return a number", function, element.name); });
+        [&] {
+            return fmt::format("the key function \"{}\" must take a {} and return a number", function, element.name);
+        });
     const auto noted = std::ranges::find_if(reflection->parameters, [](const Parameter& each) {
         return each.used && each.name.starts_with("ingot_keys_of_");
     });

@@ -125,7 +125,8 @@ private:
         const algorithms::Array input = algorithms::as<std::uint32_t>(input_);
         algorithms::Options options{.count = {count}};
         switch (work_.algorithm) {
-            case BaselineAlgorithm::exclusive_sum: return algorithms::exclusive_scan(scheme_, input, output_, {}, options);
+            case BaselineAlgorithm::exclusive_sum:
+                return algorithms::exclusive_scan(scheme_, input, output_, {}, options);
             case BaselineAlgorithm::select_odd:
                 options.shader = {"bool is_odd(uint value) { return (value & 1) != 0; }"};
                 return algorithms::select(scheme_, input, output_, output_count_, {.predicate = "is_odd"}, options);

@@ -68,12 +68,17 @@ Frame build_frame(const ingot::Device& device, const Scene& scene, const SceneBu
     const auto projected = array(count, splat_bytes);
     const auto visible = array(count, splat_bytes);
     const auto splats = array(count, splat_bytes);
-    node("project").bind("gaussians", buffers.gaussians).bind("weights", buffers.weights).bind("splats", projected)
-        .set("camera", camera).set("harmonics", scene.harmonics).threads(count);
+    node("project")
+        .bind("gaussians", buffers.gaussians)
+        .bind("weights", buffers.weights)
+        .bind("splats", projected)
+        .set("camera", camera)
+        .set("harmonics", scene.harmonics)
+        .threads(count);
     checked(algo::select(frame, {projected, "Splat"}, visible, splat_count, {.predicate = "is_visible"},
                          {.shader = shader}));
-    checked(algo::sort(frame, {visible, "Splat"}, splats, {.key = "depth_of"},
-                       {.count = {splat_count}, .shader = shader}));
+    checked(
+        algo::sort(frame, {visible, "Splat"}, splats, {.key = "depth_of"}, {.count = {splat_count}, .shader = shader}));
 
     // Their pairs, in the same order.
     const auto tile_counts = array(count, 8);
@@ -81,23 +86,35 @@ Frame build_frame(const ingot::Device& device, const Scene& scene, const SceneBu
     const auto pair_tiles = array(most_pairs, 4);
     const auto pair_splats = array(most_pairs, 4);
     node("count_tiles").bind("splats", splats).bind("counts", tile_counts).indirect_threads(splat_count);
-    checked(algo::exclusive_scan(frame, algo::as<std::uint64_t>(tile_counts), first_pairs, {}, {.count = {splat_count}}));
-    node("list_pairs").bind("splats", splats).bind("splat_count", splat_count).bind("first_pairs", first_pairs)
-        .bind("pair_tiles", pair_tiles).bind("pair_splats", pair_splats).bind("pair_count", pair_count)
-        .set("camera", camera).indirect_threads(splat_count);
+    checked(
+        algo::exclusive_scan(frame, algo::as<std::uint64_t>(tile_counts), first_pairs, {}, {.count = {splat_count}}));
+    node("list_pairs")
+        .bind("splats", splats)
+        .bind("splat_count", splat_count)
+        .bind("first_pairs", first_pairs)
+        .bind("pair_tiles", pair_tiles)
+        .bind("pair_splats", pair_splats)
+        .bind("pair_count", pair_count)
+        .set("camera", camera)
+        .indirect_threads(splat_count);
 
     // The sort is stable, so each tile's splats stay in the order of their depths.
     const auto sorted_tiles = array(most_pairs, 4);
     const auto sorted_splats = array(most_pairs, 4);
     const auto tile_starts = array(tiles + 1, 4);
-    checked(algo::sort_pairs(frame, algo::as<std::uint32_t>(pair_tiles), algo::as<std::uint32_t>(pair_splats),
-                             sorted_tiles, sorted_splats, {.end_bit = std::bit_width(tiles)}, {.count = {pair_count}}));
+    checked(algo::sort_pairs(frame, algo::as<std::uint32_t>(pair_tiles), pair_splats, sorted_tiles, sorted_splats,
+                             {.end_bit = std::bit_width(tiles)}, {.count = {pair_count}}));
     checked(algo::lower_bound(frame, algo::as<std::uint32_t>(sorted_tiles), buffers.tile_numbers, tile_starts,
                               {.sorted_count = {pair_count}}));
 
     const auto pixels = array(std::uint64_t{width} * height, 4);
-    node("draw").bind("splats", splats).bind("pair_splats", sorted_splats).bind("tile_starts", tile_starts)
-        .bind("pixels", pixels).set("camera", camera).threads(width, height);
+    node("draw")
+        .bind("splats", splats)
+        .bind("pair_splats", sorted_splats)
+        .bind("tile_starts", tile_starts)
+        .bind("pixels", pixels)
+        .set("camera", camera)
+        .threads(width, height);
     return {frame, frame.withdraw(pixels), frame.withdraw(splat_count), frame.withdraw(pair_count)};
 }
 
@@ -148,7 +165,8 @@ bool draw(const Scene& scene, const std::filesystem::path& picture) {
     std::vector<std::uint32_t> tile_numbers(tiles + 1);
     std::iota(tile_numbers.begin(), tile_numbers.end(), 0);
     const SceneBuffers buffers{checked(device.create_buffer(scene.gaussians)),
-                               checked(device.create_buffer(scene.weights)), checked(device.create_buffer(tile_numbers))};
+                               checked(device.create_buffer(scene.weights)),
+                               checked(device.create_buffer(tile_numbers))};
     const std::vector<Camera> cameras = orbit(scene);
     const ingot::SchemeParameter camera(cameras.front());
 

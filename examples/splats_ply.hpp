@@ -37,7 +37,8 @@ public:
             }
         }
         vertices_ = *vertices;
-        ends_with_vertices_ = std::all_of(vertices + 1, elements.end(), [](const auto& each) { return each.count == 0; });
+        ends_with_vertices_ =
+            std::all_of(vertices + 1, elements.end(), [](const auto& each) { return each.count == 0; });
     }
 
     /// As the header says. Only reading the vertices shows whether the file has so many.
@@ -176,7 +177,8 @@ private:
         std::size_t used = 0;
         const auto next = [&](const NumberType& type) {
             if (is_text && !words.empty() && used == words.size()) {
-                refuse("line {}: there are only {} values, which is too few for a {}", line_number_, used, element.name);
+                refuse("line {}: there are only {} values, which is too few for a {}", line_number_, used,
+                       element.name);
             }
             const double value = !is_text        ? read_binary(type, is_big_endian)
                                  : words.empty() ? 0

@@ -58,13 +58,15 @@ inline Scene read_scene(std::istream& file, std::uint64_t& dropped) {
         const std::vector<double>& row = reader.read_vertex();
         const auto at = [&](std::size_t column) { return static_cast<float>(row[columns[column]]); };
         // The file has the logit of the opacity, and the logarithms of the scales.
-        const Gaussian gaussian{{at(0), at(1), at(2)},
-                                1 / (1 + std::exp(-at(3))),
-                                axes_of({at(7), at(8), at(9), at(10)}, {std::exp(at(4)), std::exp(at(5)), std::exp(at(6))})};
+        const Gaussian gaussian{
+            {at(0), at(1), at(2)},
+            1 / (1 + std::exp(-at(3))),
+            axes_of({at(7), at(8), at(9), at(10)}, {std::exp(at(4)), std::exp(at(5)), std::exp(at(6))})};
         for (std::size_t column = first_weight; column < columns.size(); column += 3) {
             scene.weights.push_back({at(column), at(column + 1), at(column + 2)});
         }
-        if (is_finite(gaussian.position) && !std::isnan(gaussian.opacity) && std::ranges::all_of(gaussian.axes, is_finite) &&
+        if (is_finite(gaussian.position) && !std::isnan(gaussian.opacity) &&
+            std::ranges::all_of(gaussian.axes, is_finite) &&
             std::all_of(scene.weights.end() - scene.harmonics, scene.weights.end(), is_finite)) {
             scene.gaussians.push_back(gaussian);
         } else {

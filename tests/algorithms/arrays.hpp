@@ -54,8 +54,8 @@ std::vector<T> random_numbers(std::size_t count, std::uint64_t seed) {
         using Limits = std::numeric_limits<T>;
         const std::uint64_t bits = random();
         std::memcpy(&each, &bits, sizeof each);
-        const std::array special{T(0), Limits::max(), Limits::lowest(), Limits::infinity(), Limits::quiet_NaN(),
-                                 Limits::denorm_min()};
+        const std::array special{
+            T(0), Limits::max(), Limits::lowest(), Limits::infinity(), Limits::quiet_NaN(), Limits::denorm_min()};
         if (const std::uint64_t choice = random() % 64; choice < 2 * special.size()) {
             each = choice % 2 == 0 ? special[choice / 2] : static_cast<T>(std::negate<>()(special[choice / 2]));
         }

@@ -119,9 +119,9 @@ GPU_TEST("threads can run algorithms at once, on one context or on several") {
         for (std::uint32_t i = 0; i < outputs.size(); ++i) {
             threads.emplace_back([&, i] {
                 for (std::uint32_t round = 0; round < 10 && results[i]; ++round) {
-                    results[i] = algo::sort(gpu.device, words(input), outputs[i], {.descending = true},
-                                            {.count = 4000 + (round * 100) + i,
-                                             .context = i % 2 == 0 ? other : gpu.device.context()});
+                    results[i] = algo::sort(
+                        gpu.device, words(input), outputs[i], {.descending = true},
+                        {.count = 4000 + (round * 100) + i, .context = i % 2 == 0 ? other : gpu.device.context()});
                     results[i] = results[i] && round == 5 ? algo::trim(gpu.device) : results[i];
                 }
             });
@@ -195,6 +195,8 @@ GPU_TEST("memory that an algorithm cannot use is refused with the operand's name
     };
     refused(sort(words(input), ok(other.create_buffer<int>(100))), wrong_device, {"operand sorted_keys"});
     refused(sort(words(input), scheme.transient<int>(100)), invalid_argument, {"operand sorted_keys", "scheme"});
+    refused(algo::sort(scheme, words(input), scheme.transient<double>(50, {.name = "wide"})), stride_mismatch,
+            {"operand sorted_keys (\"wide\")"});
     refused(sort(words(input), gpu.zeros(100, {.kind = BufferKind::broadcast})), type_mismatch, {"read-only"});
     refused(sort(ok(Tensor::zeros(Place::host(), DType::u32, {100})), input), wrong_device, {"operand keys", "host"});
     refused(sort(ok(ok(Tensor::zeros(gpu.device, DType::u32, {50, 2})).permute({1, 0})), input), invalid_argument,
@@ -270,7 +272,9 @@ GPU_TEST("mistakes in the user's shader and arguments are named") {
 GPU_TEST("the user's shader can be a module that imports others and has entry points") {
     const TemporaryFolder folder;
     folder.write("rules.slang", "module rules; public bool is_round(uint x) { return x % STEP == 0; }");
-    const std::filesystem::path path = folder.write("my \"main\".slang", "\xef\xbb\xbf" R"(module main;
+    const std::filesystem::path path = folder.write("my \"main\".slang",
+                                                    "\xef\xbb\xbf"
+                                                    R"(module main;
         import ingot;
         import rules;
         RWTexture2D<float4> picture;

@@ -29,8 +29,8 @@ auto combiner(Operator op) {
 }
 
 template <class T, class Combine>
-void check_scans(const Gpu& gpu, const Input<T>& input, const algo::Array& array, std::optional<Operator> op, T identity,
-                 const Combine& combine) {
+void check_scans(const Gpu& gpu, const Input<T>& input, const algo::Array& array, std::optional<Operator> op,
+                 T identity, const Combine& combine) {
     const std::vector<T>& elements = input.elements;
     CAPTURE(elements.size());
     std::vector<T> expected(elements.size());

@@ -88,8 +88,9 @@ GPU_TEST("a histogram takes narrow, signed and float keys, and puts a key on an 
 
 GPU_TEST("a histogram takes its keys from the user's function") {
     const Buffer output = poisoned(gpu, 2);
-    ok(algo::histogram(gpu.device, {gpu.buffer(std::vector<std::array<float, 2>>{{1, 2}, {4, 3}, {5, 6}}), "float2"}, output,
-                       {.key = "rises"}, {.shader = {{"bool rises(float2 pair) { return pair.y > pair.x; }"}}}));
+    ok(algo::histogram(gpu.device, {gpu.buffer(std::vector<std::array<float, 2>>{{1, 2}, {4, 3}, {5, 6}}), "float2"},
+                       output, {.key = "rises"},
+                       {.shader = {{"bool rises(float2 pair) { return pair.y > pair.x; }"}}}));
     CHECK(read(output) == Words{1, 2});
 }
 

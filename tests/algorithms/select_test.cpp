@@ -9,7 +9,8 @@ void check_choice(const Gpu& gpu, const Input<T>& input, const algo::Array& arra
                   const Keeps& keeps) {
     CAPTURE(input.elements.size());
     Words order = sequence(input.elements.size());
-    const auto kept = static_cast<std::uint32_t>(std::stable_partition(order.begin(), order.end(), keeps) - order.begin());
+    const auto kept =
+        static_cast<std::uint32_t>(std::stable_partition(order.begin(), order.end(), keeps) - order.begin());
     for (const auto operation : {algo::partition, algo::select}) {
         const Buffer output = poisoned<T>(gpu, input.length);
         const Buffer count = poisoned(gpu, 3);

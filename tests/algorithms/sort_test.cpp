@@ -177,8 +177,8 @@ GPU_TEST("the user's structs are sorted and searched by the user's key function"
 
     const Buffer in_front = poisoned(gpu, 1);
     input.options.count = {};
-    ok(algo::upper_bound(gpu.device, {gpu.buffer(gathered(splats, order)), "scene.Splat"}, gpu.buffer(std::vector{0.0F}),
-                         in_front, {ordering}, input.options));
+    ok(algo::upper_bound(gpu.device, {gpu.buffer(gathered(splats, order)), "scene.Splat"},
+                         gpu.buffer(std::vector{0.0F}), in_front, {ordering}, input.options));
     CHECK(read(in_front)[0] == std::ranges::count_if(splats, [](const Splat& each) { return each.depth >= 450; }));
 }
 

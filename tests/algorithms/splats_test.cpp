@@ -86,7 +86,8 @@ TEST_CASE("a PLY file has all the red weights of its harmonics first") {
 
 TEST_CASE("splats whose values are not finite are left out and counted") {
     const splats::Scene scene = scene_of(
-        header("ascii", "float", "3") + replaced(text_row, "-2", "nan") + text_row + replaced(text_row, "0.5", "inf"), 2);
+        header("ascii", "float", "3") + replaced(text_row, "-2", "nan") + text_row + replaced(text_row, "0.5", "inf"),
+        2);
     CHECK(scene.gaussians.size() == 1);
     CHECK(scene.weights.size() == 1);
 }
