@@ -73,7 +73,7 @@ public:
 
 private:
     /// Either way of writing is as fast on a CPU, which takes both so that both are tested without a GPU.
-    bool has_long_runs() const { return call_.shape().is_cpu ? tiles_ >= 4 : tiling_.items >= 24; }
+    bool has_long_runs() const { return call_.shape().is_cpu ? count_.max > 3000 : tiling_.items >= 24; }
 
     Tiling choose_tiling() const {
         const DeviceShape& shape = call_.shape();

@@ -29,9 +29,6 @@ struct Shares {
     ThreadShare many;
 
     ThreadShare for_count(std::uint32_t count) const {
-        if (getenv("X_GPU")) {
-            count = 1U << atoi(getenv("X_GPU"));
-        }
         return count <= 1U << 18 ? few : count <= 1U << 22 ? some : many;
     }
 };

@@ -19,7 +19,7 @@ namespace algo = ingot::algorithms;
 
 constexpr std::uint32_t width = 800;
 constexpr std::uint32_t height = 500;
-constexpr std::uint32_t frames = 3;
+constexpr std::uint32_t frames = 2;
 
 // These two are as splats.slang has them.
 constexpr std::uint32_t tile_size = 16;

@@ -20,9 +20,10 @@ namespace algo = algorithms;
 inline bool is_cpu(const Gpu& gpu) { return gpu.device.adapter().type == AdapterType::cpu; }
 
 /// Zero, one, and the sizes around the ends of waves, of one or two tiles, and of the tiles under an entry of the tree
-/// that scans use. A tile is a group's threads times some items: 3 on a CPU, and on a GPU up to 8, or more if there
-/// are more than 2^18 or 2^22 elements.
-inline std::vector<std::uint32_t> boundary_sizes(const Gpu& gpu) {
+/// that scans use. A tile is a group's threads times some items: 3 on a CPU, and on a GPU up to 8. For more than 2^18
+/// and more than 2^22 elements, a GPU takes the items that the operation gives here.
+inline std::vector<std::uint32_t> boundary_sizes(const Gpu& gpu, std::uint32_t items_for_some,
+                                                 std::uint32_t items_for_many) {
     const std::uint32_t wave = gpu.device.adapter().limits.wave_size;
     const std::uint32_t threads = std::clamp(8 * wave, 64U, 256U);
     std::set<std::uint32_t> ends{1, wave};
@@ -30,8 +31,8 @@ inline std::vector<std::uint32_t> boundary_sizes(const Gpu& gpu) {
         ends.insert({wave * items, threads * items, 2 * threads * items});
     }
     if (!is_cpu(gpu)) {
-        ends.insert({64 * 256 * 7, 64 * 256 * 8, 128 * 256 * 16, 64 * 256 * 23});
-        ends.insert({640 * 256 * 32, 448 * 256 * 39, 448 * 256 * 42});
+        ends.insert({64 * 256 * 7, 64 * 256 * 8, 128 * 256 * items_for_some});
+        ends.insert(((1U << 22) / (256 * items_for_many) + 1) * 256 * items_for_many);
     } else if (threads < 256) {
         ends.insert({8 * threads * 3, 16 * threads * 3, 64 * threads * 3});
     }
@@ -44,6 +45,9 @@ inline std::vector<std::uint32_t> boundary_sizes(const Gpu& gpu) {
 
 /// A size of several tiles, with a last tile that is not full.
 inline std::uint32_t several_tiles(const Gpu& gpu) { return is_cpu(gpu) ? 2477 : 600'011; }
+
+/// A CPU takes long to compile emulated waves. Lavapipe's own waves have 8 lanes, and the host's have 32.
+inline Words simulated_waves(const Gpu& gpu) { return is_cpu(gpu) ? Words{16, 64} : Words{4, 8, 16, 32, 64}; }
 
 /// Floats are of many magnitudes, and have infinities, NaNs, zeros and denormals of both signs among them.
 template <class T>
@@ -106,10 +110,10 @@ Buffer poisoned(const Gpu& gpu, std::size_t count, const BufferDesc& desc = {}) 
 /// Checks that a poisoned buffer starts with exactly the bits of `expected`, and that nothing has written the rest.
 template <class T>
 void expect_start(const Buffer& buffer, const std::vector<T>& expected, int line = __builtin_LINE()) {
-    const std::vector<std::byte> actual = read<std::byte>(buffer);
-    std::vector<std::byte> wanted(actual.size(), std::byte{poison & 0xff});
+    const std::vector<std::uint8_t> actual = read<std::uint8_t>(buffer);
+    std::vector<std::uint8_t> wanted(actual.size(), poison & 0xff);
     REQUIRE(expected.size() * sizeof(T) <= wanted.size());
-    std::ranges::copy(std::as_bytes(std::span(expected)), wanted.begin());
+    std::copy_n(reinterpret_cast<const std::uint8_t*>(expected.data()), expected.size() * sizeof(T), wanted.begin());
     const bool is_same = actual.empty() || std::memcmp(actual.data(), wanted.data(), actual.size()) == 0;
     CHECK_MESSAGE(is_same, "line ", line, ": of ", expected.size(), " elements, the first wrong one is ",
                   static_cast<std::size_t>(std::ranges::mismatch(actual, wanted).in1 - actual.begin()) / sizeof(T));

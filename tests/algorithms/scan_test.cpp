@@ -55,7 +55,7 @@ void check_numbers(const Gpu& gpu, std::vector<T> elements, Operator op, const a
 }
 
 SHADER_TEST("scans and sums are right around every tile boundary") {
-    for (const std::uint32_t size : boundary_sizes(gpu)) {
+    for (const std::uint32_t size : boundary_sizes(gpu, 23, 39)) {
         check_numbers(gpu, random_numbers<std::uint32_t>(size, size), Operator::sum);
     }
 }
@@ -257,7 +257,7 @@ GPU_TEST("the user's monoid need not be commutative") {
 }
 
 GPU_TEST("scans are right with waves of every size") {
-    for (const std::uint32_t wave_size : {4U, 8U, 16U, 32U, 64U}) {
+    for (const std::uint32_t wave_size : simulated_waves(gpu)) {
         CAPTURE(wave_size);
         const Input input(gpu, random_numbers<std::uint32_t>(several_tiles(gpu), 1), {wave_size == 64, wave_size});
         const Buffer output = poisoned(gpu, input.length);

@@ -66,7 +66,7 @@ void check_histogram(const Gpu& gpu, const std::vector<T>& keys, Number low, Num
 }
 
 SHADER_TEST("histograms are right around every tile boundary") {
-    for (const std::uint32_t size : boundary_sizes(gpu)) {
+    for (const std::uint32_t size : boundary_sizes(gpu, 16, 16)) {
         check_histogram(gpu, small_numbers(size, 120, size), 10U, 1U, 100);
     }
     check_histogram(gpu, Words(several_tiles(gpu), 7), 0U, 1U, 8);

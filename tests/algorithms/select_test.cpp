@@ -28,7 +28,7 @@ void check_flags(const Gpu& gpu, const Input<T>& input, std::vector<Flag> flags)
 }
 
 SHADER_TEST("selections and partitions are right around every tile boundary") {
-    for (const std::uint32_t size : boundary_sizes(gpu)) {
+    for (const std::uint32_t size : boundary_sizes(gpu, 16, 42)) {
         check_flags(gpu, Input(gpu, sequence(size)), small_numbers(size, 2, size));
     }
 }
@@ -124,7 +124,7 @@ SHADER_TEST("runs are right around every tile boundary") {
     const auto check = [&](const Input<std::uint32_t>& input) {
         check_runs(gpu, input, input.array(), "", std::equal_to<>());
     };
-    for (const std::uint32_t size : boundary_sizes(gpu)) {
+    for (const std::uint32_t size : boundary_sizes(gpu, 16, 42)) {
         check({gpu, small_numbers(size, 2, size)});
     }
     check({gpu, Words(several_tiles(gpu), poison)});
@@ -147,7 +147,7 @@ GPU_TEST("runs compare keys as sorts do") {
 
 GPU_TEST("selections are right with waves of every size") {
     const std::uint32_t size = several_tiles(gpu);
-    for (const std::uint32_t wave_size : {16U, 64U}) {
+    for (const std::uint32_t wave_size : simulated_waves(gpu)) {
         CAPTURE(wave_size);
         check_flags(gpu, Input(gpu, sequence(size), {.wave_size = wave_size}), small_numbers(size, 2, 1));
     }

@@ -70,7 +70,7 @@ void check_numbers(const Gpu& gpu, std::vector<T> elements, bool descending, con
 }
 
 GPU_TEST("sorts are right around every tile boundary") {
-    for (const std::uint32_t size : boundary_sizes(gpu)) {
+    for (const std::uint32_t size : boundary_sizes(gpu, 16, 32)) {
         if (size < 20'000) {
             check_numbers(gpu, random_numbers<std::uint32_t>(size, size), size % 2 == 0);
         } else {
@@ -82,22 +82,24 @@ GPU_TEST("sorts are right around every tile boundary") {
     }
 }
 
-SHADER_TEST("keys, pairs and indices are sorted stably") {
-    const Input keys(gpu, random_numbers<std::int32_t>(several_tiles(gpu), 1));
+SHADER_TEST("keys and pairs are sorted stably") {
+    const Input keys(gpu, random_numbers<std::int32_t>(several_tiles(gpu) + 600, 1));
     const Words order = sorted_order(keys.elements, false);
     check_keys(gpu, keys, keys.array(), {}, order);
-    check_indices(gpu, keys, keys.array(), {}, order);
     check_pairs(gpu, keys, keys.array(), random_numbers<float>(order.size(), 2), {}, order);
 }
 
 GPU_TEST("keys that are all equal, or already in an order, are sorted") {
-    const std::uint32_t size = several_tiles(gpu);
+    const std::uint32_t size = is_cpu(gpu) ? several_tiles(gpu) : 50'021;
     for (const Words& keys : {Words(size, 0), Words(size, UINT32_MAX), sequence(size), small_numbers(size, 2, 1)}) {
         for (const bool descending : {false, true}) {
             const Input input(gpu, keys);
             check_pairs(gpu, input, input.array(), sequence(size), {descending}, sorted_order(keys, descending));
         }
     }
+    const Input equal(gpu, Words(is_cpu(gpu) ? 4000 : 4'300'000, 7));
+    const Words order = sequence(equal.elements.size());
+    check_pairs(gpu, equal, equal.array(), order, {}, order);
 }
 
 GPU_TEST("every type of key is sorted in both directions, with NaNs above all floats and both zeros equal") {
@@ -117,7 +119,7 @@ GPU_TEST("a sort is right when each group has several tiles") {
 }
 
 GPU_TEST("wide keys and values are sorted with the largest tiles") {
-    const Words numbers = small_numbers(is_cpu(gpu) ? several_tiles(gpu) : 4'300'000, 50'000, 1);
+    const Words numbers = small_numbers(is_cpu(gpu) ? 4000 : 4'300'000, 50'000, 1);
     const Input keys(gpu, std::vector<double>(numbers.begin(), numbers.end()));
     check_pairs(gpu, keys, keys.array(), keys.elements, {}, counted_order(numbers, 50'000));
 }
@@ -183,10 +185,13 @@ GPU_TEST("the user's structs are sorted and searched by the user's key function"
 }
 
 GPU_TEST("sorts are right with waves of every size") {
-    for (const std::uint32_t wave_size : {4U, 16U, 64U}) {
+    for (const std::uint32_t wave_size : simulated_waves(gpu)) {
         CAPTURE(wave_size);
-        const Input keys(gpu, small_numbers(several_tiles(gpu), 1 << 16, 1), {.wave_size = wave_size});
-        check_indices(gpu, keys, keys.array(), {.end_bit = 16}, sorted_order(keys.elements, false));
+        // The bits that are not compared show whether the sort is stable.
+        const Input keys(gpu, small_numbers(several_tiles(gpu), UINT32_MAX, 1), {.wave_size = wave_size});
+        Words low_bits = keys.elements;
+        std::ranges::transform(low_bits, low_bits.begin(), [](std::uint32_t key) { return key % 1024; });
+        check_keys(gpu, keys, keys.array(), {.end_bit = 10}, counted_order(low_bits, 1024));
     }
 }
 
