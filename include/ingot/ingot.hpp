@@ -11,6 +11,7 @@
 /// many threads may read a value while no thread changes it. A call borrows the value's spans and string views only
 /// until the call returns.
 
+#include <ingot/algorithms.hpp>
 #include <ingot/buffer_source.hpp>
 #include <ingot/compiler.hpp>
 #include <ingot/device.hpp>

@@ -26,10 +26,10 @@ struct Constant {
     /// `constant` is the constant's name, or a specialization constant's ID in decimal digits.
     template <class T>
         requires std::is_arithmetic_v<T>
-    Constant(std::string constant, T number) : name(std::move(constant)) {
-        using Integer = std::conditional_t<std::is_signed_v<T>, std::int64_t, std::uint64_t>;
-        value = static_cast<std::conditional_t<std::is_floating_point_v<T>, double, Integer>>(number);
-    }
+    Constant(std::string constant, T number)
+        : name(std::move(constant)),
+          value(std::conditional_t<std::is_floating_point_v<T>, double,
+                                   std::conditional_t<std::is_signed_v<T>, std::int64_t, std::uint64_t>>{number}) {}
 
     std::string name{};
     detail::Number value{};

@@ -153,12 +153,13 @@ void use_byte_layout(SourceFiles& files, const ShaderDesc& shader, const Request
     output.warnings = std::move(renamed.value().warnings);
 }
 
-/// Slang gives the largest `int` as the length of the array that ends a GLSL block.
+/// Slang gives the largest `int` as the length of the array that ends a GLSL block, and folds it into other constants,
+/// so that its code does not show which array was measured.
 void refuse_open_lengths(const SlangOutput& output, const std::set<std::string_view>& keywords) {
-    if (output.interface.has_open_block && keywords.contains(".length()") &&
-        output.code.find("\xff\xff\xff\x7f") != std::string::npos) {
+    if (output.interface.has_open_block && keywords.contains(".length()")) {
         fail(ErrorCode::unsupported,
-             "Slang does not know the length() of the array that ends a buffer block; pass the length as a value");
+             "the length() method is not available in a shader with a buffer block that ends in an array of no size; "
+             "pass the length as a value");
     }
 }
 

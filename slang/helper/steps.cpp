@@ -110,11 +110,16 @@ void check_for_vulkan(ir::Module& module) {
         ir::refuse(call->location,
                    fmt::format("on Vulkan, {} of a double is not available; convert it to float", call->at(0)->name));
     }
-    module.for_each([](const ir::Instruction& operation) {
-        if (operation.type() != nullptr && operation.type()->op == spv::OpTypeCooperativeMatrixKHR) {
-            ir::refuse(operation.location, "on Vulkan, cooperative matrices are not available; use arrays");
+    std::optional<ir::Location> matrix;
+    module.for_each([&](const ir::Instruction& operation) {
+        const bool is_matrix = operation.type() != nullptr && operation.type()->op == spv::OpTypeCooperativeMatrixKHR;
+        if (is_matrix && (!matrix || matrix->line == 0)) {
+            matrix = operation.location;
         }
     });
+    if (matrix) {
+        ir::refuse(*matrix, "on Vulkan, cooperative matrices are not available; use arrays");
+    }
 }
 
 /// Runs a step of the other backend's, and notes any refusal.

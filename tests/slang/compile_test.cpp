@@ -172,14 +172,11 @@ TEST_CASE("choosing an entry point") {
     CHECK(ok(compile_shader({"\xEF\xBB\xBF" + plain(fragment)}, spirv)).reflection.entry == "run");
 }
 
-TEST_CASE("parameters that Ingot cannot bind are refused by name") {
-    for (const char* global :
-         {"AppendStructuredBuffer<uint> odd;", "Buffer<uint> odd;", "[SpecializationConstant] const int odd = 1;"}) {
-        refused(compile_shader({plain(std::string("typedef uint T;") + global)}, spirv), ErrorCode::unsupported,
-                {"\"odd\""});
-    }
-    refused(compile_shader({plain("typedef uint T; StructuredBuffer<uint> odd[];")}, spirv), ErrorCode::limit_exceeded,
-            {"\"odd\"", "Handle"});
+TEST_CASE("an array of buffers that has no size is refused by name") {
+    refused(compile_shader({"StructuredBuffer<uint> odd[]; RWStructuredBuffer<uint> o;\n"
+                            "[numthreads(1, 1, 1)] void main() { o[0] = odd[o[1]][0]; }"},
+                           spirv),
+            ErrorCode::limit_exceeded, {"\"odd\"", "Handle"});
 }
 
 TEST_CASE("a struct has the layout of C++ on both targets") {

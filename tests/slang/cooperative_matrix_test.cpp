@@ -17,7 +17,7 @@ template <class In, class Out>
 void check_product(const Gpu& gpu, const ShaderDesc& shader, In (*encode)(int)) {
     const Result<ComputePipeline> pipeline = gpu.device.create_pipeline(shader);
     if (gpu.backend->name() == "vulkan") {
-        refused(pipeline, ErrorCode::unsupported, {"CooperativeMatrixKHR"});
+        refused(pipeline, ErrorCode::unsupported, {".slang:", "cooperative matrices"});
         return;
     }
     std::mt19937 random(1);
@@ -52,7 +52,7 @@ SHADER_TEST("a cooperative matrix that runs past its buffer's end loads and stor
     const ShaderDesc shader = ok(read_shader(shader_path("matrices/edges.slang")));
     const Result<ComputePipeline> pipeline = gpu.device.create_pipeline(shader);
     if (gpu.backend->name() == "vulkan") {
-        refused(pipeline, ErrorCode::unsupported, {"CooperativeMatrixKHR"});
+        refused(pipeline, ErrorCode::unsupported, {".slang:", "cooperative matrices"});
         return;
     }
     for (const auto& [given, kept] : {std::pair{256U, 256U}, {255U, 300U}, {37U, 256U}, {256U, 101U}, {1U, 1U}}) {

@@ -78,7 +78,7 @@ SHADER_TEST("values are set by name or as plain ranges, whatever padding their l
         cbuffer Frame { bool on; float3x3 turn; }
         cbuffer Packed { float placed : packoffset(c5.y); float2 other : packoffset(c0); }
         [numthreads(1, 1, 1)] void main(uniform RWStructuredBuffer<float3> seen, uniform bool also, uniform float3 points[2]) {
-            seen[0] = float3(weights[2], on && also, placed);
+            seen[0] = float3(weights[2], float(on && also), placed);
             seen[1] = turn[2] + points[1];
         })",
                                                                     .options = {.layout = DataLayout::std430}}));
