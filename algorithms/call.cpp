@@ -138,7 +138,8 @@ CheckedCount Call::count(std::string_view role, const Count& count, const Operan
              max_elements);
     }
     const auto narrow = static_cast<std::uint32_t>(max);
-    CheckedCount checked = count.counter ? add_counter(role, *count.counter, narrow, false) : CheckedCount{engine_.no_counter(), 0, narrow};
+    CheckedCount checked = count.counter ? add_counter(role, *count.counter, narrow, false)
+                                         : CheckedCount{engine_.no_counter(), 0, narrow};
     checked.is_length = !count.counter && !count.max;
     return checked;
 }
@@ -164,12 +165,12 @@ Array::Memory Call::scratch(std::uint64_t size) {
     return engine_.scratch(device_, context_, scratch_count_++, size);
 }
 
-Step& Call::add(Kernel kernel, const Tiling& tiling, const CheckedCount& count, std::uint32_t most_groups) {
+Step& Call::add(KernelSource kernel, const Tiling& tiling, const CheckedCount& count, std::uint32_t most_groups) {
     const std::uint32_t groups = std::clamp(divide_up(count.max, tiling.tile()), 1U, most_groups);
     return add_groups(std::move(kernel), tiling, count, groups);
 }
 
-Step& Call::add_groups(Kernel kernel, const Tiling& tiling, const CheckedCount& count, std::uint32_t groups) {
+Step& Call::add_groups(KernelSource kernel, const Tiling& tiling, const CheckedCount& count, std::uint32_t groups) {
     kernel.define("THREADS", tiling.threads).define("ITEMS", tiling.items);
     kernel.define("BATCH_ITEMS", tiling.items / tiling.batches);
     kernel.define("WAVE", shape_.wave).define("EMULATES_WAVES", shape_.emulates_waves ? 1 : 0);
@@ -183,7 +184,7 @@ Step& Call::add_groups(Kernel kernel, const Tiling& tiling, const CheckedCount& 
     return step.count("count", count);
 }
 
-Step& Call::add_elementwise(const Kernel& kernel, const CheckedCount& count) {
+Step& Call::add_elementwise(const KernelSource& kernel, const CheckedCount& count) {
     return add(kernel, {shape_.threads}, count, shape_.most_groups);
 }
 
@@ -192,7 +193,7 @@ void Call::add_clear(const Array::Memory& memory, const CheckedCount& count, std
     constexpr std::uint32_t words_of_a_thread = 4;
     const std::uint64_t words = (std::uint64_t{count.max / elements_each} * words_each) + extra_words;
     const std::uint64_t groups = divide_up(words, std::uint64_t{shape_.threads} * words_of_a_thread);
-    add_groups(Kernel("clear", {"group", "words"}), {shape_.threads}, count,
+    add_groups(KernelSource("clear", {"group", "words"}), {shape_.threads}, count,
                static_cast<std::uint32_t>(std::clamp<std::uint64_t>(groups, 1, shape_.most_groups)))
         .bind("output", memory)
         .set("elements_each", elements_each)

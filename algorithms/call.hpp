@@ -44,10 +44,10 @@ public:
     /// Memory with undefined contents, which lasts until the steps are done.
     Array::Memory scratch(std::uint64_t size);
     /// Adds a dispatch with a group for each tile of the count, up to `most_groups`.
-    Step& add(Kernel kernel, const Tiling& tiling, const CheckedCount& count, std::uint32_t most_groups);
-    Step& add_groups(Kernel kernel, const Tiling& tiling, const CheckedCount& count, std::uint32_t groups);
+    Step& add(KernelSource kernel, const Tiling& tiling, const CheckedCount& count, std::uint32_t most_groups);
+    Step& add_groups(KernelSource kernel, const Tiling& tiling, const CheckedCount& count, std::uint32_t groups);
     /// Adds a kernel whose threads take one element at a time.
-    Step& add_elementwise(const Kernel& kernel, const CheckedCount& count);
+    Step& add_elementwise(const KernelSource& kernel, const CheckedCount& count);
     /// Adds a step that clears `words_each` words for every `elements_each` elements of the count, and `extra_words`
     /// more.
     void add_clear(const Array::Memory& memory, const CheckedCount& count, std::uint32_t elements_each,

@@ -28,7 +28,7 @@ Cached Engine::cached(std::map<std::string, Cached>& cache, const std::string& i
 
 // The host has checked every index of a kernel that has only Ingot's code. A fused multiply-add could give a monoid
 // other bits in a group that recomputes another group's tile.
-ComputePipeline Engine::pipeline(const Device& device, const Kernel& kernel, const ShaderDesc* users) {
+ComputePipeline Engine::pipeline(const Device& device, const KernelSource& kernel, const ShaderDesc* users) {
     return cached(pipelines_, kernel.identity(users), [&] {
         return unwrap(device.create_pipeline(kernel.shader(users), {.entry = "ingot_" + kernel.entry(),
                                                                     .name = kernel.entry(),
@@ -37,7 +37,7 @@ ComputePipeline Engine::pipeline(const Device& device, const Kernel& kernel, con
     });
 }
 
-std::shared_ptr<const Reflection> Engine::reflect(const Kernel& kernel, const ShaderDesc* users) {
+std::shared_ptr<const Reflection> Engine::reflect(const KernelSource& kernel, const ShaderDesc* users) {
     return cached(reflections_, kernel.identity(users), [&] {
         const PipelineOptions options{.entry = "ingot_" + kernel.entry()};
         return std::make_shared<const Reflection>(

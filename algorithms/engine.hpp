@@ -1,6 +1,6 @@
 #pragma once
 
-#include "algorithms/kernel.hpp"
+#include "algorithms/kernel_source.hpp"
 
 #include <ingot/device.hpp>
 
@@ -22,8 +22,8 @@ public:
     const Buffer& no_counter() const { return no_counter_; }
 
     /// `users` can be null.
-    ComputePipeline pipeline(const Device& device, const Kernel& kernel, const ShaderDesc* users);
-    std::shared_ptr<const Reflection> reflect(const Kernel& kernel, const ShaderDesc* users);
+    ComputePipeline pipeline(const Device& device, const KernelSource& kernel, const ShaderDesc* users);
+    std::shared_ptr<const Reflection> reflect(const KernelSource& kernel, const ShaderDesc* users);
     /// A buffer of at least `size` bytes. The calls on one context run in order anyway, so they share a buffer for each
     /// `number`.
     Buffer scratch(const Device& device, ContextHandle context, std::size_t number, std::uint64_t size);

@@ -51,7 +51,7 @@ void plan_histogram(Call& call, const Array& input_array, const Array& output_ar
     }
 
     const DeviceShape& shape = call.shape();
-    Kernel kernel("histogram", {"group", "keys", "histogram"});
+    KernelSource kernel("histogram", {"group", "keys", "histogram"});
     define_keys(kernel, key, input, bins.key).alias("Number", Element::of(number));
     kernel.define("SHARED_BINS", std::min(shape.tile_bytes / 4, 4096U));
     call.add_clear(output.memory, count, 1, 0, bin_count);

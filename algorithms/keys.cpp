@@ -16,11 +16,11 @@ Element key_type(const Call& call, const Operand& input, const std::string& func
     return key;
 }
 
-Kernel& define_keys(Kernel& kernel, const Element& key) {
+KernelSource& define_keys(KernelSource& kernel, const Element& key) {
     return kernel.define("KEY_BITS", key.size == 8 ? 64 : 32).define("KEY_IS_FLOAT", key.is_float() ? 1 : 0);
 }
 
-Kernel& define_keys(Kernel& kernel, const Element& key, const Operand& input, const std::string& function) {
+KernelSource& define_keys(KernelSource& kernel, const Element& key, const Operand& input, const std::string& function) {
     return define_keys(kernel, key).alias("Element", input.element).function("key", key, function);
 }
 

@@ -10,9 +10,9 @@ namespace ingot::algorithms {
 Element key_type(const Call& call, const Operand& input, const std::string& function);
 
 /// Declares what keys.slang needs to know of the keys.
-Kernel& define_keys(Kernel& kernel, const Element& key);
+KernelSource& define_keys(KernelSource& kernel, const Element& key);
 /// Also declares the input's type, and the function that gives an element's key.
-Kernel& define_keys(Kernel& kernel, const Element& key, const Operand& input, const std::string& function);
+KernelSource& define_keys(KernelSource& kernel, const Element& key, const Operand& input, const std::string& function);
 
 /// An `Ordering` that has been checked against the type of the keys.
 struct KeyOrder {

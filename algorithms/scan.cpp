@@ -27,7 +27,7 @@ std::string identity_of(Operator op, ScalarType type) {
     }
 }
 
-void define_operator(Kernel& kernel, const Operand& input, const Reduction& how) {
+void define_operator(KernelSource& kernel, const Operand& input, const Reduction& how) {
     const Element& element = input.element;
     if (element.is_users && how.op) {
         fail(ErrorCode::type_mismatch, "{} holds {}, which is combined as an IMonoid and takes no operator",
@@ -89,7 +89,7 @@ private:
 
 void plan_scan(Call& call, ScanKind kind, const Array& input_array, const Array& output_array, const Reduction& how) {
     const Operand& input = call.input("input", input_array);
-    Kernel kernel("scan", {"group", "sums", "segments", "group_scan", "tile_tree", "scan"});
+    KernelSource kernel("scan", {"group", "sums", "segments", "group_scan", "tile_tree", "scan"});
     define_operator(kernel, input, how);
     kernel.define("REDUCES", kind == ScanKind::reduction ? 1 : 0);
     kernel.define("POSITIONS", how.positions ? 1 : 0).define("SEGMENTS", how.segments ? 1 : 0);
@@ -122,7 +122,7 @@ void plan_scan(Call& call, ScanKind kind, const Array& input_array, const Array&
     TileTree tree(call, tiling, sum_words, count);
     if (segments) {
         const std::uint32_t groups = std::min((segments->count().max / tiling.threads) + 1, call.shape().most_groups);
-        const Kernel marking = kernel.with_files("mark_segments", {"group", "sums", "segments"});
+        const KernelSource marking = kernel.with_files("mark_segments", {"group", "sums", "segments"});
         bind_all(call.add_groups(marking, tiling, count, groups));
     }
     bind_all(tree.add(kernel)).set("is_exclusive", kind == ScanKind::exclusive);

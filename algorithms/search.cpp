@@ -14,7 +14,7 @@ void plan_search(Call& call, const Array& sorted_array, const Array& key_array, 
     const Operand& output = call.output("output", output_array, index_type());
     Call::check_length(output, count, "keys");
 
-    Kernel kernel("search", {"group", "keys", "search"});
+    KernelSource kernel("search", {"group", "keys", "search"});
     call.add_elementwise(define_keys(kernel, order.key, sorted, how.ordering.key).alias("Key", order.key), count)
         .bind("sorted", sorted.memory)
         .count("sorted_count", sorted_count)

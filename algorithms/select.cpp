@@ -30,7 +30,7 @@ public:
     }
 
     /// Adds the dispatches, and gives each of them to `finish`.
-    void add(Kernel kernel, bool partitions, bool has_offsets, const std::function<void(Step&)>& finish) const {
+    void add(KernelSource kernel, bool partitions, bool has_offsets, const std::function<void(Step&)>& finish) const {
         const bool stages_indices = has_offsets || input_.element.size > 8;
         kernel.define("OFFSETS", has_offsets ? 1 : 0).define("STAGES_INDICES", stages_indices ? 1 : 0);
         const DeviceShape& shape = call_.shape();
@@ -69,7 +69,7 @@ void plan_choice(Call& call, const Array& input_array, const Array& output, cons
     }
     const Operand& input = condition.flags ? call.opaque_input("input", input_array) : call.input("input", input_array);
     const Selection selection(call, input, output, output_count);
-    Kernel kernel("select", {"group", "group_scan", "tile_tree", "select"});
+    KernelSource kernel("select", {"group", "group_scan", "tile_tree", "select"});
     if (!condition.flags) {
         call.users_code().check_function("the predicate", condition.predicate);
         kernel.define("CHOICE", "INGOT_BY_PREDICATE").alias("Element", input.element);
@@ -91,7 +91,7 @@ void plan_runs(Call& call, const Array& input_array, const Array& output, const 
                const Counter& output_count, const Runs& runs) {
     const Operand& input = call.input("input", input_array);
     const Selection selection(call, input, output, output_count);
-    Kernel kernel("select", {"group", "keys", "group_scan", "tile_tree", "select"});
+    KernelSource kernel("select", {"group", "keys", "group_scan", "tile_tree", "select"});
     define_keys(kernel, key_type(call, input, runs.key), input, runs.key).define("CHOICE", "INGOT_BY_RUNS");
 
     std::optional<Array::Memory> offsets;
@@ -106,7 +106,7 @@ void plan_runs(Call& call, const Array& input_array, const Array& output, const 
         }
     });
     if (lengths != nullptr) {
-        call.add_elementwise(Kernel("measure_runs", {"group", "words"}), selection.output_count())
+        call.add_elementwise(KernelSource("measure_runs", {"group", "words"}), selection.output_count())
             .bind("offsets", *offsets)
             .bind("output", selection.check_length(call.output("lengths", *lengths, index_type())).memory);
     }

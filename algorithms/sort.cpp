@@ -52,7 +52,8 @@ public:
             const std::uint32_t start = order_.first_bit + (bits * pass / passes);
             const std::uint32_t end = order_.first_bit + (bits * (pass + 1) / passes);
             const std::size_t side = (passes - 1 - pass) % 2;
-            Kernel scatter("scatter", {"group", "keys", "group_scan", "sort_digits", "sort_output", "sort_scatter"});
+            KernelSource scatter("scatter",
+                                 {"group", "keys", "group_scan", "sort_digits", "sort_output", "sort_scatter"});
             scatter.define("VALUES", !values ? "INGOT_NO_VALUES" : from ? "INGOT_GIVEN_VALUES" : "INGOT_INDEX_VALUES");
             scatter.define("WRITES_BY_RUNS", values && has_long_runs() ? 1 : 0);
             scatter.alias("Staged", word_of(staged_bytes_));
@@ -85,9 +86,9 @@ private:
     }
 
     /// Returns the step that scatters.
-    Step& add_pass(const Kernel& scatter, const Array::Memory& keys, std::uint32_t start, std::uint32_t end) {
+    Step& add_pass(const KernelSource& scatter, const Array::Memory& keys, std::uint32_t start, std::uint32_t end) {
         const std::uint32_t shift = start == end ? 0 : start;
-        const auto add_step = [&](Kernel kernel, std::uint32_t number, const Tiling& tiling,
+        const auto add_step = [&](KernelSource kernel, std::uint32_t number, const Tiling& tiling,
                                   std::uint32_t groups) -> Step& {
             define_keys(kernel, order_.key).define("DIGIT_BITS", digit_bits_);
             kernel.define("STEP", number).define("SUM_WORDS", number == 2 ? 4 : 1);
@@ -105,9 +106,9 @@ private:
         // A CPU needs only enough groups to keep the loops of each group short.
         const std::uint32_t wanted = shape.is_cpu ? std::max(tiles_ / 256, 256U) : tiles_;
         const std::uint32_t groups = std::min({tiles_, wanted, shape.most_groups});
-        add_step(Kernel("count_digits", {"group", "keys", "sort_digits"}), 1, tiling_, groups);
-        add_step(Kernel("scan_digit_counts", {"group", "keys", "group_scan", "sort_digits"}), 2, {shape.threads, 4},
-                 1U << (digit_bits_ - 2))
+        add_step(KernelSource("count_digits", {"group", "keys", "sort_digits"}), 1, tiling_, groups);
+        add_step(KernelSource("scan_digit_counts", {"group", "keys", "group_scan", "sort_digits"}), 2,
+                 {shape.threads, 4}, 1U << (digit_bits_ - 2))
             .set("tile_keys", tiling_.tile());
         return add_step(scatter, 3, tiling_, groups).set("last_key", order_.last_key);
     }
@@ -132,7 +133,7 @@ struct SortOperands {
 
 void add_gather(Call& call, const CheckedCount& count, const Operand& input, const Array::Memory& indices,
                 const Array::Memory& output) {
-    call.add_elementwise(Kernel("gather", {"group", "gather"}).alias("Element", input.element.as_bytes()), count)
+    call.add_elementwise(KernelSource("gather", {"group", "gather"}).alias("Element", input.element.as_bytes()), count)
         .bind("input", input.memory)
         .bind("indices", indices)
         .bind("output", output);
@@ -141,7 +142,7 @@ void add_gather(Call& call, const CheckedCount& count, const Operand& input, con
 Array::Memory add_key_extraction(Call& call, const CheckedCount& count, const Operand& input, const Element& key,
                                  const std::string& function) {
     Array::Memory keys = call.scratch(std::uint64_t{count.max} * key.size);
-    Kernel kernel("extract_keys", {"group", "keys", "extract_keys"});
+    KernelSource kernel("extract_keys", {"group", "keys", "extract_keys"});
     call.add_elementwise(define_keys(kernel, key, input, function), count)
         .bind("input", input.memory)
         .bind("output", keys);

@@ -27,7 +27,7 @@ TileTree::TileTree(Call& call, const Tiling& tiling, std::uint32_t sum_words, co
     call.add_clear(memory_, count, tiling.tile(), words, ticket_words + words);
 }
 
-Step& TileTree::add(Kernel kernel) {
+Step& TileTree::add(KernelSource kernel) {
     // A thread reads each entry that a tile can need, and every one of these trees holds 2^24 tiles or more.
     const std::uint32_t levels = tiling_.threads >= 256 ? 4 : 8;
     const std::uint32_t radix_bits = tiling_.threads >= 256 ? 6 : tiling_.threads == 128 ? 4 : 3;

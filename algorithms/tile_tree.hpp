@@ -11,7 +11,7 @@ public:
     TileTree(Call& call, const Tiling& tiling, std::uint32_t sum_words, const CheckedCount& count);
 
     /// Adds a dispatch that uses the tree. A second dispatch must have the same sums, which it then finds published.
-    Step& add(Kernel kernel);
+    Step& add(KernelSource kernel);
 
 private:
     Call& call_;

@@ -8,8 +8,8 @@
 namespace ingot::algorithms {
 namespace {
 
-Kernel probe_of(const Element& element) {
-    return Kernel("probe", {"probe"}).alias("Element", element).needs_users_source();
+KernelSource probe_of(const Element& element) {
+    return KernelSource("probe", {"probe"}).alias("Element", element).needs_users_source();
 }
 
 }  // namespace

@@ -2,7 +2,7 @@
 //
 // The user's source follows these files in one module. So everything here is in a namespace, and "ingot" starts the
 // name of each macro, of each thing at file scope, and of each parameter, because reflection ignores namespaces.
-// algorithms/kernel.cpp joins the files and defines the macros.
+// algorithms/kernel_source.cpp joins the files and defines the macros.
 //
 // All threads of a group must call a wave operation together. That lets groupshared memory stand in for waves, of any
 // size, on a device that has none (INGOT_EMULATES_WAVES).

@@ -269,6 +269,29 @@ GPU_TEST("mistakes in the user's shader and arguments are named") {
     refused(algo::inclusive_scan(scheme, pairs, output, {algo::Operator::min}, options), type_mismatch, {"IMonoid"});
 }
 
+GPU_TEST("an operation follows the constants and the layout of the user's shader") {
+    const std::string source = R"(
+        extern static const float low;
+        struct Point { float3 at; };
+        bool is_high(Point point) { return point.at.y >= low; }
+        float height(Point point) { return point.at.y; })";
+    std::vector<float> floats(24);
+    std::iota(floats.begin(), floats.end(), 0.F);
+    const Buffer input = ok(gpu.device.create_buffer({.size = 96}));
+    ok(input.write(floats));
+    const auto chosen = [&](float low, DataLayout layout) {
+        const algo::Options options{.shader = {{source, "a.slang", {.layout = layout, .constants = {{"low", low}}}}}};
+        const Buffer kept = ok(gpu.device.create_buffer({.size = 96}));
+        const Buffer sorted = ok(gpu.device.create_buffer({.size = 96}));
+        ok(algo::select(gpu.device, {input, "Point"}, kept, gpu.zeros(1), {.predicate = "is_high"}, options));
+        ok(algo::sort(gpu.device, {input, "Point"}, sorted, {.descending = true, .key = "height"}, options));
+        return std::vector{read<float>(kept)[0], read<float>(sorted)[0]};
+    };
+    CHECK(chosen(6, DataLayout::c) == std::vector<float>{6, 21});
+    CHECK(chosen(8, DataLayout::c) == std::vector<float>{9, 21});
+    CHECK(chosen(8, DataLayout::std430) == std::vector<float>{8, 20});
+}
+
 GPU_TEST("the user's shader can be a module that imports others and has entry points") {
     const TemporaryFolder folder;
     folder.write("rules.slang", "module rules; public bool is_round(uint x) { return x % STEP == 0; }");

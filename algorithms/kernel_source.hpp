@@ -13,23 +13,24 @@
 
 namespace ingot::algorithms {
 
-class Kernel {
+class KernelSource {
 public:
     /// `files` are names in shaders/algorithms, without their extension.
-    Kernel(std::string_view entry, std::initializer_list<std::string_view> files) : entry_(entry), files_(files) {}
+    KernelSource(std::string_view entry, std::initializer_list<std::string_view> files)
+        : entry_(entry), files_(files) {}
 
     /// Another kernel with the same declarations.
-    Kernel with_files(std::string_view entry, std::initializer_list<std::string_view> files) const;
+    KernelSource with_files(std::string_view entry, std::initializer_list<std::string_view> files) const;
 
     /// Defines the macro INGOT_`name`.
-    Kernel& define(std::string_view name, std::uint64_t value) { return define(name, std::to_string(value)); }
-    Kernel& define(std::string_view name, std::string_view text);
+    KernelSource& define(std::string_view name, std::uint64_t value) { return define(name, std::to_string(value)); }
+    KernelSource& define(std::string_view name, std::string_view text);
     /// Declares the type ingot_`name`.
-    Kernel& alias(std::string_view name, const Element& type);
+    KernelSource& alias(std::string_view name, const Element& type);
     /// Declares the function ingot_`name`, which passes an ingot_Element to the user's function. If `users_function` is
     /// empty, the function returns the element.
-    Kernel& function(std::string_view name, const Element& result, std::string_view users_function);
-    Kernel& needs_users_source();
+    KernelSource& function(std::string_view name, const Element& result, std::string_view users_function);
+    KernelSource& needs_users_source();
 
     const std::string& entry() const { return entry_; }
     bool has_users_source() const { return has_users_source_; }

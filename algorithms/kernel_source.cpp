@@ -1,4 +1,4 @@
-#include "algorithms/kernel.hpp"
+#include "algorithms/kernel_source.hpp"
 
 #include "shaders/embedded.hpp"
 #include "support/failure.hpp"
@@ -33,35 +33,35 @@ void check_name(std::string_view what, std::string_view name) {
     }
 }
 
-Kernel Kernel::with_files(std::string_view entry, std::initializer_list<std::string_view> files) const {
-    Kernel other = *this;
+KernelSource KernelSource::with_files(std::string_view entry, std::initializer_list<std::string_view> files) const {
+    KernelSource other = *this;
     other.entry_ = entry;
     other.files_ = files;
     return other;
 }
 
-Kernel& Kernel::define(std::string_view name, std::string_view text) {
+KernelSource& KernelSource::define(std::string_view name, std::string_view text) {
     declarations_ += fmt::format("#define INGOT_{} {}\n", name, text);
     return *this;
 }
 
-Kernel& Kernel::alias(std::string_view name, const Element& type) {
+KernelSource& KernelSource::alias(std::string_view name, const Element& type) {
     declarations_ += fmt::format("typealias ingot_{} = {};\n", name, type.name);
     return type.is_users ? needs_users_source() : *this;
 }
 
-Kernel& Kernel::function(std::string_view name, const Element& result, std::string_view users_function) {
+KernelSource& KernelSource::function(std::string_view name, const Element& result, std::string_view users_function) {
     declarations_ += fmt::format("{} ingot_{}(ingot_Element ingot_element) {{ return {}(ingot_element); }}\n",
                                  result.name, name, users_function);
     return users_function.empty() ? *this : needs_users_source();
 }
 
-Kernel& Kernel::needs_users_source() {
+KernelSource& KernelSource::needs_users_source() {
     has_users_source_ = true;
     return *this;
 }
 
-std::string Kernel::identity(const ShaderDesc* users) const {
+std::string KernelSource::identity(const ShaderDesc* users) const {
     std::string text = entry_ + '\0' + declarations_;
     if (has_users_source_ && users != nullptr) {
         const auto add = [&](std::string_view part) { text += fmt::format("{}:{}", part.size(), part); };
@@ -74,12 +74,17 @@ std::string Kernel::identity(const ShaderDesc* users) const {
         for (const Define& define : users->options.defines) {
             add("D" + define.name + '=' + define.value);
         }
+        for (const Constant& constant : users->options.constants) {
+            add(std::visit([&](auto value) { return fmt::format("C{}={}", constant.name, value); }, constant.value));
+        }
+        add(fmt::format("{} {} {}", fmt::underlying(users->options.optimization),
+                        fmt::underlying(users->options.layout), fmt::underlying(users->options.matrix_layout)));
     }
     return text;
 }
 
 // The user's source comes last, so that none of its macros reach the kernel.
-ShaderDesc Kernel::shader(const ShaderDesc* users) const {
+ShaderDesc KernelSource::shader(const ShaderDesc* users) const {
     const ShaderDesc none{.path = "algorithms.slang"};
     const ShaderDesc& own = has_users_source_ && users != nullptr ? *users : none;
     ShaderDesc desc{.path = own.path, .options = own.options, .folder = own.folder};
