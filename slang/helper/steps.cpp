@@ -110,10 +110,11 @@ void check_for_vulkan(ir::Module& module) {
         ir::refuse(call->location,
                    fmt::format("on Vulkan, {} of a double is not available; convert it to float", call->at(0)->name));
     }
+    // An instruction from Slang's own library has no line, so the next line of the user's stands for it.
     std::optional<ir::Location> matrix;
     module.for_each([&](const ir::Instruction& operation) {
         const bool is_matrix = operation.type() != nullptr && operation.type()->op == spv::OpTypeCooperativeMatrixKHR;
-        if (is_matrix && (!matrix || matrix->line == 0)) {
+        if (matrix ? matrix->line == 0 : is_matrix) {
             matrix = operation.location;
         }
     });

@@ -172,11 +172,11 @@ TEST_CASE("choosing an entry point") {
     CHECK(ok(compile_shader({"\xEF\xBB\xBF" + plain(fragment)}, spirv)).reflection.entry == "run");
 }
 
-TEST_CASE("an array of buffers that has no size is refused by name") {
+TEST_CASE("an array of buffers that has no size is refused where it is used") {
     refused(compile_shader({"StructuredBuffer<uint> odd[]; RWStructuredBuffer<uint> o;\n"
                             "[numthreads(1, 1, 1)] void main() { o[0] = odd[o[1]][0]; }"},
                            spirv),
-            ErrorCode::limit_exceeded, {"\"odd\"", "Handle"});
+            ErrorCode::unsupported, {"shader.slang:2:", "Handle"});
 }
 
 TEST_CASE("a struct has the layout of C++ on both targets") {
