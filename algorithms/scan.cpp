@@ -1,4 +1,5 @@
 // Scans and reductions.
+#include "algorithms/keys.hpp"
 #include "algorithms/tile_tree.hpp"
 
 #include "support/basics.hpp"
@@ -45,7 +46,7 @@ void define_operator(KernelSource& kernel, const Operand& input, const Reduction
     if (how.positions && op == Operator::sum) {
         fail(ErrorCode::invalid_argument, "operand positions needs the operator min or max");
     }
-    kernel.alias("Element", element).define("IS_FLOAT", element.is_float() ? 1 : 0);
+    define_keys(kernel, element).alias("Element", element);
     if (element.is_users) {
         kernel.define("OPERATOR", "INGOT_MONOID");
     } else {
@@ -89,7 +90,7 @@ private:
 
 void plan_scan(Call& call, ScanKind kind, const Array& input_array, const Array& output_array, const Reduction& how) {
     const Operand& input = call.input("input", input_array);
-    KernelSource kernel("scan", {"group", "sums", "segments", "group_scan", "tile_tree", "scan"});
+    KernelSource kernel("scan", {"group", "keys", "sums", "segments", "group_scan", "tile_tree", "scan"});
     define_operator(kernel, input, how);
     kernel.define("REDUCES", kind == ScanKind::reduction ? 1 : 0);
     kernel.define("POSITIONS", how.positions ? 1 : 0).define("SEGMENTS", how.segments ? 1 : 0);
@@ -122,7 +123,7 @@ void plan_scan(Call& call, ScanKind kind, const Array& input_array, const Array&
     TileTree tree(call, tiling, sum_words, count);
     if (segments) {
         const std::uint32_t groups = std::min((segments->count().max / tiling.threads) + 1, call.shape().most_groups);
-        const KernelSource marking = kernel.with_files("mark_segments", {"group", "sums", "segments"});
+        const KernelSource marking = kernel.with_files("mark_segments", {"group", "keys", "sums", "segments"});
         bind_all(call.add_groups(marking, tiling, count, groups));
     }
     bind_all(tree.add(kernel)).set("is_exclusive", kind == ScanKind::exclusive);

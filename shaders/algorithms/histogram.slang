@@ -19,19 +19,22 @@ groupshared uint group_counts[SHARED_BINS];
 
 Number edge_of(uint bin) { return ingot_low + Number(bin) * ingot_width; }
 
+/// Some devices compare denormals as zeros, so this compares bits.
+bool reaches(Number key, uint bin) { return ordered_bits(bits_of(key)) >= ordered_bits(bits_of(edge_of(bin))); }
+
 /// A division is not exact on every device, so it only estimates the bin, and the edges decide.
 uint bin_of(Number key) {
-    if (!(key >= ingot_low && key < edge_of(ingot_bins))) {
+    if (!reaches(key, 0) || reaches(key, ingot_bins)) {
         return NONE;
     }
     const uint estimate = min(uint((key - ingot_low) / ingot_width), ingot_bins - 1);
-    if (key >= edge_of(estimate) && key < edge_of(estimate + 1)) {
+    if (reaches(key, estimate) && !reaches(key, estimate + 1)) {
         return estimate;
     }
     uint first = 0;
     for (uint end = ingot_bins; end - first > 1;) {
         const uint middle = first + (end - first) / 2;
-        const bool is_reached = key >= edge_of(middle);
+        const bool is_reached = reaches(key, middle);
         first = is_reached ? middle : first;
         end = is_reached ? end : middle;
     }

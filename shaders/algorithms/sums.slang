@@ -16,11 +16,12 @@ T identity_of<T : IMonoid>() { return T.identity(); }
 #if INGOT_OPERATOR == INGOT_MIN || INGOT_OPERATOR == INGOT_MAX
 /// Whether a later element takes the place of an earlier one. The first NaN stays.
 bool replaces(Element later, Element earlier) {
-    const bool is_better = INGOT_OPERATOR == INGOT_MIN ? later < earlier : later > earlier;
-#if INGOT_IS_FLOAT
-    return is_better || (isnan(later) && !isnan(earlier));
+#if INGOT_KEY_IS_FLOAT
+    // Some devices compare denormals as zeros, so this compares bits. A NaN is above all else, whatever its sign.
+    const Bits flip = INGOT_OPERATOR == INGOT_MIN ? SIGN : 0;
+    return ordered_bits(bits_of(later) ^ flip) > ordered_bits(bits_of(earlier) ^ flip);
 #else
-    return is_better;
+    return INGOT_OPERATOR == INGOT_MIN ? later < earlier : later > earlier;
 #endif
 }
 #endif

@@ -81,6 +81,7 @@ GPU_TEST("each type of number has its operators, and min and max pass a NaN on")
     std::vector<double> doubles = small_numbers<double>(size, 1'000'000, 5);
     doubles[size / 2] = std::numeric_limits<double>::quiet_NaN();
     check_numbers(gpu, doubles, Operator::max);
+    check_numbers(gpu, std::vector<float>{3e-40F, 1e-40F, 2e-40F, 0, -1e-44F, -2e-40F}, Operator::min);
     if (!is_cpu(gpu)) {
         check_numbers(gpu, small_numbers<double>(size, 1000, 6), Operator::sum);
         for (const Operator op : {Operator::min, Operator::max}) {

@@ -120,7 +120,8 @@ GPU_TEST("tensors in transients go through operations, nodes and withdrawals, an
     Tensor state = counting(gpu.device, DType::f32, {64, 2});
     for (int layer = 0; layer < 6; ++layer) {
         const Tensor next = ok(Tensor::transient(scheme, DType::f32, {64, 2}));
-        state = ok(ops::matmul(state, weights, {.out = next, .scheme = scheme}));
+        // A library's workspace would be one more transient.
+        state = ok(ops::matmul(state, weights, {.out = next, .scheme = scheme, .max_workspace = 0}));
     }
     const Withdrawal result = scheme.withdraw(state, GpuLength{rows});
     for (int i = 0; i < 2; ++i) {
