@@ -73,7 +73,7 @@ INGOT_INLINE float4 ingot_load_texel(IngotTexture texture, int x, int y, int z, 
 // For the samplers that no texture object matches. Each axis is wrapped here, and the hardware still filters. The
 // border takes the share of the filter's footprint that lies outside.
 template <int kind>
-__device__ __noinline__ float4 ingot_filter_unusually(IngotTexture texture, u32 sampler, float3 where, u32 level) {
+INGOT_INLINE float4 ingot_filter_unusually(IngotTexture texture, u32 sampler, float3 where, u32 level) {
     const bool linear = (sampler & 3) != 0;
     float at[] = {where.x, where.y, where.z};
     float inside = 1.0f;
@@ -102,17 +102,18 @@ __device__ __noinline__ float4 ingot_filter_unusually(IngotTexture texture, u32 
     return inside == 1.0f ? texel : inside == 0.0f ? outside : ingot_mix(outside, texel, inside);
 }
 
-// For the formats that the hardware cannot filter.
+// A format that the hardware cannot filter is blended here from its nearest texels. Any other takes one round.
 template <int kind>
 __device__ __noinline__ float4 ingot_filter_in_code(IngotTexture texture, u32 sampler, float3 where, u32 level) {
     constexpr int axes = kind == ingot_volume ? 3 : 2;
+    const bool blends = (sampler & 3) != 0 && texture.format().is_packed();
     float4 sum = {};
 #pragma unroll 1
     for (int corner = 0; corner < 1 << axes; ++corner) {
         float at[] = {where.x, where.y, where.z};
         float weight = 1.0f;
 #pragma unroll
-        for (int axis = 0; axis < axes; ++axis) {
+        for (int axis = 0; blends && axis < axes; ++axis) {
             const float length = float(texture.length(axis, level));
             const float position = at[axis] * length - 0.5f;
             const float texel = floorf(position) + float(corner >> axis & 1);
@@ -120,7 +121,10 @@ __device__ __noinline__ float4 ingot_filter_in_code(IngotTexture texture, u32 sa
             at[axis] = ingot_centre(texel, length);
         }
         if (weight > 0.0f) {
-            const float4 texel = ingot_filter_unusually<kind>(texture, sampler & ~3U, {at[0], at[1], at[2]}, level);
+            const float4 texel = ingot_filter_unusually<kind>(texture, blends ? sampler & ~3U : sampler, {at[0], at[1], at[2]}, level);
+            if (!blends) {
+                return texel;
+            }
             sum = {fmaf(texel.x, weight, sum.x), fmaf(texel.y, weight, sum.y), fmaf(texel.z, weight, sum.z), fmaf(texel.w, weight, sum.w)};
         }
     }
@@ -145,11 +149,8 @@ template <int kind>
 INGOT_INLINE float4 ingot_filter(IngotTexture texture, u32 sampler, float3 at, u32 level, bool direct) {
     const bool linear = (sampler & 3) != 0;
     const u64 object = texture.field(linear ? sampler >> 4 & 3 : IngotTexture::nearest);
-    if (direct || ingot_has_object<kind>(texture, sampler)) {
-        return ingot_fetch<kind>(object, at, texture.first() + level);
-    }
-    return linear && texture.format().is_packed() ? ingot_filter_in_code<kind>(texture, sampler, at, level)
-                                                  : ingot_filter_unusually<kind>(texture, sampler, at, level);
+    return direct || ingot_has_object<kind>(texture, sampler) ? ingot_fetch<kind>(object, at, texture.first() + level)
+                                                              : ingot_filter_in_code<kind>(texture, sampler, at, level);
 }
 
 // Blends what `filter` gives for one or two whole levels.
@@ -172,11 +173,23 @@ INGOT_INLINE float4 ingot_across_levels(IngotTexture texture, u32 sampler, float
 
 // `direct` is a constant, which says that `ingot_samples_directly` is known to hold.
 template <int kind>
-INGOT_INLINE float4 ingot_sample(IngotTexture texture, u32 sampler, float3 at, float level, bool direct) {
+INGOT_INLINE float4 ingot_sample(IngotTexture texture, u32 sampler, float3 at, float level, bool direct = false) {
     at.z = kind == ingot_layered ? ingot_nearest_layer(at.z, texture.layers()) : at.z;
     const float4 texel =
         ingot_across_levels(texture, sampler, level, [&](u32 whole) { return ingot_filter<kind>(texture, sampler, at, whole, direct); });
     return ingot_complete(texel, texture.format(), !direct);
+}
+
+template <int kind>
+__device__ __noinline__ float4 ingot_sample_out_of_line(IngotTexture texture, u32 sampler, float3 at, float level) {
+    return ingot_sample<kind>(texture, sampler, at, level);
+}
+
+// For a pair that the kernel tested at its start. The rare copy of the shader makes calls, so that it does not raise
+// the number of registers that the usual copy gets.
+template <int kind>
+INGOT_INLINE float4 ingot_sample_tested(IngotTexture texture, u32 sampler, float3 at, float level, bool direct) {
+    return direct ? ingot_sample<kind>(texture, sampler, at, level, true) : ingot_sample_out_of_line<kind>(texture, sampler, at, level);
 }
 
 // `at` is a corner where four texels meet.

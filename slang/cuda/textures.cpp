@@ -24,14 +24,14 @@ std::string texture(Code& code, Value image) {
 
 std::string sampler(Code& code, Value pair) { return code.term(pair).parts.at(1).text; }
 
-/// The expression that says whether the kernel has found, at its start, that the pair samples directly.
-std::string directness(Code& code, Value pair) {
+/// Has the kernel test at its start whether the pair samples directly. That cannot be done for a pair that is indexed.
+bool test_at_start(Code& code, Value pair) {
     if (origin_of(pair->at(0)).index != nullptr || origin_of(pair->at(1)).index != nullptr) {
-        return "false";
+        return false;
     }
     code.direct_samplings.insert(
         fmt::format("ingot_samples_directly<{}>({}, {})", kind_of(pair), texture(code, pair), sampler(code, pair)));
-    return "direct";
+    return true;
 }
 
 /// Three coordinates, or for a cube four. A layer is the last.
@@ -107,8 +107,9 @@ Term sample(Code& code, const Instruction& operation) {
         return from_texel(code, operation.type(), fmt::format("ingot_{}_cube({})", verb, arguments));
     }
     return from_texel(code, operation.type(),
-                      fmt::format("ingot_{}<{}>({}{})", verb, kind_of(pair), arguments,
-                                  gathers ? "" : ", " + directness(code, pair)));
+                      !gathers && test_at_start(code, pair)
+                          ? fmt::format("ingot_sample_tested<{}>({}, direct)", kind_of(pair), arguments)
+                          : fmt::format("ingot_{}<{}>({})", verb, kind_of(pair), arguments));
 }
 
 /// The name and type of PTX's reduction, or null.
