@@ -24,9 +24,8 @@ public:
     const CheckedCount& count() const { return count_; }
     const CheckedCount& output_count() const { return output_count_; }
 
-    const Operand& check_length(const Operand& operand, std::uint32_t spare = 0) const {
+    void check_length(const Operand& operand, std::uint32_t spare = 0) const {
         Call::check_length(operand, count_, "elements of the input", spare);
-        return operand;
     }
 
     /// Adds the dispatches, and gives each of them to `finish`.
@@ -77,7 +76,8 @@ void plan_choice(Call& call, const Array& input_array, const Array& output, cons
                       false, [](Step&) {});
         return;
     }
-    const Operand& flags = selection.check_length(call.opaque_input("flags", *condition.flags));
+    const Operand& flags = call.opaque_input("flags", *condition.flags);
+    selection.check_length(flags);
     if (flags.element.is_float() || flags.element.is_users || !std::has_single_bit(flags.element.size) ||
         flags.element.size > 8) {
         fail(ErrorCode::type_mismatch, "{} must hold integers or bools", flags.description);
@@ -96,7 +96,9 @@ void plan_runs(Call& call, const Array& input_array, const Array& output, const 
 
     std::optional<Array::Memory> offsets;
     if (runs.offsets) {
-        offsets = selection.check_length(call.output("offsets", *runs.offsets, index_type()), 1).memory;
+        const Operand& given = call.output("offsets", *runs.offsets, index_type());
+        selection.check_length(given, 1);
+        offsets = given.memory;
     } else if (lengths != nullptr) {
         offsets = call.scratch(4 * (std::uint64_t{selection.count().max} + 1));
     }
@@ -106,9 +108,11 @@ void plan_runs(Call& call, const Array& input_array, const Array& output, const 
         }
     });
     if (lengths != nullptr) {
+        const Operand& measured = call.output("lengths", *lengths, index_type());
+        selection.check_length(measured);
         call.add_elementwise(KernelSource("measure_runs", {"group", "words"}), selection.output_count())
             .bind("offsets", *offsets)
-            .bind("output", selection.check_length(call.output("lengths", *lengths, index_type())).memory);
+            .bind("output", measured.memory);
     }
 }
 

@@ -302,8 +302,11 @@ BindArgument parse_bind(const std::string& text) {
         return colon != std::string::npos ? std::optional(bind.text.substr(colon + 1)) : std::nullopt;
     };
     const auto drop_ending = [&] { bind.text.resize(bind.text.rfind(':')); };
-    if (const auto last = ending();
-        last && (bind.format = lower_case(*last) == "srgb" ? TextureFormat::rgba8_srgb : format_named(*last))) {
+    const auto last = ending();
+    if (last) {
+        bind.format = lower_case(*last) == "srgb" ? TextureFormat::rgba8_srgb : format_named(*last);
+    }
+    if (bind.format) {
         drop_ending();
     } else if (last && !last->empty() && std::isalpha(static_cast<unsigned char>(last->front())) != 0 &&
                value != "zeros:" + *last) {

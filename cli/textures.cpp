@@ -104,7 +104,8 @@ Contents take_array(const BindArgument& bind, ScalarType texel, TextureDesc& des
     const std::uint64_t channels = shape.back();
     desc.format = bind.format ? *bind.format : format_for(array.dtype, channels, texel);
     const FormatInfo& info = info_of(desc.format);
-    if (channels != scalars_in(desc.format) && !(channels == 3 && info.channels == 4 && info.has_even_channels())) {
+    const bool lacks_only_alpha = channels == 3 && info.channels == 4 && info.has_even_channels();
+    if (channels != scalars_in(desc.format) && !lacks_only_alpha) {
         fail("{} stores {} of {} for each {}, but the array's shape is {}", info.name, scalars_in(desc.format),
              to_string(scalar_of(desc.format)), info.packing == Packing::blocks ? "block" : "texel",
              format_shape(array.shape));
