@@ -2,6 +2,7 @@
 
 #include <ingot/reflection.hpp>
 
+#include <algorithm>
 #include <cstdint>
 #include <optional>
 #include <string>
@@ -29,6 +30,8 @@ struct Element {
     bool is_signed_integer() const;
     /// Whether it is an integer or a float of 32 or 64 bits.
     bool is_wide_number() const { return scalar && size >= 4; }
+    /// No fewer than the bytes that an element takes in groupshared memory, where a `bool` can take a word.
+    std::uint32_t shared_size() const { return is_users ? std::max(size, 4 * packed_words) : size; }
     Element as_bytes() const { return bytes(size, alignment); }
 };
 

@@ -59,8 +59,8 @@ Tiling scan_tiling(const DeviceShape& shape, const Element& element, std::uint32
     constexpr Shares shares{{7}, {23}, {13, 3}};
     // A thread holds its boundaries of segments in one word.
     const ThreadShare share = has_segments && count > 1U << 18 ? shares.some : shares.for_count(count);
-    Tiling tiling =
-        shape.fit(element.size > 32 ? 64 : shape.threads, share, element.size, shape.tile_bytes / element.size);
+    const std::uint32_t bytes = element.shared_size();
+    Tiling tiling = shape.fit(bytes > 32 ? 64 : shape.threads, share, bytes, shape.tile_bytes / bytes);
     // The number of batches is odd, and the kernel needs an odd number of items.
     tiling.items -= tiling.items % 2 == 0 ? tiling.batches : 0;
     return tiling;

@@ -24,22 +24,25 @@ public:
     const CheckedCount& count() const { return count_; }
     const CheckedCount& output_count() const { return output_count_; }
 
-    const Operand& check_length(const Operand& operand, std::uint32_t spare = 0) const {
+    void check_length(const Operand& operand, std::uint32_t spare = 0) const {
         Call::check_length(operand, count_, "elements of the input", spare);
-        return operand;
+    }
+
+    /// An output with an index for each element of the input, and `spare` more.
+    Array::Memory index_output(std::string_view role, const Array& array, std::uint32_t spare = 0) const {
+        const Operand& operand = call_.output(role, array, index_type());
+        check_length(operand, spare);
+        return operand.memory;
     }
 
     /// Adds the dispatches, and gives each of them to `finish`.
     void add(KernelSource kernel, bool partitions, bool has_offsets, const std::function<void(Step&)>& finish) const {
-        const bool stages_indices = has_offsets || input_.element.size > 8;
+        const bool stages_indices = has_offsets || input_.element.shared_size() > 8;
         kernel.define("OFFSETS", has_offsets ? 1 : 0).define("STAGES_INDICES", stages_indices ? 1 : 0);
         const DeviceShape& shape = call_.shape();
-        Shares shares{{8}, {16}, {21, 2}};
-        if (getenv("X_ITEMS")) {
-            shares.many = {unsigned(atoi(getenv("X_ITEMS"))), unsigned(atoi(getenv("X_BATCHES")))};
-        }
+        const Shares shares{{8}, {16}, {shape.is_cuda ? 21U : 16U, 2}};
         const Tiling tiling = shape.fit(shape.threads, shares.for_count(count_.max), input_.element.size,
-                                        shape.tile_bytes / (stages_indices ? 4 : input_.element.size));
+                                        shape.tile_bytes / (stages_indices ? 4 : input_.element.shared_size()));
         TileTree tree(call_, tiling, 1, count_);
         kernel.define("PARTITIONS", partitions ? 1 : 0);
         for (const bool only_counts : {true, false}) {
@@ -77,7 +80,8 @@ void plan_choice(Call& call, const Array& input_array, const Array& output, cons
                       false, [](Step&) {});
         return;
     }
-    const Operand& flags = selection.check_length(call.opaque_input("flags", *condition.flags));
+    const Operand& flags = call.opaque_input("flags", *condition.flags);
+    selection.check_length(flags);
     if (flags.element.is_float() || flags.element.is_users || !std::has_single_bit(flags.element.size) ||
         flags.element.size > 8) {
         fail(ErrorCode::type_mismatch, "{} must hold integers or bools", flags.description);
@@ -96,7 +100,7 @@ void plan_runs(Call& call, const Array& input_array, const Array& output, const 
 
     std::optional<Array::Memory> offsets;
     if (runs.offsets) {
-        offsets = selection.check_length(call.output("offsets", *runs.offsets, index_type()), 1).memory;
+        offsets = selection.index_output("offsets", *runs.offsets, 1);
     } else if (lengths != nullptr) {
         offsets = call.scratch(4 * (std::uint64_t{selection.count().max} + 1));
     }
@@ -108,7 +112,7 @@ void plan_runs(Call& call, const Array& input_array, const Array& output, const 
     if (lengths != nullptr) {
         call.add_elementwise(KernelSource("measure_runs", {"group", "words"}), selection.output_count())
             .bind("offsets", *offsets)
-            .bind("output", selection.check_length(call.output("lengths", *lengths, index_type())).memory);
+            .bind("output", selection.index_output("lengths", *lengths));
     }
 }
 

@@ -31,6 +31,7 @@ DeviceShape::DeviceShape(const AdapterInfo& adapter, const Simulation& simulatio
       emulates_waves(simulation.wave_size != 0 || !adapter.capabilities.wave_operations ||
                      wave != adapter.limits.wave_size),
       is_cpu(adapter.type == AdapterType::cpu),
+      is_cuda(adapter.backend == "cuda"),
       threads(std::clamp(8 * wave, 64U, std::clamp(std::bit_floor(adapter.limits.max_group_threads), 64U, 256U))),
       tile_bytes(adapter.limits.max_groupshared_bytes - 3072),
       most_groups(is_cpu ? 65535 : 4096) {}

@@ -41,6 +41,7 @@ struct DeviceShape {
     bool emulates_waves;
     /// A CPU compiles a small tile sooner, and runs it no slower. It also starts groups in no particular order.
     bool is_cpu;
+    bool is_cuda;
     /// The usual size of a group.
     std::uint32_t threads;
     /// The groupshared memory that a tile can take.

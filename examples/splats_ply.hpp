@@ -91,8 +91,12 @@ private:
     /// The words of the next line that has any. There are none at the end of the file.
     std::vector<std::string> read_words() {
         std::vector<std::string> words;
-        for (std::string line; words.empty() && std::getline(file_, line); ++line_number_) {
-            std::istringstream text(line);
+        while (words.empty() && !file_.eof()) {
+            ++line_number_;
+            if (!file_.getline(line_.data(), static_cast<std::streamsize>(line_.size())) && !file_.eof()) {
+                refuse("line {} cannot be read, or has more than {} bytes", line_number_, line_.size() - 1);
+            }
+            std::istringstream text(line_.data());
             for (std::string word; text >> word;) {
                 words.push_back(word);
             }
@@ -122,8 +126,14 @@ private:
 
     std::vector<Element> read_header() {
         std::vector<std::string> words = read_words();
-        if (words.size() != 1 || (words[0] != "ply" && words[0] != "\xef\xbb\xbfply")) {
+        if (words.empty()) {
+            refuse("the file is empty, or is not text at its start");
+        }
+        if (words[0] != "ply" && words[0] != "\xef\xbb\xbfply") {
             refuse("the first line is not \"ply\" in ASCII; unpack or convert the file first");
+        }
+        if (words.size() != 1) {
+            refuse("the first line goes on after \"ply\"; each line must end in LF or CR LF");
         }
         std::vector<Element> elements;
         for (words = read_words(); !words.empty() && words[0] != "end_header"; words = read_words()) {
@@ -135,9 +145,9 @@ private:
             } else if (words[0] == "property" && !elements.empty() && (is_list || words.size() == 3)) {
                 elements.back().properties.push_back(
                     {words.back(), type_named(words[words.size() - 2]), is_list ? type_named(words[2]) : nullptr});
-            } else if (words[0] != "comment" && words[0] != "obj_info") {
-                refuse("line {}: the header has a line that starts with \"{:.40}\" and cannot be read", line_number_,
-                       words[0]);
+            } else if (words[0] != "comment" && words[0] != "obj_info" && !file_.eof()) {
+                refuse("line {}: {:?} is not a format, an element, a comment, or a property with a type and one name",
+                       line_number_, std::string_view(line_.data()).substr(0, 60));
             }
         }
         if (words.empty()) {
@@ -204,6 +214,7 @@ private:
 
     std::istream& file_;
     std::string format_;
+    std::vector<char> line_ = std::vector<char>(65536);
     std::size_t line_number_ = 0;
     Element vertices_;
     bool ends_with_vertices_ = false;

@@ -21,7 +21,9 @@ ByteAddressBuffer ingot_segment_count_buffer;
 uniform uint ingot_segment_count_offset;
 uniform uint ingot_max_segment_count;
 
-uint segment_count() { return min(ingot_segment_count_buffer.Load(ingot_segment_count_offset), ingot_max_segment_count); }
+uint segment_count() {
+    return min(ingot_segment_count_buffer.Load(ingot_segment_count_offset), ingot_max_segment_count);
+}
 
 /// Sets the boundaries, which start as zeros. No element ends an empty segment, so its result is written here.
 void mark_segments(uint group) {

@@ -37,7 +37,7 @@ Lanes lanes_with(uint digit) {
 }
 
 /// Turns the waves' counts into places. `first_index` is where the tile's keys with the thread's digit go.
-void place_digits(uint first_index) {
+void place_digits(uint first_index, uint count, bool is_whole) {
     const uint digit = own_digit();
     uint before_wave[WAVES];
     uint in_tile = 0;
@@ -53,7 +53,8 @@ void place_digits(uint first_index) {
         for (uint each = 0; each < WAVES; ++each) {
             next_places[each * DIGITS + digit] = first_place + before_wave[each];
         }
-        note_run(digit, first_index, first_place, in_tile);
+        // The limit keeps a whole tile inside the output, even if the keys have changed since they were counted.
+        note_run(digit, is_whole ? min(first_index, count - in_tile) : first_index, first_place, in_tile);
     }
 }
 
@@ -128,7 +129,7 @@ void scatter_tile(uint tile, uint count, uint with_lower_digits) {
         InterlockedAdd(next_places[wave() * DIGITS + digit_of(keys[item])], 1u);
     }
     group_barrier();
-    place_digits(with_lower_digits + in_earlier_tiles);
+    place_digits(with_lower_digits + in_earlier_tiles, count, rows.is_whole);
     group_barrier();
     Places places = {};
     [ForceUnroll]

@@ -79,6 +79,44 @@ GPU_TEST("an algorithm's count gives the size of a dispatch, and its scratch mem
     CHECK(sorts.counters().transient_bytes < 2 * 4 * size);
 }
 
+SHADER_TEST("algorithms run in a group whose rounds the GPU counts") {
+    const std::uint32_t size = several_tiles(gpu);
+    const std::array sides{gpu.buffer(Words(size, 1)), gpu.zeros(size)};
+    Scheme scheme(gpu.device);
+    const Buffer rounds = gpu.buffer(Words{1});
+    scheme.repeat(GpuCount(rounds, 0, 2), [&](const Repeat& /*round*/) {
+        ok(algo::inclusive_scan(scheme, words(sides[0]), sides[1]));
+        ok(algo::exclusive_scan(scheme, words(sides[1]), sides[0]));
+    });
+    ok(scheme.submit());
+    CHECK(read(sides[1]) == sequence(size, 1));
+    CHECK(read(sides[0]).back() == static_cast<std::uint32_t>(std::uint64_t{size} * (size - 1) / 2));
+}
+
+GPU_TEST("the offsets of runs are the segments of a reduction by key") {
+    struct Bounds {
+        std::array<float, 3> low;
+        std::array<float, 3> high;
+    };
+    const auto point = [](float x) { return Bounds{{x, -x, 1}, {x, -x, 1}}; };
+    const Buffer bounds = poisoned<Bounds>(gpu, 5);
+    Scheme scheme(gpu.device);
+    const Transient offsets = scheme.transient<std::uint32_t>(6);
+    const Transient key_count = scheme.transient<std::uint32_t>(1);
+    ok(algo::unique(scheme, words(gpu.buffer(Words{4, 4, 4, 9, 9})), gpu.zeros(5), key_count, {.offsets = offsets}));
+    ok(algo::reduce(scheme, {gpu.buffer(std::vector{point(2), point(7), point(1), point(5), point(3)}), "Bounds"},
+                    bounds, {.segments = {{offsets, {key_count}}}}, {.shader = {{R"(
+        import ingot;
+        struct Bounds : IMonoid {
+            float3 low;
+            float3 high;
+            static Bounds identity() { return { float3(float.maxValue), float3(-float.maxValue) }; }
+            Bounds combine(Bounds later) { return { min(low, later.low), max(high, later.high) }; }
+        })"}}}));
+    ok(scheme.submit());
+    expect_start(bounds, std::vector<Bounds>{{{1, -7, 1}, {7, -1, 1}}, {{3, -5, 1}, {5, -3, 1}}});
+}
+
 GPU_TEST("algorithms take views at any element, and tensors, which they follow") {
     const Buffer memory = gpu.buffer(sequence(2001));
     ok(algo::inclusive_scan(gpu.device, words(ok(memory.view({4, 4000}))), ok(memory.view({4004, 4000}))));

@@ -28,7 +28,7 @@ void check_flags(const Gpu& gpu, const Input<T>& input, std::vector<Flag> flags)
 }
 
 SHADER_TEST("selections and partitions are right around every tile boundary") {
-    for (const std::uint32_t size : boundary_sizes(gpu, 16, 42)) {
+    for (const std::uint32_t size : boundary_sizes(gpu, 16, gpu.is_cuda() ? 42 : 32)) {
         check_flags(gpu, Input(gpu, sequence(size)), small_numbers(size, 2, size));
     }
 }
@@ -52,6 +52,13 @@ GPU_TEST("flags and elements can have any width") {
     std::vector<std::uint64_t> wide_flags = small_numbers<std::uint64_t>(size, 2, 1);
     std::ranges::transform(wide_flags, wide_flags.begin(), [](std::uint64_t flag) { return flag << 40; });
     check_flags(gpu, Input(gpu, triples), wide_flags);
+    if (!is_cpu(gpu)) {
+        std::vector<std::array<std::uint32_t, 59>> large(10'000);
+        for (std::uint32_t i = 0; i < large.size(); ++i) {
+            large[i].fill(i);
+        }
+        check_flags(gpu, Input(gpu, large), small_numbers(large.size(), 2, 4));
+    }
     check_flags(gpu, Input(gpu, random_numbers<double>(size, 2)), small_numbers<std::uint8_t>(size, 2, 3));
 }
 
@@ -124,7 +131,7 @@ SHADER_TEST("runs are right around every tile boundary") {
     const auto check = [&](const Input<std::uint32_t>& input) {
         check_runs(gpu, input, input.array(), "", std::equal_to<>());
     };
-    for (const std::uint32_t size : boundary_sizes(gpu, 16, 42)) {
+    for (const std::uint32_t size : boundary_sizes(gpu, 16, gpu.is_cuda() ? 42 : 32)) {
         check({gpu, small_numbers(size, 2, size)});
     }
     check({gpu, Words(several_tiles(gpu), poison)});

@@ -96,9 +96,12 @@ TEST_CASE("a PLY file that cannot be read is refused with the cause") {
     const std::string text = header("ascii", "float") + text_row;
     const std::string row = binary_row<float>(false);
     for (const auto& refusal : std::vector<std::pair<std::string, std::string>>{
-             {"", "not \"ply\""},
+             {"", "is empty"},
+             {std::string(70'000, 'p'), "line 1 cannot be read, or has more than"},
+             {replaced(text, "\n", "\r"), "LF or CR LF"},
+             {replaced(text, "nx", "n x"), "line 8: \"property float n x\" is not"},
              {"\x1f\x8b\x08", "not \"ply\""},
-             {text.substr(0, 61), "header"},
+             {text.substr(0, 60), "ends inside its header"},
              {header("binary", "float") + row, "the format is \"binary\""},
              {header("ascii", "half"), "line 5: \"half\" is not a type"},
              {header("ascii", "float", "-1"), "\"-1\" is not a count"},
