@@ -11,8 +11,14 @@
 //     table[i]     ->  a load of each element of a vector, since a wide load of a constant can crash the driver
 //
 // Lavapipe loads from an address that all lanes share even in a branch that none takes, so there each address differs.
+// When a lane has left a loop, the rounds of the other lanes also overwrite what it loaded there, unless the value has
+// passed through a phi. So a load whose value outlives its loop gets a branch of its own:
+//
+//     do { x = a[i]; } while (c);  use(x)   ->  do { x = zero == 0 ? a[i] : 0; } while (c);  use(x)
+#include "slang/ir/structure.hpp"
 #include "slang/vulkan/finish.hpp"
 
+#include <algorithm>
 #include <bit>
 
 namespace ingot::vulkan_code {
@@ -178,11 +184,69 @@ Value hide(Builder& builder, const Instruction& operation) {
     }
 }
 
+bool reads_shared_memory(const Instruction& operation) {
+    if (operation.op != spv::OpLoad && (!is_atomic(operation) || operation.op == spv::OpAtomicStore)) {
+        return false;
+    }
+    const spv::StorageClass storage = storage_of(operation.at(0)->type());
+    return storage == spv::StorageClassPhysicalStorageBuffer || storage == spv::StorageClassWorkgroup;
+}
+
+/// Adds the loads and atomics whose results reach a use outside their loop through no phi.
+void find_lasting_loads(Value function, std::unordered_set<Value>& loads) {
+    const ir::Structure structure(function);
+    std::unordered_map<Value, const ir::Region*> loop_of;
+    for (ir::Block block : structure.order()) {
+        const ir::Region* loop = structure.region_of(block);
+        while (loop != nullptr && loop->kind != ir::Region::Kind::loop) {
+            loop = loop->parent;
+        }
+        std::unordered_set<Value> seen;
+        for (Value operation : block->children) {
+            for (Values open = operation->values(); !open.empty();) {
+                Value value = open.back();
+                open.pop_back();
+                const auto home = loop_of.find(value);
+                if (home == loop_of.end() || structure.contains(*home->second, block) || !seen.insert(value).second) {
+                    continue;
+                }
+                if (reads_shared_memory(*value)) {
+                    loads.insert(value);
+                } else {
+                    std::ranges::copy(value->values(), std::back_inserter(open));
+                }
+            }
+            if (loop != nullptr && operation->op != spv::OpPhi) {
+                loop_of[operation] = loop;
+            }
+        }
+    }
+}
+
+void branch_around_lasting_loads(ir::Module& module) {
+    std::unordered_set<Value> loads;
+    for (Value function : module.functions()) {
+        if (!blocks_of(function).empty()) {
+            find_lasting_loads(function, loads);
+        }
+    }
+    rewrite_all(module, [&](Builder& builder, Instruction& operation) -> Value {
+        if (!loads.contains(&operation)) {
+            return nullptr;
+        }
+        Value always = builder.compare_constant(spv::OpIEqual, hidden_zero(builder, module.u32()), 0);
+        return builder.choose(
+            always, [&] { return Values{repeated(builder, operation)}; },
+            [&] { return Values{module.zero(operation.type())}; })[0];
+    });
+}
+
 }  // namespace
 
 void hide_misread_forms(ir::Module& module) { rewrite_all(module, hide); }
 
 void vary_addresses(ir::Module& module) {
+    branch_around_lasting_loads(module);
     rewrite_all(module, [&](Builder& builder, Instruction& operation) -> Value {
         if (operation.op == spv::OpConvertUToPtr) {
             // No address has its top bit set, so this adds zero.

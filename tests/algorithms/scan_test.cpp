@@ -143,6 +143,44 @@ GPU_TEST("a scan of floats gives the same bits on every run, also when groups st
     }
 }
 
+GPU_TEST("a scan of wide sums is right on every run, whenever the groups find each other's totals") {
+    const std::vector<std::uint64_t> numbers = random_numbers<std::uint64_t>(several_tiles(gpu) * 6, 1);
+    std::vector<std::uint64_t> expected(numbers.size());
+    std::partial_sum(numbers.begin(), numbers.end(), expected.begin());
+    const Buffer input = gpu.buffer(numbers);
+    for (int run = 0; run < 30; ++run) {
+        const Buffer output = poisoned<std::uint64_t>(gpu, numbers.size());
+        ok(algo::inclusive_scan(gpu.device, algo::as<std::uint64_t>(input), output));
+        expect_start(output, expected);
+    }
+}
+
+SHADER_TEST("a lane that polls for fewer rounds than its neighbours keeps what it loaded") {
+    const char* source = R"(
+        RWStructuredBuffer<Atomic<uint>> cells;
+        RWStructuredBuffer<uint> words;
+        groupshared uint table[8];
+
+        [shader("compute")] [numthreads(8, 1, 1)]
+        void poll(uint lane : SV_GroupIndex) {
+            table[lane] = lane;
+            GroupMemoryBarrierWithGroupSync();
+            uint sum;
+            uint round = 0;
+            do {
+                sum = 100 * cells[lane].load() + 10 * words[lane] + table[round];
+            } while (sum != 0 && round++ < lane);
+            words[lane] = sum;
+        })";
+    for (const bool bounds_checks : {false, true}) {
+        const ComputePipeline poll = ok(gpu.device.create_pipeline({source}, {.bounds_checks = bounds_checks}));
+        const Buffer cells = gpu.buffer(sequence(8, 1));
+        const Buffer words = gpu.buffer(sequence(8, 1));
+        gpu.run(Dispatch(poll).bind("cells", cells).bind("words", words).groups(1));
+        CHECK(read(words) == sequence(8, 110, 111));
+    }
+}
+
 /// Offsets with empty, short and long segments, which leave out the first and the last elements.
 Words random_offsets(std::uint32_t size, std::uint64_t seed) {
     std::mt19937_64 random(seed);
