@@ -88,7 +88,9 @@ public:
         }
     }
 
+    /// The GPU takes long to change between Vulkan's context and CUDA's, which the first replay keeps out of the time.
     Microseconds sample() final {
+        run(1);
         return timed([&] { run(replays); }) / replays;
     }
 

@@ -29,7 +29,7 @@ static const uint NONE = 0xffffffff;
 ByteAddressBuffer ingot_count_buffer;
 uniform uint ingot_count_offset;
 uniform uint ingot_max_count;
-/// The size of the dispatch.
+/// The number of groups in the dispatch.
 uniform uint ingot_groups;
 
 uint element_count() { return min(ingot_count_buffer.Load(ingot_count_offset), ingot_max_count); }
