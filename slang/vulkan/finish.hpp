@@ -21,6 +21,7 @@ void hide_misread_forms(ir::Module& module);
 
 /// Makes each address seem to differ between lanes. Lavapipe then loads only for the lanes that passed the bounds
 /// check.
+/// It also gives a branch to each load whose value outlives its loop, which lavapipe would let other lanes overwrite.
 void vary_addresses(ir::Module& module);
 
 /// The names of the features that the module's atomic operations need, such as "shaderSharedInt64Atomics".
