@@ -27,7 +27,7 @@ struct DeviceParts {
     ~DeviceParts() { scheduler.finish(); }
 
     GraphServices graph_services() {
-        return {*native, scheduler, memory, submitter, resources, buffers, pipelines, count_kernels};
+        return {*native, scheduler, memory, submitter, resources, buffers, pipelines, count_kernels, fused_kernels};
     }
 
     const std::shared_ptr<driver::Device> native;
@@ -42,6 +42,7 @@ struct DeviceParts {
     Pipelines pipelines{*native, memory, resources, buffers};
     HostAccess host{scheduler, memory, submitter, resources};
     CommandRunner commands{submitter, resources, buffers, pipelines, count_kernels, host};
+    FusedKernels fused_kernels{scheduler, resources, pipelines};
 };
 
 }  // namespace ingot

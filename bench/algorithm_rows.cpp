@@ -118,7 +118,8 @@ protected:
 class IngotSide final : public AlgorithmSide<Buffer> {
 public:
     IngotSide(const Device& device, const Case& work)
-        : AlgorithmSide(work, [&](std::uint64_t bytes) { return create_bytes(device, bytes); }), scheme_(device) {
+        : AlgorithmSide(work, [&](std::uint64_t bytes) { return create_bytes(device, bytes); }),
+          scheme_(device, {.fusion = false}) {
         unwrap(add(unwrap(device.create_buffer(Words{work.count}))));
     }
 

@@ -3,6 +3,7 @@
 #include "bench/cuda.hpp"
 #include "bench/data.hpp"
 #include "bench/fluid_kernels.hpp"
+#include "bench/kernel_graph.hpp"
 #include "bench/row.hpp"
 #include "examples/fluid_frame.hpp"
 
@@ -129,7 +130,8 @@ private:
 
 class IngotFluid final : public FluidSide {
 public:
-    IngotFluid(const Device& device, CrossCheck& check) : FluidSide(check), fluid_(fluid::build_frame(device)) {}
+    IngotFluid(const Device& device, CrossCheck& check)
+        : FluidSide(check), fluid_(fluid::build_frame(device, {.fusion = false})) {}
 
 private:
     Submission submit(float time) {
@@ -183,18 +185,53 @@ private:
     Unique<void*, &CudaApi::cuMemFreeHost> host_;
 };
 
+/// A frame is launched on a stream, or if it is tuned, replayed as a graph with programmatic edges.
 class CudaFluid final : public FluidSide {
 public:
-    CudaFluid(const Cuda& cuda, CrossCheck& check) : FluidSide(check), cuda_(cuda) {}
+    CudaFluid(const Cuda& cuda, CrossCheck& check, bool is_tuned)
+        : FluidSide(check), cuda_(is_tuned ? with_programmatic_edges(cuda) : cuda), is_tuned_(is_tuned) {}
 
 private:
+    /// The fields change sides once a frame, so there are two of these.
+    struct Recorded {
+        KernelGraph graph;
+        bool is_complete = false;
+    };
+
     template <class... Arguments>
-    void pass(CUfunction kernel, std::uint32_t side, Arguments... arguments) const {
+    void pass(CUfunction kernel, std::uint32_t side, Arguments... arguments) {
         constexpr GroupSize group{32, 8};
-        cuda_.launch(kernel, {side / group.x, side / group.y}, group, arguments...);
+        const KernelGraph::Launch launch{kernel, {side / group.x, side / group.y}, group};
+        Recorded& recorded = recorded_.at(frame_ % 2);
+        if (!is_tuned_) {
+            cuda_.launch(kernel, launch.groups, group, arguments...);
+        } else if (!recorded.is_complete) {
+            // Starting early pays only for grids that leave room on the GPU.
+            recorded.graph.add(launch,
+                               side == fluid::size ? KernelGraph::Edge::programmatic : KernelGraph::Edge::ordinary,
+                               arguments...);
+        } else if ((std::is_same_v<Arguments, float> || ...)) {
+            recorded.graph.update(passes_, launch, arguments...);
+        }
+        ++passes_;
     }
 
     void run(float time) override {
+        passes_ = 0;
+        add_passes(time);
+        if (Recorded& recorded = recorded_.at(frame_++ % 2); is_tuned_) {
+            if (!std::exchange(recorded.is_complete, true)) {
+                recorded.graph.instantiate();
+            }
+            recorded.graph.launch();
+        }
+        for (const Withdrawn* field : {&pixels_, &divergence_, &residue_}) {
+            field->withdraw(cuda_.stream());
+        }
+        cuda_.synchronize();
+    }
+
+    void add_passes(float time) {
         using fluid::dye_size;
         using fluid::size;
         pass(find_curl_, size, velocity_.current.address(), curl_.address());
@@ -213,11 +250,6 @@ private:
         pass(carry_, dye_size, velocity_.current.address(), dye_.current.address(), dye_.next.address(), time);
         dye_.swap();
         pass(shade_, dye_size, dye_.current.address(), pixels_.address());
-
-        for (const Withdrawn* field : {&pixels_, &divergence_, &residue_}) {
-            field->withdraw(cuda_.stream());
-        }
-        cuda_.synchronize();
     }
 
     Fields run_from(const Start& start) override {
@@ -234,7 +266,16 @@ private:
     }
 
     const Cuda& cuda_;
-    Kernel find_curl_{cuda_, fluid_kernels, "find_curl"};
+    bool is_tuned_;
+    std::array<Recorded, 2> recorded_{Recorded{KernelGraph(cuda_)}, Recorded{KernelGraph(cuda_)}};
+    std::size_t frame_ = 0;
+    std::size_t passes_ = 0;
+    // The assembler can move a load through a restricted pointer above the wait.
+    Kernel find_curl_{cuda_,
+                      std::string(is_tuned_ ? "#define __restrict__\n#define FOLLOW_CHAIN " BENCH_FOLLOW_CHAIN
+                                            : "#define FOLLOW_CHAIN") +
+                          fluid_kernels,
+                      "find_curl"};
     CUfunction stir_ = find_curl_.sibling("stir");
     CUfunction advect_ = find_curl_.sibling("advect");
     CUfunction find_divergence_ = find_curl_.sibling("find_divergence");
@@ -251,12 +292,12 @@ private:
     Withdrawn pixels_{cuda_, dye_cells};
 };
 
-Measurement measure_fluid(Machine& machine) {
+Measurement measure_fluid(Machine& machine, bool is_tuned) {
     const Device& device = machine.cuda_device();
     CrossCheck check;
     return measure(
         device, {}, [&] { return std::make_unique<IngotFluid>(device, check); },
-        [&] { return std::make_unique<CudaFluid>(machine.cuda(), check); });
+        [&] { return std::make_unique<CudaFluid>(machine.cuda(), check, is_tuned); });
 }
 
 }  // namespace
@@ -264,7 +305,8 @@ Measurement measure_fluid(Machine& machine) {
 
 std::vector<Row> app_rows() {
     using namespace app_cases;
-    return {{"app.fluid", 2.0, measure_fluid}};
+    return {{"app.fluid", 2.0, [](Machine& machine) { return measure_fluid(machine, false); }},
+            {"tuned.fluid", 0.95, [](Machine& machine) { return measure_fluid(machine, true); }}};
 }
 
 }  // namespace ingot::bench

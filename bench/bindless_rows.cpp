@@ -7,6 +7,8 @@
 #include "bench/row.hpp"
 #include "bench/saxpy.hpp"
 
+#include <ingot/scheme.hpp>
+
 namespace ingot::bench {
 namespace bindless_cases {
 namespace {
@@ -182,6 +184,71 @@ private:
     Words words_ = random_words(batch_items);
 };
 
+class ReplayedBatch final : public Side {
+public:
+    explicit ReplayedBatch(const Device& device)
+        : values_(unwrap(device.create_buffer<std::uint32_t>(batch_items * item_elements))),
+          scheme_(device, {.fusion = false}) {
+        const auto pipeline = unwrap(device.create_pipeline({.source = mix_shader(item_elements)}));
+        std::vector<Dispatch> items;
+        for (std::size_t i = 0; i < batch_items; ++i) {
+            views_.push_back(unwrap(values_.view({.offset = i * item_bytes, .size = item_bytes})));
+            items.push_back(Dispatch(pipeline).bind("values", views_.back()).set("word", words_[i]).groups(1));
+        }
+        scheme_.batch("mix", items);
+    }
+
+    void verify() override { verify_batch(*this, values_, words_); }
+
+    Microseconds sample() override {
+        return timed([&] { unwrap(unwrap(scheme_.submit()).wait()); });
+    }
+
+private:
+    Buffer values_;
+    std::vector<Buffer> views_;
+    Words words_ = random_words(batch_items);
+    Scheme scheme_;
+};
+
+constexpr const char* table_kernel = R"(
+struct alignas(16) Item { unsigned* values; unsigned word; };
+extern "C" __global__ void mix_items(const Item* __restrict__ items) {
+    const Item item = items[blockIdx.x];
+    item.values[threadIdx.x] = item.values[threadIdx.x] * 1664525u + item.word;
+}
+)";
+
+/// One kernel, whose groups read their arguments from a table.
+class TunedBatch final : public Side {
+public:
+    explicit TunedBatch(const Cuda& cuda) : cuda_(cuda) {
+        Words table;
+        for (std::size_t i = 0; i < batch_items; ++i) {
+            const CUdeviceptr address = values_.address() + (i * item_bytes);
+            table.insert(table.end(), {static_cast<std::uint32_t>(address), static_cast<std::uint32_t>(address >> 32),
+                                       words_[i], 0});
+        }
+        write_words(table_, table);
+    }
+
+    void verify() override { verify_batch(*this, values_, words_); }
+
+    Microseconds sample() override {
+        return timed([&] {
+            cuda_.launch(kernel_, {batch_items}, item_elements, table_.address());
+            cuda_.synchronize();
+        });
+    }
+
+private:
+    const Cuda& cuda_;
+    Kernel kernel_{cuda_, table_kernel, "mix_items"};
+    DeviceMemory values_{cuda_, batch_items* item_bytes};
+    DeviceMemory table_{cuda_, batch_items * 4 * word_bytes};
+    Words words_ = random_words(batch_items);
+};
+
 }  // namespace
 }  // namespace bindless_cases
 
@@ -191,6 +258,7 @@ std::vector<Row> bindless_rows() {
         make_row<IngotSaxpy, CudaSaxpy>("bindless.saxpy", 0.95, saxpy::sampling),
         make_row<IngotIndirect, CudaIndirect>("bindless.indirect", 1.5),
         make_row<IngotBatch, CudaBatch>("bindless.batch", 10, {.warm_ups = 2, .samples = 15}),
+        make_row<ReplayedBatch, TunedBatch>("tuned.batch", 0.8),
     };
 }
 

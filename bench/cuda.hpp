@@ -75,6 +75,14 @@ struct CudaApi {
     BENCH_FUNCTION(cuGraphUpload);
     BENCH_FUNCTION(cuGraphLaunch);
     BENCH_FUNCTION(cuGraphExecDestroy);
+    BENCH_FUNCTION(cuGraphExecKernelNodeSetParams);
+    BENCH_FUNCTION(cuMemAddressReserve);
+    BENCH_FUNCTION(cuMemAddressFree);
+    BENCH_FUNCTION(cuMemCreate);
+    BENCH_FUNCTION(cuMemRelease);
+    BENCH_FUNCTION(cuMemMap);
+    BENCH_FUNCTION(cuMemUnmap);
+    BENCH_FUNCTION(cuMemSetAccess);
 };
 
 /// Throws `unavailable` if there is no driver.

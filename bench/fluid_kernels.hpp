@@ -1,6 +1,7 @@
 #pragma once
 
 /// The kernels of examples/fluid.slang in CUDA C++, for groups of 32 x 8 threads. That file says what each does.
+/// Each starts with the macro FOLLOW_CHAIN.
 
 namespace ingot::bench {
 
@@ -24,6 +25,7 @@ template <class T>
 __device__ T blend(T a, T b, float t) { return a + t * (b - a); }
 
 __device__ int2 own_cell() {
+    FOLLOW_CHAIN
     return {int(blockIdx.x * blockDim.x + threadIdx.x), int(blockIdx.y * blockDim.y + threadIdx.y)};
 }
 

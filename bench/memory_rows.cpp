@@ -161,6 +161,50 @@ private:
     std::uint64_t size_ = grow_from_bytes;
 };
 
+/// Addresses that are reserved once, and backed as they are needed.
+class TunedGrow final : public Side {
+public:
+    explicit TunedGrow(const Cuda& cuda) : cuda_(cuda) {
+        BENCH_CUDA(cuMemAddressReserve, &address_, reserved_bytes, 0, 0, 0);
+        extend(grow_from_bytes);
+    }
+    TunedGrow(const TunedGrow&) = delete;
+    TunedGrow(TunedGrow&&) = delete;
+    TunedGrow& operator=(const TunedGrow&) = delete;
+    TunedGrow& operator=(TunedGrow&&) = delete;
+    ~TunedGrow() override {
+        for (CUdeviceptr start = address_; const std::uint64_t bytes : mappings_) {
+            cuda_api().cuMemUnmap(std::exchange(start, start + bytes), bytes);
+        }
+        cuda_api().cuMemAddressFree(address_, reserved_bytes);
+    }
+
+    void verify() override { verify_growth(*this, DevicePointer{&cuda_, address_}); }
+
+    Microseconds sample() override {
+        return timed([&] { extend(grow_by_bytes); });
+    }
+
+private:
+    static constexpr std::uint64_t reserved_bytes = 2 * grow_from_bytes;
+
+    void extend(std::uint64_t bytes) {
+        const CUmemLocation place{CU_MEM_LOCATION_TYPE_DEVICE, {cuda_.device()}};
+        const CUmemAllocationProp properties{.type = CU_MEM_ALLOCATION_TYPE_PINNED, .location = place};
+        Unique<CUmemGenericAllocationHandle, &CudaApi::cuMemRelease> piece;
+        BENCH_CUDA(cuMemCreate, piece.out(), bytes, &properties, 0);
+        BENCH_CUDA(cuMemMap, address_ + size_, bytes, 0, piece.get(), 0);
+        mappings_.push_back(bytes);
+        const CUmemAccessDesc access{place, CU_MEM_ACCESS_FLAGS_PROT_READWRITE};
+        BENCH_CUDA(cuMemSetAccess, address_ + std::exchange(size_, size_ + bytes), bytes, &access, 1);
+    }
+
+    const Cuda& cuda_;
+    CUdeviceptr address_ = 0;
+    std::uint64_t size_ = 0;
+    std::vector<std::uint64_t> mappings_;
+};
+
 enum class Direction { upload, download };
 
 /// Checks that a sample copies all of `host` to `memory`, or the reverse.
@@ -238,6 +282,7 @@ std::vector<Row> memory_rows() {
     return {
         make_row<IngotAllocate, CudaAllocate>("memory.allocate", 1.0),
         make_row<IngotGrow, CudaGrow>("memory.grow", 10, {.warm_ups = 1, .samples = 9}),
+        make_row<IngotGrow, TunedGrow>("tuned.grow", 0.9, {.warm_ups = 1, .samples = 9}),
         transfer_row<Direction::upload>("memory.upload", 3.0),
         transfer_row<Direction::download>("memory.download", 2.0),
     };

@@ -93,6 +93,7 @@ std::vector<Row> app_rows();
 std::vector<Row> everyday_rows();
 std::vector<Row> texture_rows();
 std::vector<Row> algorithm_rows();
+std::vector<Row> fusion_rows();
 
 /// The file that `--tccg` names.
 inline std::string tccg_table;

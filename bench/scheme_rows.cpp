@@ -73,7 +73,7 @@ enum class Change { none, one_scalar };
 template <Chains chains, Change change = Change::none>
 class IngotChains final : public Side {
 public:
-    explicit IngotChains(const Device& device) : scheme_(device) {
+    explicit IngotChains(const Device& device) : scheme_(device, {.fusion = false}) {
         const auto pipeline = unwrap(device.create_pipeline({.source = mix_shader(group_size)}));
         for (std::size_t i = 0; i < chains.lanes; ++i) {
             const auto values = unwrap(device.create_buffer<std::uint32_t>(chains.elements()));
@@ -105,13 +105,22 @@ private:
     std::vector<Node> nodes_;
 };
 
+std::vector<Lane<DeviceMemory>> create_lanes(const Cuda& cuda, const Chains& chains) {
+    std::vector<Lane<DeviceMemory>> lanes;
+    lanes.reserve(chains.lanes);
+    for (std::size_t i = 0; i < chains.lanes; ++i) {
+        lanes.push_back({DeviceMemory(cuda, chains.elements() * word_bytes), random_words(chains.length)});
+    }
+    return lanes;
+}
+
 template <Chains chains>
 class CudaChains final : public Side {
 public:
     explicit CudaChains(const Cuda& cuda)
         : cuda_(cuda),
           kernel_(cuda, mix_kernel, "mix_words"),
-          lanes_(create_lanes(cuda)),
+          lanes_(create_lanes(cuda, chains)),
           graph_(cuda, [this] { launch_all(); }) {}
 
     void verify() override { verify_lanes(*this, lanes_, chains.elements()); }
@@ -124,15 +133,6 @@ public:
     }
 
 private:
-    static std::vector<Lane<DeviceMemory>> create_lanes(const Cuda& cuda) {
-        std::vector<Lane<DeviceMemory>> lanes;
-        lanes.reserve(chains.lanes);
-        for (std::size_t i = 0; i < chains.lanes; ++i) {
-            lanes.push_back({DeviceMemory(cuda, chains.elements() * word_bytes), random_words(chains.length)});
-        }
-        return lanes;
-    }
-
     void launch_all() const {
         for (const Lane<DeviceMemory>& lane : lanes_) {
             for (const std::uint32_t word : lane.words) {
@@ -145,6 +145,36 @@ private:
     Kernel kernel_;
     std::vector<Lane<DeviceMemory>> lanes_;
     Graph graph_;
+};
+
+/// A branch of programmatic edges for each lane.
+template <Chains chains>
+class TunedChains final : public Side {
+public:
+    explicit TunedChains(const Cuda& cuda) : cuda_(with_programmatic_edges(cuda)) {
+        for (const Lane<DeviceMemory>& lane : lanes_) {
+            for (auto edge = KernelGraph::Edge::none; const std::uint32_t word : lane.words) {
+                graph_.add({kernel_, {chains.groups}, {group_size}},
+                           std::exchange(edge, KernelGraph::Edge::programmatic), lane.values.address(), word);
+            }
+        }
+        graph_.instantiate();
+    }
+
+    void verify() override { verify_lanes(*this, lanes_, chains.elements()); }
+
+    Microseconds sample() override {
+        return timed([&] {
+            graph_.launch();
+            cuda_.synchronize();
+        });
+    }
+
+private:
+    const Cuda& cuda_;
+    Kernel kernel_{cuda_, chained_mix_kernel, "mix_words"};
+    std::vector<Lane<DeviceMemory>> lanes_ = create_lanes(cuda_, chains);
+    KernelGraph graph_{cuda_};
 };
 
 constexpr std::size_t frames = 24;
@@ -168,7 +198,7 @@ public:
         : values_(unwrap(device.create_buffer<std::uint32_t>(indirect_elements))),
           counts_(unwrap(device.create_buffer<std::uint32_t>(3))),
           spare_counts_(unwrap(device.create_buffer<std::uint32_t>(3))),
-          scheme_(device) {
+          scheme_(device, {.fusion = false}) {
         const auto pipeline = unwrap(device.create_pipeline({.source = indirect_shader}));
         BufferHandle counts = counts_;
         BufferHandle next = spare_counts_;
@@ -216,6 +246,67 @@ public:
     explicit CudaFrames(const Cuda& cuda) : CudaIndirect(cuda, frame_words()) {}
 };
 
+/// `indirect_kernel` for a grid of any size, which reads its count on the GPU.
+constexpr const char* resident_kernel = R"(
+extern "C" __global__ void mix_and_count(unsigned* values, const unsigned* counts, unsigned* next, unsigned word) {
+    const unsigned groups = counts[0];
+    for (unsigned group = blockIdx.x; group < groups; group += gridDim.x) {
+        const unsigned i = group * 256 + threadIdx.x;
+        const unsigned value = values[i] * 1664525u + word;
+        values[i] = value;
+        if (i == 0) {
+            next[0] = 240 + (value >> 27);
+            next[1] = 1;
+            next[2] = 1;
+        }
+    }
+}
+)";
+
+/// A graph of grids that fill the GPU, and loop over the groups.
+class TunedFrames final : public Side {
+public:
+    explicit TunedFrames(const Cuda& cuda) : cuda_(cuda) {
+        const auto attribute = [&](CUdevice_attribute which) {
+            int value = 0;
+            BENCH_CUDA(cuDeviceGetAttribute, &value, which, cuda.device());
+            return static_cast<std::uint32_t>(value);
+        };
+        launch_.groups.x = attribute(CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT) *
+                           (attribute(CU_DEVICE_ATTRIBUTE_MAX_THREADS_PER_MULTIPROCESSOR) / indirect_group_size);
+        for (std::size_t i = 0; i < indirect_length; ++i) {
+            graph_.add(launch_, KernelGraph::Edge::ordinary, values_.address(), counts_of(i), counts_of(i + 1),
+                       words_[i]);
+        }
+        graph_.instantiate();
+    }
+
+    void verify() override { verify_indirect(*this, values_, counts_[0], words_); }
+
+    Microseconds sample() override {
+        const Microseconds total = timed([&] {
+            for (std::size_t frame = 0; frame < frames; ++frame) {
+                graph_.update(changed_dispatch, launch_, values_.address(), counts_of(changed_dispatch),
+                              counts_of(changed_dispatch + 1), words_[(frame * indirect_length) + changed_dispatch]);
+                graph_.launch();
+            }
+            cuda_.synchronize();
+        });
+        return total / frames;
+    }
+
+private:
+    CUdeviceptr counts_of(std::size_t dispatch) const { return counts_.at(dispatch % 2).address(); }
+
+    const Cuda& cuda_;
+    Kernel kernel_{cuda_, resident_kernel, "mix_and_count"};
+    KernelGraph::Launch launch_{kernel_, {}, {indirect_group_size}};
+    DeviceMemory values_{cuda_, indirect_elements* word_bytes};
+    std::array<DeviceMemory, 2> counts_{DeviceMemory(cuda_, sizeof(Groups)), DeviceMemory(cuda_, sizeof(Groups))};
+    Words words_ = frame_words();
+    KernelGraph graph_{cuda_};
+};
+
 }  // namespace
 }  // namespace scheme_cases
 
@@ -237,6 +328,9 @@ std::vector<Row> scheme_rows() {
         make_row<IngotChains<narrow_lanes>, CudaChains<narrow_lanes>>("scheme.lanes", 3.0),
         make_row<IngotChains<small_grids, Change::one_scalar>, CudaChains<small_grids>>("scheme.update", 1.0),
         make_row<IngotFrames, CudaFrames>("scheme.indirect", 3.5, {.warm_ups = 2, .samples = 15}),
+        make_row<IngotChains<small_grids>, TunedChains<small_grids>>("tuned.chain_small", 0.95),
+        make_row<IngotChains<narrow_lanes>, TunedChains<narrow_lanes>>("tuned.lanes", 0.9),
+        make_row<IngotFrames, TunedFrames>("tuned.indirect", 0.9, {.warm_ups = 2, .samples = 15}),
     };
 }
 

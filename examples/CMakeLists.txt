@@ -4,7 +4,7 @@ enable_testing()
 set(data share/ingot/examples)
 file(MAKE_DIRECTORY ${PROJECT_BINARY_DIR}/${data})
 
-foreach(name nbody culling fluid binning transformer splats)
+foreach(name nbody culling fluid binning transformer splats solver)
     ingot_add_program(ingot-${name} ${name}.cpp)
     file(CREATE_LINK ${CMAKE_CURRENT_SOURCE_DIR}/${name}.slang ${PROJECT_BINARY_DIR}/${data}/${name}.slang SYMBOLIC)
     install(FILES ${name}.slang DESTINATION ${data} ${INGOT_EXTRAS})

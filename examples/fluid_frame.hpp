@@ -34,9 +34,9 @@ struct Frame {
     ingot::Withdrawal divergence_after;
 };
 
-inline Frame build_frame(const ingot::Device& device) {
+inline Frame build_frame(const ingot::Device& device, const ingot::SchemeOptions& options = {.name = "fluid"}) {
     const auto shader = device.create_shader(ingot::read_shader(example_shader("fluid.slang")).value()).value();
-    ingot::Scheme frame{device, {.name = "fluid"}};
+    ingot::Scheme frame{device, options};
     const ingot::SchemeParameter time{0.0F};
     const auto pass = [&](const char* entry, std::uint32_t side = size) {
         return frame.node(entry, shader.create_pipeline({.entry = entry}).value()).threads(side, side);

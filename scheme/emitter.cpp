@@ -329,10 +329,13 @@ DispatchBuilder Emitter::control_kernel(const std::string& entry) {
     return dispatch;
 }
 
-std::uint32_t Emitter::emit_latch(const GpuCount& source, std::uint32_t most) {
-    const std::uint32_t slot = position_.count_slot++;
+void Emitter::emit_latch(const GpuCount& source, std::uint32_t most, std::uint32_t slot,
+                         std::optional<std::uint32_t> round) {
     const command::BufferWords count{as_buffer(handle_of(source.buffer)), source.offset, 4};
-    DispatchBuilder latch = control_kernel("latch");
+    DispatchBuilder latch = control_kernel(round ? "test_flag" : "latch");
+    if (round) {
+        latch.set("own_round", *round);
+    }
     latch.bind("source", count);
     latch.bind("outer", condition_ ? count_slot(condition_->latch) : count);
     latch.bind("result", count_slot(slot));
@@ -340,7 +343,6 @@ std::uint32_t Emitter::emit_latch(const GpuCount& source, std::uint32_t most) {
     latch.set("nested", condition_.has_value());
     latch.set("round", condition_ ? condition_->round : 0);
     emit_gated(latch.data, operands_of(latch.data), std::nullopt);
-    return slot;
 }
 
 void Emitter::emit_exchange(const Resource& one, const Resource& other, const Condition& condition) {

@@ -23,8 +23,8 @@ public:
 
     /// The transients that these name must be in the layout.
     void emit(const NodeState& node);
-    /// Reads a group's count into a latch, and returns the latch's slot.
-    std::uint32_t emit_latch(const GpuCount& source, std::uint32_t most);
+    /// Reads a group's count into the latch at a slot, or for a loop on a flag, decides whether one round runs.
+    void emit_latch(const GpuCount& source, std::uint32_t most, std::uint32_t slot, std::optional<std::uint32_t> round);
     void emit_exchange(const Resource& one, const Resource& other, const Condition& condition);
 
     /// Whether the node is sure to write all of a whole transient, and reads none of what it held.

@@ -42,6 +42,37 @@ void unwrap_ticks(std::vector<std::uint64_t>& ticks, std::uint32_t bits) {
     }
 }
 
+/// The parts of a fused kernel follow each other in a cluster. What the kernel follows leads to the first of them.
+std::string draw(const RetainedGraph& graph) {
+    const GraphEdges edges = graph.edges();
+    const NodeNames& names = *graph.logical().names;
+    const auto box = [&](std::uint32_t node) {
+        return fmt::format("    n{} [label={}];\n", node, dot_string(names[node]));
+    };
+    std::string text;
+    std::vector<std::string> ids;
+    for (std::uint32_t node = 0, join = 0; const std::vector<std::uint32_t>&predecessors : edges.predecessors) {
+        const bool is_join = join < edges.joins.size() && edges.joins[join] == node;
+        std::string target = ids.emplace_back(is_join ? fmt::format("j{}", join++) : fmt::format("n{}", node++));
+        if (is_join) {
+            text += fmt::format("    {} [shape=point];\n", target);
+        } else if (const std::span parts = graph.fusion().parts_of(node - 1); !parts.empty()) {
+            text += fmt::format("    subgraph cluster_{} {{\n    label=\"fused\";\n", target);
+            for (std::size_t i = 0; i < parts.size(); ++i) {
+                text += box(parts[i]) + (i != 0 ? fmt::format("    n{} -> n{};\n", parts[i - 1], parts[i]) : "");
+            }
+            text += "    }\n";
+            target = fmt::format("n{}", parts.front());
+        } else if (!graph.fusion().nodes()->is_idle[node - 1]) {
+            text += box(node - 1);
+        }
+        for (const std::uint32_t earlier : predecessors) {
+            text += fmt::format("    {} -> {};\n", ids[earlier], target);
+        }
+    }
+    return text;
+}
+
 }  // namespace
 
 Result<std::vector<NodeTime>> Submission::timings() const {
@@ -59,6 +90,14 @@ Result<std::vector<NodeTime>> Submission::timings() const {
         for (std::size_t i = 0; i < state_->names->size(); ++i) {
             const std::uint64_t start = nanoseconds(ticks[2 * i]);
             times.push_back({(*state_->names)[i], start, std::max(nanoseconds(ticks[(2 * i) + 1]), start) - start});
+        }
+        for (const std::vector<std::uint32_t>& kernel : state_->fusion->kernels) {
+            const NodeTime whole = times[kernel.back()];
+            const std::uint64_t share = whole.duration / kernel.size();
+            for (std::uint64_t start = whole.start; const std::uint32_t node : kernel) {
+                times[node].start = std::exchange(start, start + share);
+                times[node].duration = share;
+            }
         }
         return times;
     });
@@ -99,26 +138,31 @@ Result<std::string> perfetto_trace(std::span<const Submission> submissions) {
 
 Result<std::string> Scheme::graphviz() {
     return guarded([&] {
-        state_->begin_run(false);
-        detail::Unrolling& unrolling = state_->current_unrolling();
+        detail::Unrolling& unrolling = state_->inspect();
         unrolling.resolve();
-        const GraphEdges edges = unrolling.graph().edges();
-        const NodeNames& names = *unrolling.graph().logical().names;
-        std::string text = fmt::format("digraph {} {{\n    node [shape=box];\n", dot_string(state_->options.name));
-        std::vector<std::string> ids;
-        for (std::size_t node = 0, join = 0; const std::vector<std::uint32_t>&predecessors : edges.predecessors) {
-            if (join < edges.joins.size() && edges.joins[join] == node) {
-                text += fmt::format("    {} [shape=point];\n", ids.emplace_back(fmt::format("j{}", join++)));
-            } else {
-                text += fmt::format("    {} [label={}];\n", ids.emplace_back(fmt::format("n{}", node)),
-                                    dot_string(names[node]));
-                ++node;
+        const RetainedGraph& graph = unrolling.graph();
+        return fmt::format("digraph {} {{\n    node [shape=box];\n{}}}\n", dot_string(state_->options.name),
+                           draw(graph));
+    });
+}
+
+Result<std::string> Scheme::why_not_fused(const Node& first, const Node& second) {
+    return guarded([&] {
+        detail::Unrolling& unrolling = state_->inspect();
+        unrolling.resolve();
+        const auto index_of = [&](const Node& node) {
+            const std::optional<std::uint32_t> index = unrolling.index_of(*node.state_);
+            if (!index) {
+                fail(ErrorCode::invalid_argument, "node \"{}\" is not among those that the scheme runs",
+                     node.state_->name);
             }
-            for (const std::uint32_t earlier : predecessors) {
-                text += fmt::format("    {} -> {};\n", ids[earlier], ids.back());
-            }
+            return *index;
+        };
+        const auto [earlier, later] = std::minmax({index_of(first), index_of(second)});
+        if (earlier == later) {
+            fail(ErrorCode::invalid_argument, "node \"{}\" is given twice", first.state_->name);
         }
-        return text + "}\n";
+        return unrolling.graph().fusion().why_not_fused(unrolling.graph().logical(), earlier, later);
     });
 }
 

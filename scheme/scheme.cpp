@@ -189,6 +189,17 @@ Repeat Scheme::repeat(const GpuCount& count, const std::function<void(const Repe
     return group;
 }
 
+Repeat Scheme::repeat_while(const GpuFlag& flag, std::uint32_t max, const std::function<void(const Repeat&)>& body,
+                            std::source_location where) {
+    Repeat group = repeat(GpuCount(flag.buffer, flag.offset, max), body, where);
+    group.state_->reads_each_round = true;
+    return group;
+}
+
+void Scheme::when(const GpuFlag& flag, const std::function<void()>& body, std::source_location where) {
+    repeat(GpuCount(flag.buffer, flag.offset, 1), [&](const Repeat& /*round*/) { body ? body() : void(); }, where);
+}
+
 void Repeat::set_count(std::uint32_t count) const {
     if (const auto scheme = state_->scheme.lock(); std::exchange(state_->count, count) != count && scheme) {
         scheme->invalidate();
@@ -258,7 +269,6 @@ Withdrawal Scheme::withdraw_texture(const Resource& texture, const TextureRegion
 SchemeCounters Scheme::counters() const {
     SchemeCounters counters = state_->counters;
     if (const auto& memory = state_->transient_memory) {
-        counters.allocations += memory->allocations();
         counters.transient_bytes = memory->bytes();
     }
     return counters;

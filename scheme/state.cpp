@@ -174,6 +174,9 @@ void SchemeState::begin_run(bool submitting) {
 
 Unrolling& SchemeState::current_unrolling() {
     constexpr std::size_t most_unrollings = 4;
+    for_each_withdrawal([](const auto& withdrawal) {
+        explained([&] { withdrawal->locate(withdrawal->source()); }, [] { return "a withdrawal"; });
+    });
     auto chosen = std::ranges::find_if(unrollings, &Unrolling::starts_from_current_sides);
     if (chosen == unrollings.end() && unrollings.size() < most_unrollings) {
         return *unrollings.emplace_back(std::make_unique<Unrolling>(*this));

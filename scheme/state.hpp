@@ -19,6 +19,7 @@
 namespace ingot {
 struct DeviceParts;
 class TransientMemory;
+struct FusedNodes;
 }  // namespace ingot
 
 namespace ingot::detail {
@@ -166,6 +167,7 @@ struct SubmissionState {
     /// If it is timed.
     std::optional<Buffer> timestamps;
     std::shared_ptr<const NodeNames> names;
+    std::shared_ptr<const FusedNodes> fusion;
     double timestamp_period = 1;
     std::uint32_t timestamp_bits = 64;
 };
@@ -233,6 +235,8 @@ struct RepeatState {
     std::uint32_t count = 0;
     /// Set if the GPU counts; `count` is then the maximum.
     std::optional<GpuCount> source;
+    /// Whether the source is a flag, which the GPU reads before each round.
+    bool reads_each_round = false;
     CallSite site;
     std::vector<Step> steps;
 };
@@ -270,8 +274,13 @@ struct SchemeState {
     void add(Step step);
     /// Throws a mistake of this scheme or of one that it includes, and if `submitting` forgets it. Sets `parts`.
     void begin_run(bool submitting);
-    /// The unrolling for the pairs' current sides, which may be a new one.
+    /// The unrolling for the pairs' current sides and the withdrawals' current sources, which may be a new one.
     Unrolling& current_unrolling();
+    /// The same, for a call that submits nothing.
+    Unrolling& inspect() {
+        begin_run(false);
+        return current_unrolling();
+    }
 
     Device device;
     std::shared_ptr<DeviceParts> parts;

@@ -159,6 +159,7 @@ std::shared_ptr<SubmissionState> replay(SchemeState& scheme, Unrolling& unrollin
     if (scheme.options.timing) {
         submission->scheme = scheme.options.name;
         submission->names = unrolling.graph().logical().names;
+        submission->fusion = unrolling.graph().fusion().nodes();
         submission->timestamp_period = scheme.parts->native->timestamp_period();
         submission->timestamp_bits = scheme.parts->native->timestamp_bits();
         timestamps = submission->timestamps.emplace(
@@ -171,12 +172,15 @@ std::shared_ptr<SubmissionState> replay(SchemeState& scheme, Unrolling& unrollin
 }
 
 void count_submission(SchemeCounters& counters, RetainedGraph& graph) {
-    switch (graph.take_change()) {
+    const RetainedGraph::Effort effort = graph.take_effort();
+    switch (effort.change) {
         case RetainedGraph::Change::recorded: ++counters.recordings; break;
         case RetainedGraph::Change::patched: ++counters.patches; break;
         case RetainedGraph::Change::none: ++counters.replays; break;
     }
-    counters.allocations += graph.take_allocations();
+    counters.allocations += effort.allocations;
+    counters.fusion_switches += effort.has_switched ? 1 : 0;
+    counters.fused_nodes = graph.fusion().nodes()->fused_count;
 }
 
 std::shared_ptr<SubmissionState> submit_scheme(SchemeState& scheme, SubmitSync sync) {
@@ -190,10 +194,8 @@ std::shared_ptr<SubmissionState> submit_scheme(SchemeState& scheme, SubmitSync s
             explained([&] { deposits.add(*deposit, sync); }, [] { return "a deposit"; });
         }
     });
-    scheme.for_each_withdrawal([](const auto& withdrawal) {
-        explained([&] { withdrawal->locate(withdrawal->source()); }, [] { return "a withdrawal"; });
-    });
     Unrolling& unrolling = scheme.current_unrolling();
+    unrolling.graph().poll_fusion();
     std::shared_ptr<SubmissionState> submission;
     while (!submission) {
         unrolling.resolve();
@@ -205,15 +207,28 @@ std::shared_ptr<SubmissionState> submit_scheme(SchemeState& scheme, SubmitSync s
     return submission;
 }
 
+template <class T>
+Result<T> with_name(const SchemeState& scheme, Result<T> result) {
+    if (!result && !scheme.options.name.empty()) {
+        return Error{result.error().code,
+                     fmt::format("scheme \"{}\": {}", scheme.options.name, result.error().message)};
+    }
+    return result;
+}
+
 }  // namespace
 
 Result<Submission> Scheme::submit(const SubmitSync& sync) {
-    Result<Submission> submission = guarded([&] { return Submission(submit_scheme(*state_, sync)); });
-    if (!submission && !state_->options.name.empty()) {
-        return Error{submission.error().code,
-                     fmt::format("scheme \"{}\": {}", state_->options.name, submission.error().message)};
-    }
-    return submission;
+    return with_name(*state_, guarded([&] { return Submission(submit_scheme(*state_, sync)); }));
+}
+
+Result<void> Scheme::wait_for_fusion() {
+    return with_name(*state_, guarded([&] {
+        Unrolling& unrolling = state_->inspect();
+        unrolling.update();
+        unrolling.graph().wait_for_fusion();
+        unrolling.resolve();
+    }));
 }
 
 }  // namespace ingot

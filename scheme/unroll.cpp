@@ -198,16 +198,19 @@ private:
             }
             return;
         }
-        const std::uint32_t latch = add_latch(*group.source, group);
-        const std::uint32_t last = group.count - 1;
-        for (std::uint32_t round = 0; round < last; ++round) {
+        const std::uint32_t latch = position_.count_slot++;
+        std::map<const PairState*, std::size_t> earlier_swaps;
+        for (std::uint32_t round = 0; round < group.count; ++round) {
+            if ((round == 0 || group.reads_each_round) && !mistake_) {
+                add_latch(*group.source, group, latch, round);
+            }
+            if (round + 1 == group.count) {
+                for (const auto& [pair, sides] : layout_.pairs) {
+                    earlier_swaps[pair.get()] = sides.swaps.size();
+                }
+            }
             add_round(group, round, Condition{latch, 0, round});
         }
-        std::map<const PairState*, std::size_t> earlier_swaps;
-        for (const auto& [pair, sides] : layout_.pairs) {
-            earlier_swaps[pair.get()] = sides.swaps.size();
-        }
-        add_round(group, last, Condition{latch, 0, last});
         for (const auto& [pair, sides] : layout_.pairs) {
             if ((sides.swaps.size() - earlier_swaps[pair.get()]) % 2 != 0 && !mistake_) {
                 settle_pair(*pair, sides.side_at(position_.number), latch, group.site);
@@ -229,18 +232,19 @@ private:
         --open_groups_;
     }
 
-    std::uint32_t add_latch(const GpuCount& source, const RepeatState& group) {
+    void add_latch(const GpuCount& source, const RepeatState& group, std::uint32_t slot, std::uint32_t round) {
         if (!layout_.counts) {
             layout_.counts = add_transient({{.name = "a scheme's counts"}}, LogicalTransient::Role::counts);
         }
         const auto add = [&] {
             emitter_.move_to(position_);
             introduce(source.buffer, nullptr);
-            const std::uint32_t slot = emitter_.emit_latch(source, group.count);
-            take_emitted(layout_.name_at("count", position_), group.site, NodeNames::Kind::ingots);
-            return slot;
+            emitter_.emit_latch(source, group.count, slot,
+                                group.reads_each_round ? std::optional(round) : std::nullopt);
+            take_emitted(layout_.name_at(group.reads_each_round ? fmt::format("flag[{}]", round) : "count", position_),
+                         group.site, NodeNames::Kind::ingots);
         };
-        return explained(add, [] { return "the count of a repeated group"; });
+        explained(add, [&] { return group.reads_each_round ? "the flag of a loop" : "the count of a repeated group"; });
     }
 
     /// Later nodes are laid out as if every round had run. If a pair changes sides each round, and the GPU's count was

@@ -7,7 +7,8 @@
 namespace ingot::detail {
 
 Unrolling::Unrolling(SchemeState& scheme)
-    : scheme_(scheme), graph_(scheme.parts->graph_services(), *scheme.transient_memory, scheme.options.timing) {}
+    : scheme_(scheme),
+      graph_(scheme.parts->graph_services(), *scheme.transient_memory, scheme.options.timing, scheme.options.fusion) {}
 
 bool Unrolling::starts_from_current_sides() const {
     return std::ranges::all_of(layout_.pairs, [](const auto& pair) { return pair.first->side == pair.second.start; });
@@ -19,7 +20,7 @@ void Unrolling::advance_pairs() const {
     }
 }
 
-void Unrolling::resolve() {
+void Unrolling::update() {
     if (is_stale_ || !note_resizes() || !replace_edited()) {
         is_stale_ = true;
         UnrolledScheme unrolled = unroll(scheme_);
@@ -30,7 +31,17 @@ void Unrolling::resolve() {
         edited_.clear();
         is_stale_ = false;
     }
+}
+
+void Unrolling::resolve() {
+    update();
     graph_.resolve();
+}
+
+std::optional<std::uint32_t> Unrolling::index_of(const NodeState& node) const {
+    const auto origin = std::ranges::find(origins_, &node, &Origin::node);
+    return origin != origins_.end() && origin->count != 0 ? std::optional(origin->first + origin->count - 1)
+                                                          : std::nullopt;
 }
 
 bool Unrolling::note_resizes() {

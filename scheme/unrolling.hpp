@@ -18,8 +18,12 @@ public:
     void invalidate() { is_stale_ = true; }
     void note_edit(const NodeState& node) { is_stale_ ? void() : void(edited_.insert(&node)); }
 
-    /// Brings the graph up to date with the scheme and its resources, and throws the first error.
+    /// Brings the logical graph up to date with the scheme.
+    void update();
+    /// The same, and then resolves it. It throws the first error.
     void resolve();
+    /// The first logical node that stands for a node of the scheme, after `update`.
+    std::optional<std::uint32_t> index_of(const NodeState& node) const;
     RetainedGraph& graph() { return graph_; }
     /// What a resource stands for after the last node.
     AnyHandle handle_at_end(const Resource& resource) { return layout_.handle_of(resource, UINT32_MAX); }

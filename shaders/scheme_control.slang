@@ -13,6 +13,21 @@ void latch(uniform ByteAddressBuffer source, uniform ByteAddressBuffer outer, un
     result.Store(4, runs ? (count ^ most) & 1 : 0);
 }
 
+// Comes before each round of a loop on a flag, whose latch counts the rounds that have started. A round starts if all the
+// earlier rounds did, and the flag is set.
+[shader("compute")]
+[numthreads(1, 1, 1)]
+void test_flag(uniform ByteAddressBuffer source, uniform ByteAddressBuffer outer, uniform RWByteAddressBuffer result,
+               uniform uint most, uniform bool nested, uniform uint round, uniform uint own_round) {
+    let runs = !nested || round < outer.Load(0);
+    var count = own_round == 0 ? 0 : result.Load(0);
+    if (runs && count == own_round && source.Load(0) != 0) {
+        count++;
+    }
+    result.Store(0, count);
+    result.Store(4, runs ? (count ^ most) & 1 : 0);
+}
+
 // Gives one node its counts: zeros, unless `round` is below a word of the latch. The first `axes` counts come from
 // `counts`, and the others from `fixed`.
 [shader("compute")]

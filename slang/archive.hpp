@@ -3,6 +3,7 @@
 /// Compile jobs and their results as bytes, for the cache and the compiler process. Only the same build reads them.
 
 #include "slang/compile_job.hpp"
+#include "slang/thread_accesses.hpp"
 #include "support/failure.hpp"
 
 #include <algorithm>
@@ -15,8 +16,17 @@ template <class Archive, class T>
 void members(Archive& archive, T& value) {
     if constexpr (std::is_same_v<T, CompiledShader>) {
         archive(value.target, value.code, value.symbol, value.reflection, value.arguments, value.cuda_source,
-                value.capabilities, value.groupshared_bytes, value.atomic_features, value.print_formats,
-                value.warnings);
+                value.capabilities, value.groupshared_bytes, value.atomic_features, value.print_formats, value.warnings,
+                value.analysis);
+    } else if constexpr (std::is_same_v<T, ThreadAccesses>) {
+        archive(value.obstacle, value.digest, value.terms, value.accesses, value.listed, value.measured);
+    } else if constexpr (std::is_same_v<T, FusedPart>) {
+        archive(value.shader, value.shader.folder, value.options, value.digest, value.shape.is_guarded,
+                value.shape.kept, value.shape.positions);
+    } else if constexpr (std::is_same_v<T, ShaderDesc>) {
+        archive(value.source, value.path, value.options);
+    } else if constexpr (std::is_same_v<T, PipelineOptions>) {
+        archive(value.entry, value.float_mode, value.bounds_checks);
     } else if constexpr (std::is_same_v<T, CompileTarget>) {
         archive(value.format, value.architecture, value.checked, value.keeps_denormals, value.keeps_specials,
                 value.rounds_to_nearest, value.loads_speculatively, value.ends_long_loops, value.cuda_version);
@@ -39,9 +49,8 @@ void members(Archive& archive, T& value) {
     } else if constexpr (std::is_same_v<T, ArgumentLayout::Image>) {
         archive(value.parameter, value.place, value.loads);
     } else if constexpr (std::is_same_v<T, CompileJob>) {
-        archive(value.kind, value.revision, value.folder, value.slang, value.nvrtc, value.shader.source,
-                value.shader.path, value.shader.options, value.target, value.options.entry, value.options.float_mode,
-                value.options.bounds_checks, value.formats);
+        archive(value.kind, value.revision, value.folder, value.slang, value.nvrtc, value.shader, value.target,
+                value.options, value.formats, value.parts);
     } else if constexpr (std::is_same_v<T, CompileOutcome>) {
         archive(value.failed, value.error.code, value.error.message, value.shader, value.dependencies);
     } else if constexpr (std::is_same_v<T, ShaderOptions>) {

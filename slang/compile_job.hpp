@@ -2,6 +2,8 @@
 
 /// What the library asks of the compiler process, and what it gets back.
 
+#include "slang/fused_shader.hpp"
+
 #include <ingot/compiler.hpp>
 
 #include <filesystem>
@@ -13,6 +15,7 @@ struct CompileJob {
         shader,         ///< All the steps, from Slang source.
         cuda_source,    ///< `shader.source` is CUDA that an earlier job generated.
         image_formats,  ///< `shader.source` is SPIR-V that an earlier job made, whose storage images get `formats`.
+        fused,          ///< All the steps for each of `parts`, which then become one kernel.
     };
 
     Kind kind = Kind::shader;
@@ -21,6 +24,7 @@ struct CompileJob {
     PipelineOptions options{};
     /// A SPIR-V image format for each binding of descriptor set 0.
     std::vector<std::uint32_t> formats{};
+    std::vector<FusedPart> parts{};
 
     /// The compilers' libraries. NVRTC's is empty if the job does not need it.
     std::filesystem::path slang{};

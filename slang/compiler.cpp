@@ -146,6 +146,22 @@ CompiledShader compile(const ShaderDesc& shader, const CompileTarget& target, co
     return result;
 }
 
+ThreadAccesses thread_accesses_of(const CompiledShader& shader) {
+    ThreadAccesses accesses;
+    Archive<Reader>{shader.analysis}(accesses);
+    return accesses;
+}
+
+CompiledShader compile_fused(std::vector<FusedPart> parts, const CompileTarget& target) {
+    Dependencies none;  // The parts' digests stand for their files.
+    CompileJob job{
+        CompileJob::Kind::fused, {.path = "a fused kernel"}, target, {.float_mode = parts[0].options.float_mode}};
+    job.parts = std::move(parts);
+    CompiledShader result = run(std::move(job), none);
+    result.target = target;
+    return result;
+}
+
 void check_nvrtc(const CompileTarget& target) { nvrtc(target); }
 
 std::vector<std::byte> compile_cuda_variant(const std::string& cuda_source, driver::LaunchMode mode,

@@ -1,5 +1,8 @@
 #pragma once
 
+#include "slang/fused_shader.hpp"
+#include "slang/thread_accesses.hpp"
+
 #include <ingot/compiler.hpp>
 #include <ingot/driver.hpp>
 
@@ -16,6 +19,10 @@ CompiledShader compile(const ShaderDesc& shader, const CompileTarget& target, co
 /// The same. It notes the files that it looked for, even if it throws.
 CompiledShader compile(const ShaderDesc& shader, const CompileTarget& target, const PipelineOptions& options,
                        std::map<std::string, std::string>& dependencies);
+
+ThreadAccesses thread_accesses_of(const CompiledShader& shader);
+/// Compiles a fused kernel, through the disk cache. Its groups are those of the first part.
+CompiledShader compile_fused(std::vector<FusedPart> parts, const CompileTarget& target);
 
 /// Throws, with the reason, unless there is an NVRTC whose code suits the target's GPU and driver. It loads none.
 void check_nvrtc(const CompileTarget& target);

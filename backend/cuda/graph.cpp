@@ -102,6 +102,9 @@ Graph::Graph(const Device& device, driver::GraphDesc desc)
         narrow = narrowed(desc.dependencies, widest_graph);
         desc.dependencies = narrow;
     }
+    if (desc.earlier != nullptr) {
+        captures_ = static_cast<const Graph*>(desc.earlier)->captures_;
+    }
     const Current current(device.context());
     check(api().cuGraphCreate(graph_.out(), 0), "cuGraphCreate");
     find_chains(desc);
@@ -149,11 +152,17 @@ void Graph::add_node(const driver::Operation& operation, std::span<const std::by
                 check(api().cuGraphAddMemcpyNode(node, graph, nullptr, 0, &copy, device_.context()),
                       "cuGraphAddMemcpyNode");
             },
-            [&](const driver::Native& native) { add_native(native, node); },
+            [&](const driver::Native& native) {
+                if (native.index == captures_.size()) {
+                    capture(native);
+                }
+                check(api().cuGraphAddChildGraphNode(node, graph, nullptr, 0, captures_.at(native.index)->get()),
+                      "cuGraphAddChildGraphNode");
+            },
             [&](const auto&) { check(api().cuGraphAddEmptyNode(node, graph, nullptr, 0), "cuGraphAddEmptyNode"); }});
 }
 
-void Graph::add_native(const driver::Native& native, CUgraphNode* node) {
+void Graph::capture(const driver::Native& native) {
     Unique<CUstream, &Api::cuStreamDestroy> stream(device_.context());
     check(api().cuStreamCreate(stream.out(), CU_STREAM_NON_BLOCKING), "cuStreamCreate");
     check(api().cuStreamBeginCapture(stream.get(), CU_STREAM_CAPTURE_MODE_RELAXED), "cuStreamBeginCapture");
@@ -163,7 +172,7 @@ void Graph::add_native(const driver::Native& native, CUgraphNode* node) {
     unwrap(recorded);
     check(ended, "capturing a native node");
     refuse_allocations(captured.get());
-    check(api().cuGraphAddChildGraphNode(node, graph_.get(), nullptr, 0, captured.get()), "cuGraphAddChildGraphNode");
+    captures_.push_back(std::make_shared<decltype(captured)>(std::move(captured)));
 }
 
 // One call for each kind, because driver 580 gives all the edges of a call the data of the first.

@@ -23,13 +23,15 @@ private:
     void translate(const driver::Operation& operation, std::span<const std::byte> arguments, const Use& use);
     void find_chains(const driver::GraphDesc& desc);
     void add_node(const driver::Operation& operation, std::span<const std::byte> arguments);
-    void add_native(const driver::Native& native, CUgraphNode* node);
+    void capture(const driver::Native& native);
     void add_edges(const driver::GraphDesc& desc, bool early);
     const Function& own_kernel(std::unique_ptr<Function>& kernel, const char* body);
 
     const Device& device_;
     std::unique_ptr<Function> idle_;
     std::unique_ptr<Function> stamp_;
+    /// What the native operations recorded, by their numbers.
+    std::vector<std::shared_ptr<const Unique<CUgraph, &Api::cuGraphDestroy>>> captures_;
     Unique<CUgraph, &Api::cuGraphDestroy> graph_;
     Unique<CUgraphExec, &Api::cuGraphExecDestroy> executable_;
     std::vector<CUgraphNode> nodes_;

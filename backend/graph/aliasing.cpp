@@ -45,7 +45,25 @@ Ends ends_of(const Nodes& users, const NodeOrder& order) {
     return ends;
 }
 
-/// For each transient, the nodes that use it, in rising order.
+/// A piece of memory whose transient has ended.
+struct FreePiece {
+    std::size_t number;
+    Nodes last_users;
+    TransientUse use;
+};
+
+bool is_free_for(const FreePiece& piece, const LogicalTransient& transient, const Nodes& first_users,
+                 const NodeOrder& order) {
+    constexpr std::size_t most_pairs = 65536;
+    return !first_users.empty() && piece.use.last_launch < transient.first_node &&
+           piece.last_users.size() * first_users.size() <= most_pairs &&
+           (piece.last_users.empty() || piece.last_users.back() < transient.first_node) &&
+           std::ranges::all_of(
+               first_users, [&](std::uint32_t user) { return order.all_precede(piece.last_users, user); });
+}
+
+}  // namespace
+
 std::vector<Nodes> users_of(const LogicalGraph& graph) {
     std::vector<Nodes> users(graph.transients.size());
     for (std::uint32_t node = 0; node < graph.nodes.size(); ++node) {
@@ -58,23 +76,6 @@ std::vector<Nodes> users_of(const LogicalGraph& graph) {
     }
     return users;
 }
-
-/// A piece of memory whose transient has ended.
-struct FreePiece {
-    std::size_t number;
-    Nodes last_users;
-};
-
-bool is_free_for(const FreePiece& piece, const LogicalTransient& transient, const Nodes& first_users,
-                 const NodeOrder& order) {
-    constexpr std::size_t most_pairs = 65536;
-    return !first_users.empty() && piece.last_users.size() * first_users.size() <= most_pairs &&
-           (piece.last_users.empty() || piece.last_users.back() < transient.first_node) &&
-           std::ranges::all_of(first_users,
-                               [&](std::uint32_t user) { return order.all_precede(piece.last_users, user); });
-}
-
-}  // namespace
 
 NodeOrder order_logical_nodes(const LogicalGraph& graph, const Resources& resources) {
     std::vector<MemoryAccess> accesses;
@@ -116,7 +117,7 @@ NodeOrder order_logical_nodes(const LogicalGraph& graph, const Resources& resour
             }};
 }
 
-Aliasing share_memory(const LogicalGraph& graph, const NodeOrder& order) {
+Aliasing share_memory(const LogicalGraph& graph, const NodeOrder& order, std::span<const TransientUse> uses) {
     // Looking only at the pieces that were used last keeps the cost level when thousands are live at once.
     constexpr std::size_t most_candidates = 256;
     const std::vector<Nodes> users = users_of(graph);
@@ -136,7 +137,7 @@ Aliasing share_memory(const LogicalGraph& graph, const NodeOrder& order) {
         for (auto each = free.end() - static_cast<std::ptrdiff_t>(std::min(free.size(), most_candidates));
              each != free.end(); ++each) {
             if ((best == free.end() || misfit(*each) < misfit(*best)) &&
-                is_free_for(*each, transient, ends.first, order)) {
+                each->use.may_vanish == uses[number].may_vanish && is_free_for(*each, transient, ends.first, order)) {
                 best = each;
             }
         }
@@ -148,7 +149,7 @@ Aliasing share_memory(const LogicalGraph& graph, const NodeOrder& order) {
         sizes[piece] = std::max(sizes[piece], transient.size);
         aliasing.pieces.push_back(piece);
         if (transient.role == LogicalTransient::Role::ordinary) {
-            free.push_back({piece, std::move(ends.last)});
+            free.push_back({piece, std::move(ends.last), uses[number]});
         }
     }
     return aliasing;

@@ -146,6 +146,16 @@ bool ResolvedGraph::has_shape_of(const ResolvedGraph& other) const {
     });
 }
 
+bool ResolvedGraph::has_natives_of(const ResolvedGraph& other) const {
+    const auto is_native = [](std::span<const driver::Operation> own) {
+        return !own.empty() && std::holds_alternative<driver::Native>(own[0]);
+    };
+    return std::ranges::equal(nodes_, other.nodes_, [&](const Node& own, const Node& theirs) {
+        return (!is_native(operations_of(own)) && !is_native(other.operations_of(theirs))) ||
+               have_one_shape(other.operations_of(theirs), operations_of(own), own.memory_hash == theirs.memory_hash);
+    });
+}
+
 void ResolvedGraph::succeed(ResolvedGraph& old) {
     arrange(old.joins_);
     changed_ = std::move(old.changed_);
@@ -186,7 +196,7 @@ bool ResolvedGraph::replace(std::uint32_t index, ResolvedNode& node) {
         return false;
     }
     Node& own = nodes_[index];
-    if (std::holds_alternative<driver::Native>(operations_[own.first_operation])) {
+    if (own.operation_count == 0 || std::holds_alternative<driver::Native>(operations_[own.first_operation])) {
         return true;  // It is the same.
     }
     Work& work = node.work;
@@ -249,10 +259,12 @@ std::vector<std::vector<std::uint32_t>> ResolvedGraph::dependencies(GraphEdges e
         for (std::uint32_t& earlier : predecessors) {
             earlier = last_operations[earlier];
         }
-        all[at] = std::move(predecessors);
         const bool is_join = join != joins_.end() && *join == node;
         const std::uint32_t end = at + (is_join ? 1 : nodes_[node].operation_count + (is_timed_ ? 2 : 0));
-        for (++at; at < end; ++at) {
+        if (at != end) {  // An idle node has no accesses, and so no edges.
+            all[at++] = std::move(predecessors);
+        }
+        for (; at < end; ++at) {
             all[at].push_back(at - 1);
         }
         last_operations.push_back(end - 1);

@@ -15,7 +15,7 @@ struct ResolvedNode {
 };
 
 /// A graph's driver operations, with their arguments and the graph's own memory. Each node has its own stretch of them,
-/// so that one can be replaced in place.
+/// so that one can be replaced in place. A node that fusion has made idle has no operation.
 class ResolvedGraph {
 public:
     /// No node gets less room than it has in `previous`, so that a node which changes back and forth fits both ways.
@@ -33,6 +33,8 @@ public:
 
     /// Whether the nodes have the same kinds of operation as those of `other`, and the native ones are the same.
     bool has_shape_of(const ResolvedGraph& other) const;
+    /// Whether it has as many nodes as `other`, and the same native ones.
+    bool has_natives_of(const ResolvedGraph& other) const;
     /// Takes the place of a graph of the same shape, with its joins and what it has yet to pass on.
     void succeed(ResolvedGraph& old);
     /// False, with nothing changed, if the new node has another shape or does not fit.

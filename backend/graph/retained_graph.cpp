@@ -22,31 +22,34 @@ std::set<std::uint32_t> transients_of(const LogicalNode& node, const LogicalGrap
     return transients;
 }
 
+void resolve_dispatch(const DispatchData& dispatch, std::string_view name, Resolution& into) {
+    DispatchResolver dispatches(into);
+    const DispatchOptions options = dispatch.declared.options(name);
+    if (const auto* counts = std::get_if<CountsBuffer>(&dispatch.size)) {
+        dispatches.add_indirect(dispatch.pipeline, options, dispatch.arguments(), *counts);
+    } else {
+        dispatches.add_direct(dispatch.pipeline, options, dispatch.arguments(), std::get<Groups>(dispatch.size),
+                              DispatchResolver::IfEmpty::keep);
+    }
+    into.work.held.push_back(into.share(dispatch.pipeline));
+}
+
 /// The work holds what its operations refer to, and has at least one operation.
 void resolve_logical_node(const LogicalNode& node, std::string_view name, Resolution& into) {
-    DispatchResolver dispatches(into);
     Work& work = into.work;
-    const Overloaded add{
-        [&](const DispatchData& dispatch) {
-            const DispatchOptions options = dispatch.declared.options(name);
-            if (const auto* counts = std::get_if<CountsBuffer>(&dispatch.size)) {
-                dispatches.add_indirect(dispatch.pipeline, options, dispatch.arguments(), *counts);
-            } else {
-                dispatches.add_direct(dispatch.pipeline, options, dispatch.arguments(), std::get<Groups>(dispatch.size),
-                                      DispatchResolver::IfEmpty::keep);
-            }
-            work.held.push_back(into.share(dispatch.pipeline));
-        },
-        [&](const logical::Batch& batch) {
-            const Recording& recording = Recording::of(*batch.list);
-            for (const Command& command : recording.commands) {
-                const auto& own = std::get<command::Batch>(command);
-                dispatches.add_batch(recording, own);
-                work.held.insert(work.held.end(), {into.share(own.header.pipeline), batch.list});
-            }
-        },
-        [&](const logical::Native& native) { dispatches.add_native(native.callback, native.declared.options(name)); },
-        [&](const auto& transfer) { resolve(transfer, into); }};
+    const Overloaded add{[&](const DispatchData& dispatch) { resolve_dispatch(dispatch, name, into); },
+                         [&](const logical::Batch& batch) {
+                             const Recording& recording = Recording::of(*batch.list);
+                             for (const Command& command : recording.commands) {
+                                 const auto& own = std::get<command::Batch>(command);
+                                 DispatchResolver(into).add_batch(recording, own);
+                                 work.held.insert(work.held.end(), {into.share(own.header.pipeline), batch.list});
+                             }
+                         },
+                         [&](const logical::Native& native) {
+                             DispatchResolver(into).add_native(native.callback, native.declared.options(name));
+                         },
+                         [&](const auto& transfer) { resolve(transfer, into); }};
     std::visit(add, node.work);
     if (work.operations().empty()) {
         work.barrier();
@@ -71,12 +74,15 @@ RetainedGraph::~RetainedGraph() {
     if (services_.scheduler.is_inherited()) {
         // As for a backend, the driver's objects are the parent's to destroy.
         static auto* const inherited = new std::vector<Held>;
-        inherited->insert(inherited->end(), {std::move(resolved_), recorded_});
+        inherited->insert(inherited->end(), {std::move(resolved_), recorded_, outdated_});
     }
 }
 
 void RetainedGraph::assign(LogicalGraph graph) {
     logical_ = std::move(graph);
+    is_planned_ = false;
+    is_edited_ = true;
+    fusion_.forget_failures();
     alias_again(true);
 }
 
@@ -85,15 +91,58 @@ bool RetainedGraph::replace(std::uint32_t index, LogicalNode node) {
         return false;
     }
     logical_.nodes[index] = std::move(node);
-    stale_.insert(index);
+    stale_.insert(is_planned_ ? fusion_.launcher_of(index) : index);
+    is_edited_ = true;
     return true;
+}
+
+// Fusing
+
+void RetainedGraph::follow_fusion() {
+    if (aliasing_ && !fusion_.suits(logical_, *aliasing_)) {
+        aliasing_.reset();
+    }
+    late_.reset();
+    is_planned_ = is_all_stale_ = true;
+}
+
+void RetainedGraph::poll_fusion() {
+    if (is_planned_ && fusion_.is_ready()) {
+        note_changes();
+        fusion_.start(logical_);
+        follow_fusion();
+    }
+}
+
+void RetainedGraph::wait_for_fusion() {
+    note_changes();
+    fusion_.forget_failures();
+    fusion_.plan(logical_);
+    for (fusion_.wait(); fusion_.is_ready(); fusion_.wait()) {
+        fusion_.start(logical_);
+    }
+    follow_fusion();
 }
 
 // Resolving
 
 void RetainedGraph::resolve() {
     while (!note_changes()) {
-        is_all_stale_ ? resolve_all() : resolve_stale();
+        if (!is_planned_) {
+            fusion_.plan(logical_);
+            follow_fusion();
+        }
+        try {
+            is_all_stale_ ? resolve_all() : resolve_stale();
+        } catch (const FusionUndone&) {
+            is_planned_ = false;
+            is_all_stale_ = true;
+        } catch (const Failure&) {
+            // The mistake may have kept nodes from being fused, so the fusion is planned again once it is mended.
+            fusion_.forget_failures();
+            is_planned_ = is_planned_ && !is_all_stale_;
+            throw;
+        }
         if (!is_all_stale_ && !may_share_memory_ && !accesses_.reaches_anything()) {
             alias_again(true);
         }
@@ -117,15 +166,19 @@ bool RetainedGraph::note_changes(const ResourceLock& /*lock*/) {
     for (const Watchable* input : changed) {
         inputs_.take_nodes(input, stale_);
     }
+    is_edited_ = is_edited_ || (!is_all_stale_ && !stale_.empty());
     return !is_all_stale_ && stale_.empty();
 }
 
 void RetainedGraph::alias() {
-    const Aliasing aliasing = may_share_memory_ && logical_.transients.size() > 1
-                                  ? share_memory(logical_, order_logical_nodes(logical_, services_.resources))
-                                  : keep_apart(logical_);
-    shares_memory_ = aliasing.piece_sizes.size() != aliasing.pieces.size();
-    late_ = transients_.place(logical_, aliasing);
+    if (!aliasing_) {
+        aliasing_ = may_share_memory_ && logical_.transients.size() > 1
+                        ? share_memory(logical_, order_logical_nodes(logical_, services_.resources),
+                                       fusion_.transient_uses(logical_))
+                        : keep_apart(logical_);
+    }
+    shares_memory_ = aliasing_->piece_sizes.size() != aliasing_->pieces.size();
+    late_ = transients_.place(logical_, *aliasing_, [&](std::uint32_t each) { return !fusion_.is_in_registers(each); });
 }
 
 bool RetainedGraph::spoils_aliasing() {
@@ -138,12 +191,33 @@ bool RetainedGraph::spoils_aliasing() {
 
 void RetainedGraph::alias_again(bool may_share_memory) {
     may_share_memory_ = may_share_memory;
+    aliasing_.reset();
     late_.reset();
     is_all_stale_ = true;
 }
 
+void RetainedGraph::prepare(LogicalNode& node) {
+    if (auto* dispatch = std::get_if<DispatchData>(&node.work)) {
+        for (const DispatchData::HandleBinding& handle : dispatch->handles) {
+            if (const LogicalView* view = logical_.view_of(handle.resource)) {
+                const BufferHandle buffer = late_->buffers[std::get<BufferHandle>(handle.resource).index];
+                // After a patch, a node can have a handle to a transient that has no memory.
+                if (fusion_.is_in_registers(view->transient)) {
+                    throw FusionUndone();
+                }
+                dispatch->set_index(handle, services_.buffers.expose(buffer));
+            }
+        }
+        if (const auto* counts = std::get_if<CountsBuffer>(&dispatch->size); counts != nullptr && counts->are_threads) {
+            services_.count_kernels.prepare(CountKernels::Kernel::groups_for_threads);
+        }
+    }
+}
+
 void RetainedGraph::resolve_node(std::uint32_t index, const Note& note) {
     LogicalNode& node = logical_.nodes[index];
+    const std::span parts = fusion_.parts_of(index);
+    const bool is_idle = fusion_.nodes()->is_idle[index];
     const std::string& name = (*logical_.names)[index];
     const auto attempt = [&] {
         const ReadLock lock = services_.resources.read();
@@ -151,7 +225,10 @@ void RetainedGraph::resolve_node(std::uint32_t index, const Note& note) {
         Resolution resolution(services_.resources, lock, node_.work, late_->buffers);
         resolution.lists_inputs = true;
         resolution.count_kernels = &services_.count_kernels;
-        resolve_logical_node(node, name, resolution);
+        if (!is_idle) {
+            const std::optional<DispatchData> fused = fusion_.confirm(logical_, index, resolution);
+            fused ? resolve_dispatch(*fused, name, resolution) : resolve_logical_node(node, name, resolution);
+        }
         if (resolution.missing.empty()) {
             std::ranges::for_each(resolution.inputs, &Watchable::watch);
             node_.reports = std::move(resolution.reports);
@@ -162,23 +239,24 @@ void RetainedGraph::resolve_node(std::uint32_t index, const Note& note) {
         return std::move(resolution.missing);
     };
     const auto prepare_and_resolve = [&] {
-        if (auto* dispatch = std::get_if<DispatchData>(&node.work)) {
-            for (const DispatchData::HandleBinding& handle : dispatch->handles) {
-                if (logical_.view_of(handle.resource) != nullptr) {
-                    const BufferHandle view = late_->buffers[std::get<BufferHandle>(handle.resource).index];
-                    dispatch->set_index(handle, services_.buffers.expose(view));
-                }
-            }
-            if (const auto* counts = std::get_if<CountsBuffer>(&dispatch->size);
-                counts != nullptr && counts->are_threads) {
-                services_.count_kernels.prepare(CountKernels::Kernel::groups_for_threads);
-            }
+        for (const std::uint32_t each :
+             parts.empty() ? std::span<const std::uint32_t>(&index, is_idle ? 0 : 1) : parts) {
+            prepare(logical_.nodes[each]);
         }
         for (auto missing = attempt(); !missing.empty(); missing = attempt()) {
             std::ranges::for_each(missing, [&](const MissingVariant& each) { services_.pipelines.prepare(each); });
         }
     };
-    explained(prepare_and_resolve, [&] { return logical_.names->describe(index); });
+    try {
+        explained(prepare_and_resolve, [&] { return logical_.names->describe(index); });
+    } catch (const Failure& failure) {
+        if (parts.empty()) {
+            throw;
+        }
+        // If the mistake is the user's, one of the parts has it too, and is named for it.
+        fusion_.refuse(index, failure.error().message);
+        throw FusionUndone();
+    }
 }
 
 void RetainedGraph::resolve_all() {
@@ -199,22 +277,28 @@ void RetainedGraph::resolve_all() {
         accesses.add(node_.work.accesses());
         next->add(node_);
     }
+    std::uint64_t allocations = transients_.take_allocations();
     if (resolved_ && resolved_->memory()->size() >= next->memory_size()) {
         next->place(resolved_->memory());
     } else {
         next->place(services_.memory.allocate(Pool::scratch, next->memory_size(), "a scheme's arguments"));
-        ++allocations_;
+        ++allocations;
     }
     if (NodeOrder order = accesses.order(); recorded_ && next->has_shape_of(*resolved_) && order_.implies(order)) {
         next->succeed(*resolved_);
     } else {
+        const bool is_switch = (outdated_ || (recorded_ && resolved_fusion_->is_idle != fusion_.nodes()->is_idle)) &&
+                               next->has_natives_of(*resolved_);
+        outdated_ = !is_switch ? nullptr : recorded_ ? recorded_ : outdated_;
         recorded_.reset();
         GraphEdges edges = order.edges();
         next->arrange(edges.joins);
         dependencies_ = next->dependencies(std::move(edges));
         order_ = std::move(order);
     }
+    effort_.allocations += outdated_ ? 0 : allocations;
     resolved_ = std::move(next);
+    resolved_fusion_ = fusion_.nodes();
     inputs_ = std::move(inputs);
     accesses_ = std::move(accesses);
     known_changes_ = known_changes;
@@ -256,7 +340,7 @@ bool RetainedGraph::update_driver() {
             recorded_.reset();
         }
     }
-    change_ = std::max(change_, Change::patched);
+    effort_.change = std::max(effort_.change, outdated_ && !is_edited_ ? Change::none : Change::patched);
     if (!recorded_) {
         record();
     }
@@ -287,6 +371,7 @@ std::unique_ptr<driver::Graph> RetainedGraph::create_graph(std::vector<Held>& re
         std::get<driver::Native>(operations[at]).callback = callback.get();
     }
     named.operations = operations.empty() ? named.operations : operations;
+    named.earlier = outdated_ ? outdated_->graph.get() : nullptr;
     return unwrap(services_.native.create_graph(named));
 }
 
@@ -300,7 +385,11 @@ void RetainedGraph::record() {
              services_.resources.device().adapter.backend);
     }
     recorded_ = std::move(recorded);
-    change_ = Change::recorded;
+    if (std::exchange(outdated_, nullptr)) {
+        effort_.has_switched = true;
+    } else {
+        effort_.change = Change::recorded;
+    }
 }
 
 void RetainedGraph::add_replay(const ResourceLock& lock, const ReplayOptions& options, Work& work) {
@@ -359,7 +448,9 @@ std::optional<TimelineValue> RetainedGraph::replay(const ReplayOptions& options)
     };
     try {
         const TimelineValue value = services_.submitter.submit(options.context, options.sync, std::ref(build));
-        change_ = std::max(change_, resolved_->has_uploads() ? Change::patched : Change::none);
+        const bool is_patch = resolved_->has_uploads() && (is_edited_ || !effort_.has_switched);
+        effort_.change = std::max(effort_.change, is_patch ? Change::patched : Change::none);
+        is_edited_ = false;
         resolved_->note_uploaded();
         return value;
     } catch (const GraphIsStale&) {

@@ -2,11 +2,12 @@
 
 /// A logical graph as a driver's graph, which is replayed on one context.
 ///
-/// Its passes run in this order: order and alias, which give the transients their memory; resolve; and record. After
-/// that it resolves only the nodes that were replaced, or whose resources have changed. It patches the driver's graph
-/// if those nodes keep their shape and the recorded order still suits them, and records again if not. One thread at a
-/// time, with no lock held.
+/// Its passes run in this order: fuse; order and alias, which give the transients their memory; resolve; and record.
+/// After that it resolves only the nodes that were replaced, or whose resources have changed. It patches the driver's
+/// graph if those nodes keep their shape and the recorded order still suits them, and records again if not. One thread
+/// at a time, with no lock held.
 
+#include "backend/graph/fusion.hpp"
 #include "backend/graph/node_accesses.hpp"
 #include "backend/graph/node_inputs.hpp"
 #include "backend/graph/resolved_graph.hpp"
@@ -24,6 +25,7 @@ struct GraphServices {
     Buffers& buffers;
     Pipelines& pipelines;
     CountKernels& count_kernels;
+    FusedKernels& fused_kernels;
 };
 
 /// A copy of a range, of which only the first elements matter. The GPU has their number in a `uint`.
@@ -50,8 +52,11 @@ class RetainedGraph {
 public:
     enum class Change { none, patched, recorded };
 
-    RetainedGraph(const GraphServices& services, TransientMemory& transients, bool timed)
-        : services_(services), transients_(transients), is_timed_(timed) {}
+    RetainedGraph(const GraphServices& services, TransientMemory& transients, bool timed, bool fuses)
+        : services_(services),
+          transients_(transients),
+          is_timed_(timed),
+          fusion_(services.resources, services.fused_kernels, fuses) {}
     RetainedGraph(const RetainedGraph&) = delete;
     RetainedGraph(RetainedGraph&&) = delete;
     RetainedGraph& operator=(const RetainedGraph&) = delete;
@@ -65,15 +70,28 @@ public:
 
     /// Checks the nodes against the resources as they are now, and throws the first error.
     void resolve();
+    /// Puts the fused kernels in use if they are ready, from the next `resolve` on.
+    void poll_fusion();
+    /// Plans the fusion again, and waits until it is in use.
+    void wait_for_fusion();
+    const Fusion& fusion() const { return fusion_; }
+
     /// After `resolve`.
     GraphEdges edges() const { return accesses_.order().edges(); }
     /// After `resolve`. None if a resource has changed since then.
     std::optional<TimelineValue> replay(const ReplayOptions& options);
 
-    /// The most that it took to bring the driver's graph up to date since the last call.
-    Change take_change() { return std::exchange(change_, Change::none); }
-    /// How often it has taken memory for its arguments since the last call.
-    std::uint64_t take_allocations() { return std::exchange(allocations_, 0); }
+    /// What it took to bring the driver's graph up to date.
+    struct Effort {
+        /// The most that the user's changes needed.
+        Change change = Change::none;
+        /// How often those took memory, for transients or arguments.
+        std::uint64_t allocations = 0;
+        /// Whether the graph was recorded again only because other nodes are fused.
+        bool has_switched = false;
+    };
+    /// Since the last call.
+    Effort take_effort() { return std::exchange(effort_, {}); }
 
 private:
     struct Recorded {
@@ -88,6 +106,10 @@ private:
     bool note_changes(const ResourceLock& lock);
     bool note_changes();
     void alias();
+    /// After the fusion has been planned again, or its kernels have come into use.
+    void follow_fusion();
+    /// Does what resolving the node needs, and cannot do under the lock.
+    void prepare(LogicalNode& node);
     /// Leaves the result in `node_`.
     void resolve_node(std::uint32_t index, const Note& note);
     void resolve_all();
@@ -109,6 +131,10 @@ private:
     const bool is_timed_;
 
     LogicalGraph logical_;
+    Fusion fusion_;
+    bool is_planned_ = false;
+    /// It outlasts a switch of fusion if it can, so that the transients which stay in memory do not move.
+    std::optional<Aliasing> aliasing_;
     /// The transients' buffers. It is null, or has been cleared, if they must be given memory again.
     std::shared_ptr<const TransientMemory::Owned> late_;
     bool may_share_memory_ = true;
@@ -120,6 +146,8 @@ private:
     std::uint64_t known_changes_ = 0;
     ResolvedNode node_;
     std::unique_ptr<ResolvedGraph> resolved_;
+    /// How the nodes were fused when they were resolved.
+    std::shared_ptr<const FusedNodes> resolved_fusion_;
     NodeInputs inputs_;
     NodeAccesses accesses_;
 
@@ -128,9 +156,12 @@ private:
     std::vector<std::vector<std::uint32_t>> dependencies_;
     /// Null if it must be recorded.
     std::shared_ptr<Recorded> recorded_;
+    /// Set while it must be recorded only because other nodes are fused. The native nodes' recordings are kept.
+    std::shared_ptr<Recorded> outdated_;
 
-    Change change_ = Change::none;
-    std::uint64_t allocations_ = 0;
+    /// Whether a node or a resource has changed since the last replay.
+    bool is_edited_ = false;
+    Effort effort_;
 };
 
 }  // namespace ingot

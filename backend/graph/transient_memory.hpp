@@ -31,18 +31,19 @@ public:
     TransientMemory(const Scheduler& scheduler, Resources& resources, Buffers& buffers)
         : scheduler_(scheduler), resources_(resources), buffers_(buffers) {}
 
-    /// Gives a buffer for each of the graph's views. A later call that lets go of some memory clears the earlier
-    /// results.
-    std::shared_ptr<const Owned> place(const LogicalGraph& graph, const Aliasing& aliasing);
+    /// Gives a buffer for each of the graph's views, but for those of the transients that need no memory. A later call
+    /// that lets go of some memory clears the earlier results.
+    std::shared_ptr<const Owned> place(const LogicalGraph& graph, const Aliasing& aliasing,
+                                       const std::function<bool(std::uint32_t)>& needs_memory);
 
     /// What the users' transients take.
     std::uint64_t bytes() const { return bytes_; }
-    /// How many buffers it has created.
-    std::uint64_t allocations() const { return allocations_; }
+    /// How many buffers it has created since the last call.
+    std::uint64_t take_allocations() { return std::exchange(allocations_, 0); }
 
 private:
-    /// Makes `pieces_` have at least these sizes.
-    void provide(const std::vector<std::uint64_t>& sizes);
+    /// Makes `pieces_` have at least these sizes. A piece with no size gets no buffer.
+    void provide(const std::vector<std::optional<std::uint64_t>>& sizes);
     std::uint64_t size_of(BufferHandle piece) const { return resources_.get(resources_.read(), piece).size(); }
 
     const Scheduler& scheduler_;

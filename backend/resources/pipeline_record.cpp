@@ -1,5 +1,6 @@
 #include "backend/resources/pipeline_record.hpp"
 
+#include "slang/compiler.hpp"
 #include "support/failure.hpp"
 
 #include <algorithm>
@@ -80,17 +81,20 @@ void BindingRule::check(const TextureRecord& texture, const AdapterInfo& adapter
     }
 }
 
-PipelineRecord::PipelineRecord(CompiledShader shader, std::shared_ptr<PipelineSource> own_source,
+PipelineRecord::PipelineRecord(CompiledShader code, std::shared_ptr<PipelineSource> own_source,
                                std::unique_ptr<driver::Pipeline> pipeline)
     : source(std::move(own_source)),
-      name(source->options.name.empty() ? shader.reflection.entry : source->options.name),
-      reflection(std::make_shared<const Reflection>(std::move(shader.reflection))),
-      arguments(std::move(shader.arguments)),
+      shader(source->shader),
+      options(source->options),
+      accesses(code.analysis.empty() ? ThreadAccesses() : thread_accesses_of(code)),
+      name(options.name.empty() ? code.reflection.entry : options.name),
+      reflection(std::make_shared<const Reflection>(std::move(code.reflection))),
+      arguments(std::move(code.arguments)),
       native(std::move(pipeline)),
-      variants(*native, shader, source->options.float_mode, !arguments.images.empty()),
+      variants(*native, code, options.float_mode, !arguments.images.empty()),
       takes_context(std::ranges::find(arguments.buffers, ArgumentLayout::context, &ArgumentLayout::Buffer::parameter) !=
                     arguments.buffers.end()),
-      print_formats(shader.print_formats.begin(), shader.print_formats.end()) {
+      print_formats(code.print_formats.begin(), code.print_formats.end()) {
     for (const Parameter& parameter : reflection->parameters) {
         if (parameter.kind != ParameterKind::value) {
             bindings.push_back(rule_for(*reflection, parameter, parameter.type, parameter));

@@ -2,6 +2,7 @@
 
 #include "backend/resources/pipeline_variants.hpp"
 #include "backend/resources/records.hpp"
+#include "slang/thread_accesses.hpp"
 #include "support/texture_format.hpp"
 
 #include <ingot/driver.hpp>
@@ -61,10 +62,14 @@ struct PipelineSource {
 
 /// A compiled pipeline, with its parameters in the form that dispatches are checked against. Only its variants change.
 struct PipelineRecord : Watchable {
-    PipelineRecord(CompiledShader shader, std::shared_ptr<PipelineSource> own_source,
+    PipelineRecord(CompiledShader code, std::shared_ptr<PipelineSource> own_source,
                    std::unique_ptr<driver::Pipeline> pipeline);
 
     std::shared_ptr<PipelineSource> source;
+    /// What this code was compiled from. A reload changes only `source`.
+    std::shared_ptr<const ShaderDesc> shader;
+    PipelineOptions options;
+    ThreadAccesses accesses;
     std::string name;
     std::shared_ptr<const Reflection> reflection;
     ArgumentLayout arguments;

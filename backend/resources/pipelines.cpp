@@ -48,20 +48,31 @@ PipelineHandle Pipelines::create(ShaderHandle shader, const PipelineOptions& opt
     return resources_.add(build(source));
 }
 
+PipelineHandle Pipelines::create_fused(std::vector<FusedPart> parts, const PipelineOptions& options) {
+    const ExitDelay delay;
+    // It has no files to watch. A reload of a part makes the graphs ask for another kernel.
+    const auto source = std::make_shared<PipelineSource>(PipelineSource{nullptr, options, {}});
+    return resources_.add(load(compile_fused(std::move(parts), target()), source));
+}
+
 std::shared_ptr<const PipelineRecord> Pipelines::build(const std::shared_ptr<PipelineSource>& source) {
     const ExitDelay delay;
     const ShaderDesc& shader = *source->shader;
-    const PipelineOptions& options = source->options;
     if (shader.is_file) {
         source->files[shader.path.string()] = hash_of(shader.source);
     }
-    CompiledShader compiled = compile(shader, target(), options, source->files);
+    return load(compile(shader, target(), source->options, source->files), source);
+}
+
+std::shared_ptr<const PipelineRecord> Pipelines::load(CompiledShader compiled,
+                                                      const std::shared_ptr<PipelineSource>& source) {
+    const PipelineOptions& options = source->options;
     check_group_size(compiled.reflection, resources_.device().adapter.limits);
     if (compiled.reflection.uses_handles) {
         buffers_.ensure_slot_table();
     }
     const std::string name = options.name.empty() ? compiled.reflection.entry : options.name;
-    const auto load = [&] {
+    const auto create = [&] {
         std::unique_ptr<driver::Pipeline> native;
         memory_.with_memory(compiled.code.size(), "its code",
                             [&] { native = unwrap(native_.create_pipeline(compiled, options)); });
@@ -74,7 +85,7 @@ std::shared_ptr<const PipelineRecord> Pipelines::build(const std::shared_ptr<Pip
         }
         return record;
     };
-    return explained(load, [&] { return fmt::format("pipeline \"{}\"", name); });
+    return explained(create, [&] { return fmt::format("pipeline \"{}\"", name); });
 }
 
 void Pipelines::prepare(const MissingVariant& missing) {

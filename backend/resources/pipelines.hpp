@@ -1,6 +1,7 @@
 #pragma once
 
 #include "backend/resources/buffers.hpp"
+#include "slang/fused_shader.hpp"
 
 #include <mutex>
 
@@ -22,11 +23,14 @@ public:
 
     CompileTarget target() const;
     PipelineHandle create(ShaderHandle shader, const PipelineOptions& options);
+    /// `options` gives its name, and says what to prepare.
+    PipelineHandle create_fused(std::vector<FusedPart> parts, const PipelineOptions& options);
     void prepare(const MissingVariant& missing);
     std::uint32_t reload_changed();
 
 private:
     std::shared_ptr<const PipelineRecord> build(const std::shared_ptr<PipelineSource>& source);
+    std::shared_ptr<const PipelineRecord> load(CompiledShader compiled, const std::shared_ptr<PipelineSource>& source);
     void reload(PipelineHandle handle, const PipelineRecord& old);
 
     driver::Device& native_;

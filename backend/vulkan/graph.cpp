@@ -17,8 +17,13 @@ bool is_barrier(const driver::Operation& operation) { return std::holds_alternat
 
 Graph::Graph(const Device& device, const driver::GraphDesc& desc)
     : device_(device), pool_(device), scope_(scope_of(desc.operations)) {
+    if (const auto* earlier = static_cast<const Graph*>(desc.earlier)) {
+        native_pool_ = earlier->native_pool_;
+        parts_.natives = earlier->parts_.natives;
+    }
     for (const driver::Operation& operation : desc.operations) {
-        if (const auto* native = std::get_if<driver::Native>(&operation)) {
+        if (const auto* native = std::get_if<driver::Native>(&operation);
+            native != nullptr && desc.earlier == nullptr) {
             record_native(*native);
         } else if (const auto* stamp = std::get_if<driver::Timestamp>(&operation);
                    stamp != nullptr && parts_.query_count++ == 0) {
@@ -62,7 +67,10 @@ void Graph::order_by_level(const driver::GraphDesc& desc) {
 
 void Graph::record_native(const driver::Native& native) {
     const DeviceApi& api = device_.api();
-    VkCommandBuffer commands = parts_.natives.emplace_back(pool_.allocate(VK_COMMAND_BUFFER_LEVEL_SECONDARY));
+    if (!native_pool_) {
+        native_pool_ = std::make_shared<CommandPool>(device_);
+    }
+    VkCommandBuffer commands = parts_.natives.emplace_back(native_pool_->allocate(VK_COMMAND_BUFFER_LEVEL_SECONDARY));
     const VkCommandBufferInheritanceInfo nothing{.sType = VK_STRUCTURE_TYPE_COMMAND_BUFFER_INHERITANCE_INFO};
     const VkCommandBufferBeginInfo begin{VK_STRUCTURE_TYPE_COMMAND_BUFFER_BEGIN_INFO, nullptr,
                                          VK_COMMAND_BUFFER_USAGE_SIMULTANEOUS_USE_BIT, &nothing};

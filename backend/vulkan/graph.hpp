@@ -46,6 +46,8 @@ private:
 
     const Device& device_;
     CommandPool pool_;
+    /// A later graph can share the native operations' command buffers. Null if there are none.
+    std::shared_ptr<const CommandPool> native_pool_;
     GraphParts parts_;
     Scope scope_;
     /// The operations that do something, in the order that they are recorded in.

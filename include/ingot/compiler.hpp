@@ -110,6 +110,8 @@ struct CompiledShader {
     std::uint64_t groupshared_bytes = 0;
     /// For SPIR-V, the names of the Vulkan features that the code's atomic operations need.
     std::vector<std::string> atomic_features{};
+    /// What a scheme needs to know of the code to fuse it, in a form that only this build of Ingot reads.
+    std::string analysis{};
 };
 
 /// Compiles one entry point, through the disk cache. It needs no GPU. Thread-safe.

@@ -340,6 +340,9 @@ struct GraphDesc {
     /// For each operation, the earlier operations that it must follow.
     std::span<const std::vector<std::uint32_t>> dependencies{};
     std::span<const std::byte> arguments{};
+    /// A graph of this device that has the same `Native` operations, or null. A new graph should take over what their
+    /// callbacks recorded there, and not call them again. The earlier graph can be destroyed first.
+    const Graph* earlier = nullptr;
 };
 
 /// Operations that are recorded once and replayed on one queue. One thread at a time.

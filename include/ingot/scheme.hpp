@@ -28,6 +28,8 @@ struct SchemeOptions {
     std::optional<Context> context{};
     /// Measures each node's GPU time on every submission. It slows small nodes down.
     bool timing = false;
+    /// Lets neighbouring dispatches run as one kernel where that is proved to give the same bits.
+    bool fusion = true;
 };
 
 /// Each submission counts as exactly one recording, patch or replay.
@@ -42,6 +44,10 @@ struct SchemeCounters {
     std::uint64_t allocations = 0;
     /// The memory that the scheme's transients take now.
     std::uint64_t transient_bytes = 0;
+    /// How often the scheme has changed over to fused kernels, or back. That counts nowhere else.
+    std::uint64_t fusion_switches = 0;
+    /// How many nodes of the latest submission ran as parts of fused kernels.
+    std::uint64_t fused_nodes = 0;
 };
 
 /// A retained graph of nodes: recorded at the first `submit`, and replayed from then on.
@@ -111,6 +117,13 @@ public:
     /// even number of times. If the group swaps a pair of buffers, both buffers must have the same size.
     Repeat repeat(const GpuCount& count, const std::function<void(const Repeat&)>& body,
                   std::source_location where = std::source_location::current());
+    /// Repeats nodes until a flag in GPU memory is zero, but at most `max` times. The GPU reads the flag before each
+    /// round. The rules are those of a group whose count the GPU reads.
+    Repeat repeat_while(const GpuFlag& flag, std::uint32_t max, const std::function<void(const Repeat&)>& body,
+                        std::source_location where = std::source_location::current());
+    /// Runs the nodes that `body` adds only if the flag is not zero when the GPU reaches them, under the same rules.
+    void when(const GpuFlag& flag, const std::function<void()>& body,
+              std::source_location where = std::source_location::current());
     /// Makes the pair's next side its current side, for the nodes that follow.
     void swap(const PingPong& pair);
     /// Calls `body`, and returns its result. If that is an error, the scheme loses the nodes, groups, swaps and
@@ -149,8 +162,15 @@ public:
     Result<Submission> submit(const SubmitSync& sync = {});
     SchemeCounters counters() const;
     /// Returns the nodes that the next submission would run, in the DOT language, with an edge `n1 -> n2` for each
-    /// ordering that no other edges imply. Nodes are numbered from 0, in order, with groups unrolled.
+    /// ordering that no other edges imply. Nodes are numbered from 0, in order, with groups unrolled. The nodes of a
+    /// fused kernel are in a cluster.
     Result<std::string> graphviz();
+    /// Fuses all that can be fused in the scheme as it is now, and waits until the kernels are compiled. Without this
+    /// call, a scheme runs unfused until they are.
+    Result<void> wait_for_fusion();
+    /// Says why two nodes are not parts of one fused kernel, or returns an empty string if they are. For nodes in a
+    /// repeated group, it answers for the first round.
+    Result<std::string> why_not_fused(const Node& first, const Node& second);
 
 private:
     detail::Shared<detail::SchemeState> state_;

@@ -37,7 +37,7 @@ struct TransientDesc {
     std::uint32_t stride = 0;
     /// Whether the transient starts each submission as zeros. Otherwise its contents are undefined until a node writes
     /// them. The zeros cost nothing if the first node that uses the transient copies or fills all of it, or binds or
-    /// declares it with `Access::overwrite`.
+    /// declares it with `Access::overwrite`, or if fusion proves that the node writes all of it.
     bool zeroed = true;
     std::string name{};
 };
@@ -207,6 +207,14 @@ struct GpuCount {
     Resource buffer;
     std::uint64_t offset;
     std::uint32_t max;
+};
+
+/// A `uint` that the GPU reads to decide whether nodes run. It is set unless it is zero.
+struct GpuFlag {
+    explicit GpuFlag(const Resource& source, std::uint64_t source_offset = 0) : buffer(source), offset(source_offset) {}
+
+    Resource buffer;
+    std::uint64_t offset;
 };
 
 /// The length of a withdrawal, which the GPU reads as one `uint` at the end of each submission. It counts elements of

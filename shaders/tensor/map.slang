@@ -28,9 +28,13 @@ void map(uniform Call call, uniform Modes<RANK> kept, uniform uint64_t bits,
     let first = (number * (THREADS * ITEMS) + Index(thread.x)) * RESULT_WIDTH;
     let step = THREADS * RESULT_WIDTH;
     if (first + (ITEMS - 1) * step >= kept.count) {
-        for (var index = first; index < kept.count; index += step) {
-            let at = kept.at(index);
-            call.write(at.result, compute(call, at, bits));
+        // With no loop, each index is a formula that fusion can follow.
+        [ForceUnroll]
+        for (int item = 0; item < ITEMS - 1; item++) {
+            if (first + item * step < kept.count) {
+                let at = kept.at(first + item * step);
+                call.write(at.result, compute(call, at, bits));
+            }
         }
         return;
     }

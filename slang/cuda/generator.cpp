@@ -181,9 +181,23 @@ private:
         return {};
     }
 
+    /// A part of a fused kernel is a lambda, so that it sees the kernel's variables and has its own labels and returns.
+    Term call_part(Value function) {
+        const std::string declarations = std::exchange(code_.declarations, {});
+        const std::string statements = std::exchange(code_.statements, {});
+        write_blocks(code_, function, [&](Instruction& operation) { translate(operation); });
+        code_.statements = fmt::format("{}[&]() __attribute__((always_inline)) {{\n{}{}}}();\n", statements,
+                                       code_.declarations, code_.statements);
+        code_.declarations = declarations;
+        return {};
+    }
+
     /// All other functions were inlined. This one was added afterwards, and takes only scalars.
     Term call(const Instruction& operation) {
         Value function = operation.at(0);
+        if (function->literal(0) == spv::FunctionControlInlineMask) {
+            return call_part(function);
+        }
         if (!written_.contains(function)) {
             const std::string declarations = std::exchange(code_.declarations, {});
             const std::string statements = std::exchange(code_.statements, {});

@@ -181,6 +181,21 @@ std::optional<Access> handle_access_at(const Interface& interface, std::uint32_t
     return access;
 }
 
+std::optional<std::uint32_t> user_byte_at(const Interface& interface, std::uint32_t group, std::uint64_t offset) {
+    for (std::size_t i = 0; i < interface.placements.size(); ++i) {
+        const Parameter& parameter = interface.reflection.parameters[i];
+        const Placement& placement = interface.placements[i];
+        const DataType& type = interface.reflection.types[parameter.type];
+        // The code gets a single bool as zero or one, whatever its word holds.
+        const bool is_bool = type.kind == TypeKind::scalar && type.scalar == ScalarType::boolean;
+        if (parameter.kind == ParameterKind::value && !is_bool && placement.group == group &&
+            offset - placement.offset < type.size) {
+            return (4 * parameter.index) + (offset - placement.offset);
+        }
+    }
+    return std::nullopt;
+}
+
 ArgumentLayout finish_layout(Interface& interface, ir::Arguments& arguments) {
     ArgumentLayout layout = arguments.finish();
     for (const Refusal& refusal : interface.refusals) {

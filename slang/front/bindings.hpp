@@ -19,6 +19,9 @@ std::uint32_t add_counter(Interface& interface, std::uint32_t buffer);
 /// The access of the handle at this offset of a group of values, if one is there.
 std::optional<Access> handle_access_at(const Interface& interface, std::uint32_t group, std::uint64_t offset);
 
+/// As `ir::ValueAt`.
+std::optional<std::uint32_t> user_byte_at(const Interface& interface, std::uint32_t group, std::uint64_t offset);
+
 /// The finished layout, with the copies from the user words. It marks the globals that the code does not use.
 ArgumentLayout finish_layout(Interface& interface, ir::Arguments& arguments);
 

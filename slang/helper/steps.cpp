@@ -1,11 +1,14 @@
 #include "slang/helper/steps.hpp"
 
+#include "slang/archive.hpp"
 #include "slang/cuda/generator.hpp"
 #include "slang/cuda/wait.hpp"
 #include "slang/front/bindings.hpp"
 #include "slang/front/front_end.hpp"
 #include "slang/front/spirv_tools.hpp"
+#include "slang/helper/fused_interface.hpp"
 #include "slang/ir/binary.hpp"
+#include "slang/ir/fusion.hpp"
 #include "slang/ir/layout.hpp"
 #include "slang/ir/passes.hpp"
 #include "slang/nvrtc/nvrtc.hpp"
@@ -29,8 +32,20 @@ ir::Module parse_bytes(std::string_view bytes) {
     return ir::parse(words);
 }
 
-/// All the passes that both backends share, in their order. It sets the result's `arguments`.
-ir::Module run_passes(SlangOutput& output, const CompileJob& job, CompiledShader& result) {
+ir::ArgumentRules argument_rules(const CompileTarget& target) {
+    return target.format != Target::spirv ? cuda_code::argument_rules : vulkan_code::argument_rules;
+}
+
+/// What a shader is given if it is to be a part of a fused kernel.
+struct PartSetting {
+    PartShape shape;
+    std::vector<ArgumentLayout::Block> taken{{}};
+    ir::PartWords words;
+};
+
+/// All the passes that both backends share, in their order. It sets the result's `arguments` and `analysis`.
+ir::Module run_passes(SlangOutput& output, const CompileJob& job, CompiledShader& result,
+                      const PartSetting& part = {}) {
     Interface& interface = output.interface;
     const FloatMode mode = job.options.float_mode;
     const bool is_cuda = job.target.format != Target::spirv;
@@ -70,13 +85,23 @@ ir::Module run_passes(SlangOutput& output, const CompileJob& job, CompiledShader
     for (const std::uint32_t position : images_with_atomics(module, images)) {
         interface.reflection.parameters[position].has_atomics = true;
     }
-    ir::Arguments arguments(module, is_cuda ? cuda_code::argument_rules : vulkan_code::argument_rules);
+    ir::Arguments arguments(module, argument_rules(job.target), part.taken);
     ir::Faults faults(module, arguments, job.target.checked);
     const ir::Lowering lowering{arguments, faults, job.options.bounds_checks || job.target.checked, is_cuda,
                                 is_cuda ? cuda_code::matrix_places : nullptr};
     interface.reflection.reaches_further = ir::reaches_further(
         module, resources,
         [&](std::uint32_t group, std::uint64_t offset) { return handle_access_at(interface, group, offset); });
+    ir::FoundAccesses found = find_thread_accesses(
+        module, resources, interface.reflection.group_size,
+        [&](std::uint32_t group, std::uint64_t offset) { return user_byte_at(interface, group, offset); });
+    found.list.digest = hash_of(output.code);
+    Archive<Writer> analysis;
+    analysis(found.list);
+    result.analysis = std::move(analysis.bytes);
+    if (!part.shape.kept.empty()) {
+        keep_in_registers(module, resources, found, part.shape, arguments, part.words);
+    }
     bound_indices(module, lowering);
     lower_memory(module, resources, lowering);
     lower_typed_buffers(module, images, lowering);
@@ -161,10 +186,14 @@ void finish_for_cuda(ir::Module& module, const CompileJob& job, CompiledShader& 
     }
 }
 
-CompiledShader compile_shader_here(const CompileJob& job, Dependencies& dependencies) {
+SlangOutput run_front_end(const CompileJob& job, Dependencies& dependencies) {
     ShaderDesc shader = job.shader;
     shader.source = decode_source(shader.source, shader.path);
-    SlangOutput output = run_slang(shader, job.target.format, job.options, dependencies);
+    return run_slang(shader, job.target.format, job.options, dependencies);
+}
+
+CompiledShader compile_shader_here(const CompileJob& job, Dependencies& dependencies) {
+    SlangOutput output = run_front_end(job, dependencies);
     CompiledShader result{
         .target = job.target, .print_formats = std::move(output.print_formats), .warnings = std::move(output.warnings)};
     if (job.target.format == Target::wgsl) {
@@ -184,12 +213,46 @@ CompiledShader compile_shader_here(const CompileJob& job, Dependencies& dependen
     return result;
 }
 
+CompiledShader compile_fused_here(const CompileJob& job) {
+    FusedInterface interface(job.parts);
+    ir::Linker linker(argument_rules(job.target), interface.own_words());
+    for (std::size_t i = 0; i < job.parts.size(); ++i) {
+        const FusedPart& part = job.parts[i];
+        const CompileJob own{.shader = part.shader, .target = job.target, .options = part.options};
+        std::error_code ignored;
+        std::filesystem::current_path(part.shader.folder, ignored);
+        Dependencies unused;
+        SlangOutput output = run_front_end(own, unused);
+        if (hash_of(output.code) != part.digest) {
+            fail(ErrorCode::compile_failed, "a file that {} imports has changed since its pipeline was made",
+                 part.shader.path.string());
+        }
+        const ir::Arguments::Place start = linker.own_words();
+        const ir::PartWords words{start, {start.block, start.offset + (4 * interface.first_word_of(i))}};
+        CompiledShader lowered;
+        const ir::Module module = run_passes(output, own, lowered, {part.shape, linker.blocks(), words});
+        const Reflection& reflection = output.interface.reflection;
+        interface.add(reflection, part.shape, lowered.arguments);
+        linker.add({module, lowered.arguments, reflection.group_size,
+                    part.shape.is_guarded ? std::optional(words.own) : std::nullopt});
+    }
+    CompiledShader result{.target = job.target};
+    const ir::Arguments::Place own_words = linker.own_words();
+    ir::Module module = std::move(linker).finish(result.arguments);
+    result.reflection = std::move(interface).finish(result.arguments, own_words);
+    (job.target.format == Target::spirv ? finish_for_vulkan : finish_for_cuda)(module, job, result);
+    return result;
+}
+
 }  // namespace
 
 CompiledShader run_steps(const CompileJob& job, Dependencies& dependencies) {
     choose_slang(job.slang);
     if (job.kind == CompileJob::Kind::shader) {
         return compile_shader_here(job, dependencies);
+    }
+    if (job.kind == CompileJob::Kind::fused) {
+        return compile_fused_here(job);
     }
     CompiledShader result{.target = job.target};
     if (job.kind == CompileJob::Kind::cuda_source) {

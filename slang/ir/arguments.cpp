@@ -49,12 +49,7 @@ Arguments::Place Arguments::allocate(std::uint32_t size, bool is_indexed) {
     return append(1, size);
 }
 
-Value Arguments::word(Builder& builder, Place place, Value skip) {
-    if (place.block != 0) {
-        Value address = builder.offset(two_words(builder, layout_.blocks[1].address), place.offset);
-        address = skip != nullptr ? builder.apply(spv::OpIAdd, address, builder.wide(skip)) : address;
-        return load_at(builder, module_.u32(), address, Sharing::constant);
-    }
+Value Arguments::variable() {
     if (variable_ == nullptr) {
         words_ = module_.make(spv::OpTypeArray, nullptr, {module_.u32(), module_.constant(1)});
         words_->decorate({spv::DecorationArrayStride, {4}});
@@ -62,12 +57,21 @@ Value Arguments::word(Builder& builder, Place place, Value skip) {
         variable_ = module_.make(spv::OpVariable, module_.pointer(spv::StorageClassPushConstant, block),
                                  {spv::StorageClassPushConstant});
     }
+    return variable_;
+}
+
+Value Arguments::word(Builder& builder, Place place, Value skip) {
+    if (place.block != 0) {
+        Value address = builder.offset(two_words(builder, layout_.blocks[1].address), place.offset);
+        address = skip != nullptr ? builder.apply(spv::OpIAdd, address, builder.wide(skip)) : address;
+        return load_at(builder, module_.u32(), address, Sharing::constant);
+    }
     Value index = module_.constant(place.offset / 4);
     if (skip != nullptr) {
         index = builder.apply(spv::OpIAdd, index, builder.apply_constant(spv::OpShiftRightLogical, skip, 2));
     }
     Value pointer = builder.emit(spv::OpAccessChain, module_.pointer(spv::StorageClassPushConstant, module_.u32()),
-                                 {variable_, module_.constant(0), index});
+                                 {variable(), module_.constant(0), index});
     return builder.emit(spv::OpLoad, module_.u32(), {pointer});
 }
 
@@ -121,16 +125,16 @@ Value Arguments::sampler(Builder& builder, std::uint32_t parameter, bool compare
     return word(builder, known->place);
 }
 
-ArgumentLayout Arguments::finish() {
-    std::uint32_t& size = layout_.blocks[0].size;
+ArgumentLayout Arguments::finish(ArgumentLayout layout) {
+    std::uint32_t& size = layout.blocks[0].size;
     if (words_ != nullptr) {
         words_->operands[1] = module_.constant(size / 4);
     }
-    for (ArgumentLayout::Image& image : layout_.images) {
+    for (ArgumentLayout::Image& image : layout.images) {
         image.place = {0, std::exchange(size, size + 8)};
     }
     size = align_up(std::max(size, rules_.granularity > 4 ? 1U : 0U), rules_.granularity);
-    return layout_;
+    return layout;
 }
 
 }  // namespace ingot::ir

@@ -46,7 +46,9 @@ public:
         std::uint32_t size = 0;
     };
 
-    Arguments(Module& module, ArgumentRules rules) : module_(module), rules_(rules) {}
+    /// New places come after those that `taken` has room for.
+    Arguments(Module& module, ArgumentRules rules, std::vector<ArgumentLayout::Block> taken = {{}})
+        : module_(module), rules_(rules), layout_{.blocks = std::move(taken)} {}
 
     /// The length counts `unit` bytes. With a unit of zero there is none.
     Entry buffer(Builder& builder, std::uint32_t parameter, std::uint32_t unit);
@@ -67,7 +69,12 @@ public:
     Value sampler(Builder& builder, std::uint32_t parameter, bool compares);
 
     /// The layout, but for its values. Nothing can be added afterwards.
-    ArgumentLayout finish();
+    ArgumentLayout finish() { return finish(layout_); }
+    /// The same for a layout that others have added to.
+    ArgumentLayout finish(ArgumentLayout layout);
+
+    /// The push constants.
+    Value variable();
 
     std::map<std::uint32_t, Place> groups;
     std::vector<Read> reads;
@@ -78,7 +85,7 @@ private:
 
     Module& module_;
     ArgumentRules rules_;
-    ArgumentLayout layout_{.blocks = {{}}};
+    ArgumentLayout layout_;
     std::map<std::uint32_t, Place> buffers_;
     std::optional<Place> table_;
     Value variable_ = nullptr;

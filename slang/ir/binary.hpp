@@ -8,6 +8,8 @@ namespace ingot::ir {
 
 /// Keeps the first entry point, and of debug information only lines and the names of variables and functions.
 Module parse(std::span<const std::uint32_t> words);
+/// Adds the code to a module that has its own entry point, and returns the code's.
+Value parse_into(Module& module, std::span<const std::uint32_t> words);
 
 enum class Lines { keep, drop };
 

@@ -84,7 +84,8 @@ void Module::share(Value value) {
         standard_functions_ = value;
     } else if (const auto builtin = value->decoration(spv::DecorationBuiltIn);
                builtin && value->op == spv::OpVariable) {
-        inputs_.emplace(static_cast<spv::BuiltIn>(*builtin), value);
+        Value known = inputs_.emplace(static_cast<spv::BuiltIn>(*builtin), value).first->second;
+        value->replacement = known != value && known->type() == value->type() ? known : nullptr;
     } else if (value->decorations.empty() && value->name.empty() && value->op != spv::OpTypeStruct &&
                value->op != spv::OpVariable && is_global(*value)) {
         const auto [known, is_new] = shared_.try_emplace(key_of(value->op, value->result_type, value->operands), value);

@@ -18,7 +18,9 @@ std::string take_string(WordSpan& words) {
 
 class Parser {
 public:
-    Module run(WordSpan words) {
+    explicit Parser(Module& module) : module_(module) {}
+
+    Value run(WordSpan words) {
         constexpr std::size_t header = 5;
         if (words.size() < header || words[0] != spv::MagicNumber) {
             refuse({}, "the code is not SPIR-V", ErrorCode::compile_failed);
@@ -32,7 +34,7 @@ public:
             read(static_cast<spv::Op>(words[0] & 0xffff), words.subspan(1, count - 1));
             words = words.subspan(count);
         }
-        return std::move(module_);
+        return entry_;
     }
 
 private:
@@ -50,7 +52,7 @@ private:
                 module_.addressing = static_cast<spv::AddressingModel>(words[0]);
                 module_.memory_model = static_cast<spv::MemoryModel>(words[1]);
                 break;
-            case spv::OpEntryPoint: module_.entry = module_.entry != nullptr ? module_.entry : find(words[1]); break;
+            case spv::OpEntryPoint: entry_ = entry_ != nullptr ? entry_ : find(words[1]); break;
             case spv::OpName: {
                 WordSpan text = words.subspan(1);
                 names_[words[0]] = take_string(text);
@@ -157,7 +159,8 @@ private:
         }
     }
 
-    Module module_;
+    Module& module_;
+    Value entry_ = nullptr;
     std::unordered_map<std::uint32_t, Value> by_id_;
     std::unordered_map<std::uint32_t, std::string> names_;
     Value function_ = nullptr;
@@ -166,6 +169,12 @@ private:
 
 }  // namespace
 
-Module parse(std::span<const std::uint32_t> words) { return Parser().run(words); }
+Module parse(std::span<const std::uint32_t> words) {
+    Module module;
+    module.entry = parse_into(module, words);
+    return module;
+}
+
+Value parse_into(Module& module, std::span<const std::uint32_t> words) { return Parser(module).run(words); }
 
 }  // namespace ingot::ir

@@ -1,0 +1,44 @@
+#include "bench/kernel_graph.hpp"
+
+#include "bench/machine.hpp"
+
+namespace ingot::bench {
+
+KernelGraph::KernelGraph(const Cuda& cuda) : cuda_(cuda) { BENCH_CUDA(cuGraphCreate, graph_.out(), 0); }
+
+std::size_t KernelGraph::add_node(const CUDA_KERNEL_NODE_PARAMS& parameters, Edge edge) {
+    CUgraphNode node = nullptr;
+    const bool is_ordinary = edge == Edge::ordinary && !nodes_.empty();
+    BENCH_CUDA(cuGraphAddKernelNode, &node, graph_.get(), is_ordinary ? &nodes_.back() : nullptr, is_ordinary ? 1 : 0,
+               &parameters);
+    if (edge == Edge::programmatic && !nodes_.empty()) {
+        from_.push_back(nodes_.back());
+        to_.push_back(node);
+    }
+    nodes_.push_back(node);
+    return nodes_.size() - 1;
+}
+
+void KernelGraph::instantiate() {
+    if (!from_.empty()) {
+        const std::vector<CUgraphEdgeData> edges(from_.size(), {.from_port = CU_GRAPH_KERNEL_NODE_PORT_PROGRAMMATIC,
+                                                                .type = CU_GRAPH_DEPENDENCY_TYPE_PROGRAMMATIC});
+        // Older drivers lack it, and can run the other rows.
+        const auto add_edges =
+            cuda_api()
+                .library
+                .get<CUresult(CUgraph, const CUgraphNode*, const CUgraphNode*, const CUgraphEdgeData*, std::size_t)>(
+                    "cuGraphAddDependencies_v2");
+        check(add_edges(graph_.get(), from_.data(), to_.data(), edges.data(), edges.size()), "cuGraphAddDependencies");
+    }
+    BENCH_CUDA(cuGraphInstantiateWithFlags, executable_.out(), graph_.get(), 0);
+}
+
+const Cuda& with_programmatic_edges(const Cuda& cuda) {
+    if (cuda.architecture() < 90) {
+        throw NotRun{"its baseline needs compute capability 9.0"};
+    }
+    return cuda;
+}
+
+}  // namespace ingot::bench
