@@ -71,8 +71,9 @@ private:
         const auto of_buffer = [&](BufferHandle buffer) {
             // A transient that is kept in registers meets no other check.
             const LogicalView* view = graph_.view_of(buffer);
-            if (view != nullptr && (view->desc.offset % rule.alignment != 0 ||
-                                    (rule.stride != 0 && view->desc.stride != 0 && view->desc.stride != rule.stride))) {
+            const std::uint32_t stride = view == nullptr || view->desc.stride == any_stride ? 0 : view->desc.stride;
+            if ((view != nullptr && view->desc.offset % rule.alignment != 0) ||
+                (rule.stride != 0 && stride != 0 && stride != rule.stride)) {
                 fail(ErrorCode::stride_mismatch, "parameter \"{}\" cannot take its transient", parameter.name);
             }
             if (parameter.table_length != 0) {

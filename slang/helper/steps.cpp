@@ -70,7 +70,8 @@ ir::Module run_passes(SlangOutput& output, const CompileJob& job, CompiledShader
     module = optimise(module);
 
     // These need every function inlined. Fusing counts a product's uses, so it precedes the passes that repeat code.
-    // Indices are bounded while they are still indices, and the passes over images come after memory because what they
+    // Accesses are listed as the user wrote them. Indices are bounded while they are still indices, and before anything
+    // reads the arguments, whose length is not known yet. The passes over images come after memory because what they
     // emit is already by address.
     if (mode == FloatMode::standard && !output.is_precise) {
         fuse_multiply_adds(module);
@@ -99,10 +100,10 @@ ir::Module run_passes(SlangOutput& output, const CompileJob& job, CompiledShader
     Archive<Writer> analysis;
     analysis(found.list);
     result.analysis = std::move(analysis.bytes);
+    bound_indices(module, lowering);
     if (!part.shape.kept.empty()) {
         keep_in_registers(module, resources, found, part.shape, arguments, part.words);
     }
-    bound_indices(module, lowering);
     lower_memory(module, resources, lowering);
     lower_typed_buffers(module, images, lowering);
     lower_tables(module, images, lowering);

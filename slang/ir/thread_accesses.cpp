@@ -103,7 +103,7 @@ FoundAccesses find_thread_accesses(const Module& module, const std::vector<Resou
     };
     std::set<std::uint32_t> listed;
     for (const Resource& resource : resources) {
-        if (is_buffer(resource) && !resource.is_selectable && module.functions().size() == 1) {
+        if (is_buffer(resource) && module.functions().size() == 1) {
             listed.insert(resource.source);
         }
     }
@@ -111,6 +111,14 @@ FoundAccesses find_thread_accesses(const Module& module, const std::vector<Resou
     for (Block block : blocks_of(module.entry)) {
         for (Value operation : block->children) {
             const Pointer* pointer = target_of(*operation) != nullptr ? pointers.find(operation->at(0)) : nullptr;
+            if (pointer != nullptr && pointer->base.source == Base::Source::numbered && !bits_of(pointer->base.root)) {
+                for (const Resource& each : resources) {
+                    if (each.is_selectable) {
+                        listed.erase(each.source);
+                    }
+                }
+                continue;
+            }
             const Resource* buffer = pointer != nullptr ? pointers.resource_of(pointer->base) : nullptr;
             if (buffer == nullptr || !is_buffer(*buffer) || !listed.contains(buffer->source)) {
                 continue;

@@ -111,7 +111,6 @@ SHADER_TEST("random chains give the same bits with fusion and without") {
             twins.fused_nodes();
         }
     }
-    MESSAGE(fused);
     CHECK(fused > count);
 }
 
