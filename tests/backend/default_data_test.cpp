@@ -42,7 +42,7 @@ GPU_TEST("a transient starts each submission as zeros, at no cost if its first n
              {[&](Scheme& s, const Transient& t) { s.node("store", store).bind(t, Access::overwrite).groups(1); },
               {9, 9, 9, 9},
               false}}) {
-        Scheme scheme{gpu.device};
+        Scheme scheme{gpu.device, {.fusion = false}};
         const Transient earlier = scheme.transient<std::uint32_t>(4);
         const Transient own = scheme.transient<std::uint32_t>(4);
         scheme.fill("litter", earlier, 1);
