@@ -306,6 +306,11 @@ Result<NodeTouches> NodeTouches::of(const LogicalGraph& graph, std::uint32_t ind
     if (dispatch == nullptr || std::ranges::any_of(dispatch->bindings, is_words)) {
         return Error{ErrorCode::unsupported, "it is not a single dispatch of a shader of yours"};
     }
+    // Touches are compared in pairs.
+    constexpr std::size_t most_resources = 64;
+    if (graph.nodes[index].operands.size() > most_resources) {
+        return Error{ErrorCode::limit_exceeded, fmt::format("it names more than {} resources", most_resources)};
+    }
     NodeTouches node{index, dispatch};
     const Result<void> found = guarded([&] {
         const Reflection& reflection = *resolution.pipeline(dispatch->pipeline).reflection;
