@@ -88,6 +88,11 @@ Image::Image(CUcontext context, const driver::ImageDesc& desc)
             fail(ErrorCode::invalid_argument, "on CUDA it needs a cuda_mipmapped_array, or for one level a cuda_array");
         }
     } else if (desc.imported != nullptr) {
+        if ((shape.Flags & CUDA_ARRAY3D_LAYERED) != 0) {
+            fail(ErrorCode::unsupported,
+                 "CUDA cannot import a layered or cube texture, whose texels it would look for in other places than "
+                 "Vulkan has them; share each layer as a texture of its own, or share a buffer");
+        }
         import_memory(*desc.imported, imported_);
         shape.Flags |= desc.texture.render_target ? CUDA_ARRAY3D_COLOR_ATTACHMENT : 0U;
         const CUDA_EXTERNAL_MEMORY_MIPMAPPED_ARRAY_DESC mapping{.arrayDesc = shape, .numLevels = count};

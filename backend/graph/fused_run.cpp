@@ -40,12 +40,8 @@ void add_declarations(const LogicalGraph& graph, const DispatchData& part, std::
                    return graph.view_of(each)->transient == view->transient;
                });
     };
-    const auto add = [&](auto resource, Access access) {
-        const auto is_own = [&](const command::Binding& binding) {
-            const auto* bound = std::get_if<decltype(resource)>(&binding);
-            return bound != nullptr && *bound == resource;
-        };
-        if (access != Access::read || std::ranges::none_of(part.bindings, is_own)) {
+    const auto add = [&](const AnyHandle& resource, Access access) {
+        if (access != Access::read || !binds(part, resource)) {
             all.add(resource, access == Access::read ? access : Access::read_write);
         }
     };
@@ -81,6 +77,14 @@ std::optional<std::string> FusedRun::difference_in_threads(const NodeTouches& no
                        node.space.group_size == first.space.group_size
                    ? std::nullopt
                    : std::optional("an indirect dispatch needs the same counts and size of group in both");
+    }
+    // The kernel has the groups of its first part.
+    const auto group_threads = [](const NodeTouches& each) {
+        return std::min<std::int64_t>(each.space.group_size[0] * each.space.group_size[1] * each.space.group_size[2],
+                                      32);
+    };
+    if (group_threads(first) < group_threads(node)) {
+        return "the groups of the first are so small that they would slow the second down";
     }
     const PerAxis own = threads_of(node);
     const PerAxis others = threads_of(first);

@@ -102,9 +102,8 @@ private:
 
     /// A declaration of a bound resource says no more than the code does.
     void add_declared(const AnyHandle& resource, Access access) {
-        Touch touch = whole(resource, access != Access::read);
-        if (std::ranges::none_of(bound_, [&](const auto& each) { return each && each->region == touch.region; })) {
-            node_.touches.push_back(std::move(touch));
+        if (!binds(dispatch_, resource)) {
+            node_.touches.push_back(whole(resource, access != Access::read));
         }
     }
 
@@ -324,6 +323,14 @@ Result<NodeTouches> NodeTouches::of(const LogicalGraph& graph, std::uint32_t ind
         return found ? Error{ErrorCode::unsupported, "it can reach memory that no parameter names"} : found.error();
     }
     return node;
+}
+
+bool binds(const DispatchData& dispatch, const AnyHandle& resource) {
+    const auto is_resource = Overloaded{[&](BufferHandle buffer) { return resource == AnyHandle(buffer); },
+                                        [&](TextureHandle texture) { return resource == AnyHandle(texture); },
+                                        [](const auto&) { return false; }};
+    return std::ranges::any_of(dispatch.bindings,
+                               [&](const auto& binding) { return std::visit(is_resource, binding); });
 }
 
 bool may_overlap(const Touch& a, const Touch& b) {

@@ -49,6 +49,9 @@ struct NodeTouch {
     const Touch* touch = nullptr;
 };
 
+/// Whether the resource itself is bound to one of the dispatch's parameters.
+bool binds(const DispatchData& dispatch, const AnyHandle& resource);
+
 bool may_overlap(const Touch& a, const Touch& b);
 /// Whether it is proved that no byte is touched by threads at two positions.
 bool stay_with_their_threads(std::span<const NodeTouch> touches);

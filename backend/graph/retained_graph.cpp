@@ -98,30 +98,32 @@ bool RetainedGraph::replace(std::uint32_t index, LogicalNode node) {
 
 // Fusing
 
-void RetainedGraph::follow_fusion() {
+void RetainedGraph::change_fusion(const std::function<void()>& change) {
+    note_changes();
+    is_planned_ = false;
+    is_all_stale_ = true;
+    change();
     if (aliasing_ && !fusion_.suits(logical_, *aliasing_)) {
         aliasing_.reset();
     }
     late_.reset();
-    is_planned_ = is_all_stale_ = true;
+    is_planned_ = true;
 }
 
 void RetainedGraph::poll_fusion() {
     if (is_planned_ && fusion_.is_ready()) {
-        note_changes();
-        fusion_.start(logical_);
-        follow_fusion();
+        change_fusion([&] { fusion_.start(logical_); });
     }
 }
 
 void RetainedGraph::wait_for_fusion() {
-    note_changes();
-    fusion_.forget_failures();
-    fusion_.plan(logical_);
-    for (fusion_.wait(); fusion_.is_ready(); fusion_.wait()) {
-        fusion_.start(logical_);
-    }
-    follow_fusion();
+    change_fusion([&] {
+        fusion_.forget_failures();
+        fusion_.plan(logical_);
+        for (fusion_.wait(); fusion_.is_ready(); fusion_.wait()) {
+            fusion_.start(logical_);
+        }
+    });
 }
 
 // Resolving
@@ -129,8 +131,7 @@ void RetainedGraph::wait_for_fusion() {
 void RetainedGraph::resolve() {
     while (!note_changes()) {
         if (!is_planned_) {
-            fusion_.plan(logical_);
-            follow_fusion();
+            change_fusion([&] { fusion_.plan(logical_); });
         }
         try {
             is_all_stale_ ? resolve_all() : resolve_stale();

@@ -106,8 +106,8 @@ private:
     bool note_changes(const ResourceLock& lock);
     bool note_changes();
     void alias();
-    /// After the fusion has been planned again, or its kernels have come into use.
-    void follow_fusion();
+    /// `change` plans the fusion again, or puts its kernels in use.
+    void change_fusion(const std::function<void()>& change);
     /// Does what resolving the node needs, and cannot do under the lock.
     void prepare(LogicalNode& node);
     /// Leaves the result in `node_`.

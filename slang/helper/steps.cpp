@@ -40,7 +40,7 @@ ir::ArgumentRules argument_rules(const CompileTarget& target) {
 struct PartSetting {
     PartShape shape;
     std::vector<ArgumentLayout::Block> taken{{}};
-    ir::PartWords words;
+    ir::Arguments::Place words;
 };
 
 /// All the passes that both backends share, in their order. It sets the result's `arguments` and `analysis`.
@@ -229,13 +229,13 @@ CompiledShader compile_fused_here(const CompileJob& job) {
                  part.shader.path.string());
         }
         const ir::Arguments::Place start = linker.own_words();
-        const ir::PartWords words{start, {start.block, start.offset + (4 * interface.first_word_of(i))}};
+        const ir::Arguments::Place words{start.block, start.offset + (4 * interface.first_word_of(i))};
         CompiledShader lowered;
         const ir::Module module = run_passes(output, own, lowered, {part.shape, linker.blocks(), words});
         const Reflection& reflection = output.interface.reflection;
         interface.add(reflection, part.shape, lowered.arguments);
         linker.add({module, lowered.arguments, reflection.group_size,
-                    part.shape.is_guarded ? std::optional(words.own) : std::nullopt});
+                    part.shape.is_guarded ? std::optional(words) : std::nullopt});
     }
     CompiledShader result{.target = job.target};
     const ir::Arguments::Place own_words = linker.own_words();

@@ -18,16 +18,10 @@ struct FoundAccesses {
 FoundAccesses find_thread_accesses(const Module& module, const std::vector<Resource>& resources,
                                    std::array<std::uint32_t, 3> group_size, const ValueAt& value_at);
 
-/// Where a part finds its share of the fused kernel's own words.
-struct PartWords {
-    Arguments::Place zero;
-    /// Its group counts, if it has them, and then its lengths.
-    Arguments::Place own;
-};
-
 /// Replaces the accesses to a part's kept buffers with accesses to variables, which `Linker` shares among the parts.
+/// `words` is where the part's share of the kernel's own words starts.
 void keep_in_registers(Module& module, const std::vector<Resource>& resources, const FoundAccesses& found,
-                       const PartShape& shape, Arguments& arguments, const PartWords& words);
+                       const PartShape& shape, Arguments& arguments, Arguments::Place words);
 
 /// Makes a module whose entry point calls each part's in turn.
 class Linker {
@@ -67,5 +61,7 @@ private:
 
 /// How the name of each variable of `keep_in_registers` starts. No name from a shader has a space.
 inline constexpr std::string_view register_prefix = "kept ";
+/// A new variable of that kind, which starts as zero.
+Value register_variable(Module& module, std::string_view name);
 
 }  // namespace ingot::ir

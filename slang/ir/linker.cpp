@@ -50,6 +50,12 @@ Linker::Linker(ArgumentRules rules, std::uint32_t own_words)
       layout_(arguments_.finish()) {
     entry_->operands[0] = spv::FunctionControlMaskNone;
     module_.entry = entry_;
+    // As a thread's own value it stays in a register. A plain argument would be read again in each part.
+    Value thread = builder_.load_input(spv::BuiltInGlobalInvocationId, module_.vector(module_.u32(), 3));
+    Value zero = register_variable(module_, "zero");
+    Value value = builder_.apply(spv::OpBitwiseAnd, arguments_.word(builder_, own_words_), builder_.extract(thread, 0));
+    builder_.emit(spv::OpStore, nullptr, {zero, value});
+    registers_[zero->name] = zero;
 }
 
 void Linker::add(const Part& part) {

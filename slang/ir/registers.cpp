@@ -2,8 +2,8 @@
 //
 //     t[i] = x;  ...  y = t[i]   ->  kept = i < length ? x : kept;  ...  y = i < length ? kept ^ zero : 0
 //
-// The zero is an argument. It hides the stored value from the driver's compiler, which could otherwise fold or fuse
-// operations across the seam, and so round otherwise than the separate kernels do.
+// The zero is known only at run time. It hides the stored value from the driver's compiler, which could otherwise fold
+// or fuse operations across the seam, and so round otherwise than the separate kernels do.
 #include "slang/ir/fusion.hpp"
 #include "slang/ir/passes.hpp"
 #include "slang/ir/pieces.hpp"
@@ -17,8 +17,8 @@ namespace {
 
 class RegisterKeeper {
 public:
-    RegisterKeeper(Module& module, const std::vector<Resource>& resources, Arguments& arguments, Arguments::Place zero)
-        : module_(module), pointers_(resources), arguments_(arguments), zero_(zero) {}
+    RegisterKeeper(Module& module, const std::vector<Resource>& resources, Arguments& arguments)
+        : module_(module), pointers_(resources), arguments_(arguments) {}
 
     void add_length(std::uint32_t parameter, Arguments::Place place) { lengths_[parameter] = place; }
     void add_access(Value operation, std::uint32_t position) {
@@ -67,12 +67,7 @@ private:
 
     Value variable_of(const Piece& piece) {
         Value& variable = variables_[piece.offset / 4];
-        if (variable == nullptr) {
-            variable = module_.make(spv::OpVariable, module_.pointer(spv::StorageClassPrivate, module_.u32()),
-                                    {spv::StorageClassPrivate, module_.constant(0)});
-            variable->name = fmt::format("{}{}", register_prefix, piece.offset / 4);
-        }
-        return variable;
+        return variable = variable != nullptr ? variable : register_variable(module_, std::to_string(piece.offset / 4));
     }
 
     static std::uint64_t shift_of(const Piece& piece) { return 8 * static_cast<std::uint64_t>(piece.offset % 4); }
@@ -80,7 +75,7 @@ private:
     Value load(Builder& builder, const Piece& piece, Value inside) {
         Value word = builder.emit(spv::OpLoad, module_.u32(), {variable_of(piece)});
         word = inside != nullptr ? builder.select(inside, word, module_.constant(0)) : word;
-        word = builder.apply(spv::OpBitwiseXor, word, arguments_.word(builder, zero_));
+        word = builder.apply(spv::OpBitwiseXor, word, builder.emit(spv::OpLoad, module_.u32(), {zero_}));
         return piece.size == 4
                    ? word
                    : builder.resize(module_.integer(8 * piece.size),
@@ -102,7 +97,7 @@ private:
     Module& module_;
     Pointers pointers_;
     Arguments& arguments_;
-    Arguments::Place zero_;
+    Value zero_ = register_variable(module_, "zero");
     std::map<std::uint32_t, Arguments::Place> lengths_;
     std::unordered_map<const Instruction*, std::pair<const Pointer*, std::int64_t>> accesses_;
     std::map<std::int64_t, Value> variables_;
@@ -110,13 +105,20 @@ private:
 
 }  // namespace
 
+Value register_variable(Module& module, std::string_view name) {
+    Value variable = module.make(spv::OpVariable, module.pointer(spv::StorageClassPrivate, module.u32()),
+                                 {spv::StorageClassPrivate, module.constant(0)});
+    variable->name = fmt::format("{}{}", register_prefix, name);
+    return variable;
+}
+
 void keep_in_registers(Module& module, const std::vector<Resource>& resources, const FoundAccesses& found,
-                       const PartShape& shape, Arguments& arguments, const PartWords& words) {
-    RegisterKeeper keeper(module, resources, arguments, words.zero);
-    std::uint32_t offset = words.own.offset + (shape.is_guarded ? 12 : 0);
+                       const PartShape& shape, Arguments& arguments, Arguments::Place words) {
+    RegisterKeeper keeper(module, resources, arguments);
+    std::uint32_t offset = words.offset + (shape.is_guarded ? 12 : 0);
     for (const KeptBuffer& buffer : shape.kept) {
         if (buffer.is_bounded != 0) {
-            keeper.add_length(buffer.parameter, {words.own.block, std::exchange(offset, offset + 4)});
+            keeper.add_length(buffer.parameter, {words.block, std::exchange(offset, offset + 4)});
         }
     }
     for (std::size_t i = 0, next = 0; i < found.operations.size(); ++i) {

@@ -348,11 +348,18 @@ GPU_TEST("buffers and textures are shared with a Vulkan device, and no file desc
     for (const TextureFormat format :
          {TextureFormat::rg11b10_float, TextureFormat::rg16_sint, TextureFormat::bc1_unorm, TextureFormat::bc7_unorm}) {
         INFO(std::string(to_string(format)));
-        const ModelTexture model(
-            {.size = {72, 72, 6}, .format = format, .mip_levels = 3, .shareable = true, .cube = true}, random);
-        const Texture twin = ok(gpu.device.share(model.upload(exporter)));
-        for (std::uint32_t mip = 0; mip < 3; ++mip) {
-            CHECK((ok(twin.read({{mip}})).bytes == model.levels[mip]));
+        for (const bool cube : {false, true}) {
+            const ModelTexture model(
+                {.size = {72, 72, cube ? 6U : 1U}, .format = format, .mip_levels = 3, .shareable = true, .cube = cube},
+                random);
+            const Result<Texture> twin = gpu.device.share(model.upload(exporter));
+            if (cube && gpu.is_cuda()) {
+                refused(twin, ErrorCode::unsupported, {"layered or cube"});
+                continue;
+            }
+            for (std::uint32_t mip = 0; mip < 3; ++mip) {
+                CHECK((ok(ok(twin).read({{mip}})).bytes == model.levels[mip]));
+            }
         }
     }
     ok(exporter.wait_idle());

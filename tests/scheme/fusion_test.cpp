@@ -286,7 +286,7 @@ GPU_TEST("a reload reaches a fused kernel, and a file that has changed without o
     CHECK(read(data)[3] == 222);
 }
 
-GPU_TEST("checked nodes, and nodes that print, run by themselves") {
+GPU_TEST("checked nodes run by themselves, so that a fault names its node") {
     const Gpu checked{gpu.backend, gpu.another_device({.checked = true})};
     Stages stages(checked);
     Twin twin(checked, {}, 1);

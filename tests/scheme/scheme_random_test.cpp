@@ -1,4 +1,4 @@
-// Seeded random schemes beside a serial model. INGOT_RANDOM_GRAPHS says how many.
+// Seeded random schemes beside a serial model, every other one with fusion. INGOT_RANDOM_GRAPHS says how many.
 #include "tests/support/scheme_model.hpp"
 #include "tests/support/scheme_steps.hpp"
 
@@ -56,7 +56,8 @@ struct World {
 /// Up to three schemes on the world's buffers, which are submitted and changed in a random order without waiting.
 class RandomGraph {
 public:
-    RandomGraph(World& world, std::uint32_t seed) : world_(world), random_(seed), transient_sides_(seed % 3) {
+    RandomGraph(World& world, std::uint32_t seed)
+        : world_(world), seed_(seed), random_(seed), transient_sides_(seed % 3) {
         for (std::size_t i = 0; i < 2; ++i) {
             start(world.buffers.at(i), world.contents.at(i), sequence(buffer_words, any(), any()));
             start(world.sides.at(i), model_.sides.at(i), sequence(part_words, any(), any()));
@@ -75,6 +76,10 @@ public:
                 change();
             }
             Entry& entry = schemes_[below(schemes_.size())];
+            // The other graphs seldom last until a kernel is compiled.
+            if (seed_ % 10 == 0 && turn % 3 == 1) {
+                ok(entry.scheme.wait_for_fusion());
+            }
             const Result<Submission> submission = entry.scheme.submit();
             if (!submission) {
                 return submission.error().message;
@@ -178,7 +183,8 @@ private:
     }
 
     void add_scheme() {
-        Entry& entry = schemes_.emplace_back(Entry{Scheme(world_.device, {.context = world_.contexts.at(below(3))})});
+        Entry& entry = schemes_.emplace_back(
+            Entry{Scheme(world_.device, {.context = world_.contexts.at(below(3)), .fusion = seed_ % 2 == 0})});
         const Scope scope{entry.scheme, entry.steps};
         usable_.clear();
         const std::uint32_t count = 2 + below(10);
@@ -397,6 +403,7 @@ private:
     }
 
     World& world_;
+    std::uint32_t seed_;
     std::mt19937 random_;
     Model model_;
     std::uint32_t transient_sides_;

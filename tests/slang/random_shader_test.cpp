@@ -120,6 +120,12 @@ SHADER_TEST("random shaders compute what the host computes") {
     const std::uint64_t count = number_in("INGOT_RANDOM_SHADERS", 100);
     for (std::uint64_t seed = first; seed < first + count; ++seed) {
         INFO("seed ", seed);
+        // It is one of the shaders that docs/shaders.md counts as crashing NVIDIA's compiler. Asked for alone, it runs.
+        const bool crashes = seed == 68 && count != 1 && gpu.backend->name() == "vulkan" &&
+                             contains(gpu.device.adapter().name, "NVIDIA");
+        if (!needs("a Vulkan driver that can compile seed 68", !crashes)) {
+            continue;
+        }
         Program program = generate_program(seed);
         std::string failure = failure_of(gpu, program, seed);
         if (count == 1 && contains(failure, wrong_value)) {
