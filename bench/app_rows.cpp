@@ -189,7 +189,7 @@ private:
 class CudaFluid final : public FluidSide {
 public:
     CudaFluid(const Cuda& cuda, CrossCheck& check, bool is_tuned)
-        : FluidSide(check), cuda_(is_tuned ? with_programmatic_edges(cuda) : cuda), is_tuned_(is_tuned) {}
+        : FluidSide(check), cuda_(is_tuned ? cuda.with_programmatic_edges() : cuda), is_tuned_(is_tuned) {}
 
 private:
     /// The fields change sides once a frame, so there are two of these.

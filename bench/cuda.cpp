@@ -1,6 +1,7 @@
 #include "bench/cuda.hpp"
 
 #include "bench/compilers.hpp"
+#include "bench/machine.hpp"
 #include "support/failure.hpp"
 
 #include <bit>
@@ -56,6 +57,13 @@ int Cuda::architecture() const {
     BENCH_CUDA(cuDeviceGetAttribute, &major, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR, device());
     BENCH_CUDA(cuDeviceGetAttribute, &minor, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR, device());
     return (10 * major) + minor;
+}
+
+const Cuda& Cuda::with_programmatic_edges() const {
+    if (architecture() < 90) {
+        throw NotRun{"its baseline needs compute capability 9.0"};
+    }
+    return *this;
 }
 
 void write_words(DevicePointer target, std::span<const std::uint32_t> words, std::uint64_t first_word) {

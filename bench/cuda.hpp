@@ -159,6 +159,8 @@ public:
     CUstream stream() const { return stream_.get(); }
     /// As in 90 for sm_90.
     int architecture() const;
+    /// Throws `NotRun` if the GPU has no programmatic edges.
+    const Cuda& with_programmatic_edges() const;
 
     void synchronize() const { BENCH_CUDA(cuStreamSynchronize, stream()); }
 

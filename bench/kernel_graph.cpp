@@ -1,7 +1,5 @@
 #include "bench/kernel_graph.hpp"
 
-#include "bench/machine.hpp"
-
 namespace ingot::bench {
 
 KernelGraph::KernelGraph(const Cuda& cuda) : cuda_(cuda) { BENCH_CUDA(cuGraphCreate, graph_.out(), 0); }
@@ -32,13 +30,6 @@ void KernelGraph::instantiate() {
         check(add_edges(graph_.get(), from_.data(), to_.data(), edges.data(), edges.size()), "cuGraphAddDependencies");
     }
     BENCH_CUDA(cuGraphInstantiateWithFlags, executable_.out(), graph_.get(), 0);
-}
-
-const Cuda& with_programmatic_edges(const Cuda& cuda) {
-    if (cuda.architecture() < 90) {
-        throw NotRun{"its baseline needs compute capability 9.0"};
-    }
-    return cuda;
 }
 
 }  // namespace ingot::bench

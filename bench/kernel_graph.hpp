@@ -57,7 +57,4 @@ private:
     std::vector<CUgraphNode> to_;
 };
 
-/// Throws `NotRun` if the GPU has no programmatic edges.
-const Cuda& with_programmatic_edges(const Cuda& cuda);
-
 }  // namespace ingot::bench

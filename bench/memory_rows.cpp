@@ -189,7 +189,8 @@ private:
     static constexpr std::uint64_t reserved_bytes = 2 * grow_from_bytes;
 
     void extend(std::uint64_t bytes) {
-        const CUmemLocation place{CU_MEM_LOCATION_TYPE_DEVICE, {cuda_.device()}};
+        CUmemLocation place{CU_MEM_LOCATION_TYPE_DEVICE};
+        place.id = cuda_.device();
         const CUmemAllocationProp properties{.type = CU_MEM_ALLOCATION_TYPE_PINNED, .location = place};
         Unique<CUmemGenericAllocationHandle, &CudaApi::cuMemRelease> piece;
         BENCH_CUDA(cuMemCreate, piece.out(), bytes, &properties, 0);

@@ -151,7 +151,7 @@ private:
 template <Chains chains>
 class TunedChains final : public Side {
 public:
-    explicit TunedChains(const Cuda& cuda) : cuda_(with_programmatic_edges(cuda)) {
+    explicit TunedChains(const Cuda& cuda) : cuda_(cuda.with_programmatic_edges()) {
         for (const Lane<DeviceMemory>& lane : lanes_) {
             for (auto edge = KernelGraph::Edge::none; const std::uint32_t word : lane.words) {
                 graph_.add({kernel_, {chains.groups}, {group_size}},
