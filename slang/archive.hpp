@@ -3,7 +3,7 @@
 /// Compile jobs and their results as bytes, for the cache and the compiler process. Only the same build reads them.
 
 #include "slang/compile_job.hpp"
-#include "slang/thread_accesses.hpp"
+#include "slang/ir/thread_accesses.hpp"
 #include "support/failure.hpp"
 
 #include <algorithm>

@@ -2,7 +2,7 @@
 
 /// What the library asks of the compiler process, and what it gets back.
 
-#include "slang/fused_shader.hpp"
+#include "slang/ir/fused_shader.hpp"
 
 #include <ingot/compiler.hpp>
 

@@ -1,7 +1,7 @@
 #pragma once
 
-#include "slang/fused_shader.hpp"
-#include "slang/thread_accesses.hpp"
+#include "slang/ir/fused_shader.hpp"
+#include "slang/ir/thread_accesses.hpp"
 
 #include <ingot/compiler.hpp>
 #include <ingot/driver.hpp>

@@ -2,7 +2,7 @@
 
 /// Evaluates a shader's index terms with one node's arguments, for all of the node's threads at once.
 
-#include "slang/thread_accesses.hpp"
+#include "slang/ir/thread_accesses.hpp"
 
 #include <functional>
 #include <optional>

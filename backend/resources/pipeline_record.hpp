@@ -2,7 +2,7 @@
 
 #include "backend/resources/pipeline_variants.hpp"
 #include "backend/resources/records.hpp"
-#include "slang/thread_accesses.hpp"
+#include "slang/ir/thread_accesses.hpp"
 #include "support/texture_format.hpp"
 
 #include <ingot/driver.hpp>

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "backend/resources/buffers.hpp"
-#include "slang/fused_shader.hpp"
+#include "slang/ir/fused_shader.hpp"
 
 #include <mutex>
 

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "slang/fused_shader.hpp"
+#include "slang/ir/fused_shader.hpp"
 
 #include <ingot/compiler.hpp>
 
@@ -8,7 +8,7 @@
 
 namespace ingot {
 
-/// Puts the parameters of a fused kernel together, as slang/fused_shader.hpp describes them.
+/// Puts the parameters of a fused kernel together, as slang/ir/fused_shader.hpp describes them.
 class FusedInterface {
 public:
     explicit FusedInterface(std::span<const FusedPart> parts);

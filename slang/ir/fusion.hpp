@@ -2,8 +2,8 @@
 
 /// What the compiler does for fusion: it lists a shader's accesses, and makes one kernel of several shaders.
 
-#include "slang/fused_shader.hpp"
 #include "slang/ir/arguments.hpp"
+#include "slang/ir/fused_shader.hpp"
 #include "slang/ir/index_terms.hpp"
 
 namespace ingot::ir {

@@ -5,7 +5,7 @@
 
 #include "slang/ir/pointers.hpp"
 #include "slang/ir/structure.hpp"
-#include "slang/thread_accesses.hpp"
+#include "slang/ir/thread_accesses.hpp"
 
 namespace ingot::ir {
 

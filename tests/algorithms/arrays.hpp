@@ -49,6 +49,16 @@ inline std::uint32_t several_tiles(const Gpu& gpu) { return is_cpu(gpu) ? 2477 :
 /// A CPU takes long to compile emulated waves. Lavapipe's own waves have 8 lanes, and the host's have 32.
 inline Words simulated_waves(const Gpu& gpu) { return is_cpu(gpu) ? Words{16, 64} : Words{4, 8, 16, 32, 64}; }
 
+/// An integer wraps, as it does in a shader.
+template <class T>
+T opposite(T value) {
+    if constexpr (std::is_integral_v<T>) {
+        return static_cast<T>(0 - static_cast<std::uint64_t>(value));
+    } else {
+        return -value;
+    }
+}
+
 /// Floats are of many magnitudes, and have infinities, NaNs, zeros and denormals of both signs among them.
 template <class T>
 std::vector<T> random_numbers(std::size_t count, std::uint64_t seed) {
@@ -61,7 +71,7 @@ std::vector<T> random_numbers(std::size_t count, std::uint64_t seed) {
         const std::array special{
             T(0), Limits::max(), Limits::lowest(), Limits::infinity(), Limits::quiet_NaN(), Limits::denorm_min()};
         if (const std::uint64_t choice = random() % 64; choice < 2 * special.size()) {
-            each = choice % 2 == 0 ? special[choice / 2] : static_cast<T>(std::negate<>()(special[choice / 2]));
+            each = choice % 2 == 0 ? special[choice / 2] : opposite(special[choice / 2]);
         }
     }
     return numbers;

@@ -11,7 +11,7 @@ template <class T>
 T identity_of(Operator op) {
     using Limits = std::numeric_limits<T>;
     const T highest = Limits::has_infinity ? Limits::infinity() : Limits::max();
-    const T lowest = Limits::has_infinity ? static_cast<T>(std::negate<>()(highest)) : Limits::lowest();
+    const T lowest = Limits::has_infinity ? opposite(highest) : Limits::lowest();
     return op == Operator::sum ? T(0) : op == Operator::min ? highest : lowest;
 }
 
