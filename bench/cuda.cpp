@@ -38,10 +38,9 @@ std::array<std::uint8_t, 16> baseline_gpu_uuid() {
 }
 
 PrimaryContext::PrimaryContext() : device_(first_device()) {
-    CUcontext context = nullptr;
-    BENCH_CUDA(cuDevicePrimaryCtxRetain, &context, device_);
+    BENCH_CUDA(cuDevicePrimaryCtxRetain, &context_, device_);
     // If this fails, so does the first call that needs the context, and by then the context has its owner.
-    cuda_api().cuCtxSetCurrent(context);
+    cuda_api().cuCtxSetCurrent(context_);
 }
 
 PrimaryContext::~PrimaryContext() {

@@ -139,9 +139,11 @@ public:
     ~PrimaryContext();
 
     CUdevice device() const { return device_; }
+    CUcontext get() const { return context_; }
 
 private:
     CUdevice device_;
+    CUcontext context_ = nullptr;
 };
 
 /// In threads.
@@ -156,6 +158,7 @@ public:
     Cuda();
 
     CUdevice device() const { return context_.device(); }
+    CUcontext context() const { return context_.get(); }
     CUstream stream() const { return stream_.get(); }
     /// As in 90 for sm_90.
     int architecture() const;

@@ -17,6 +17,26 @@ std::size_t KernelGraph::add_node(const CUDA_KERNEL_NODE_PARAMS& parameters, Edg
     return nodes_.size() - 1;
 }
 
+CUgraphConditionalHandle KernelGraph::create_condition() {
+    const auto create =
+        cuda_api().library.get<decltype(cuGraphConditionalHandleCreate)>("cuGraphConditionalHandleCreate");
+    CUgraphConditionalHandle condition = 0;
+    check(create(&condition, graph_.get(), cuda_.context(), 0, 0), "cuGraphConditionalHandleCreate");
+    return condition;
+}
+
+void KernelGraph::add_while_node(CUgraphConditionalHandle condition, const CUDA_KERNEL_NODE_PARAMS& body) {
+    CUgraphNodeParams parameters{.type = CU_GRAPH_NODE_TYPE_CONDITIONAL};
+    // NOLINTNEXTLINE(cppcoreguidelines-pro-type-union-access): the driver's struct has a union.
+    CUDA_CONDITIONAL_NODE_PARAMS& loop = parameters.conditional;
+    loop = {.handle = condition, .type = CU_GRAPH_COND_TYPE_WHILE, .size = 1, .ctx = cuda_.context()};
+    const auto add = cuda_api().library.get<decltype(cuGraphAddNode_v2)>("cuGraphAddNode_v2");
+    CUgraphNode node = nullptr;
+    check(add(&node, graph_.get(), &nodes_.back(), nullptr, 1, &parameters), "cuGraphAddNode");
+    nodes_.push_back(node);
+    BENCH_CUDA(cuGraphAddKernelNode, &node, *loop.phGraph_out, nullptr, 0, &body);
+}
+
 void KernelGraph::instantiate() {
     if (!from_.empty()) {
         const std::vector<CUgraphEdgeData> edges(from_.size(), {.from_port = CU_GRAPH_KERNEL_NODE_PORT_PROGRAMMATIC,

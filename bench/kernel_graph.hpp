@@ -29,6 +29,14 @@ public:
         std::array<void*, sizeof...(Arguments)> pointers{&arguments...};
         return add_node(parameters_of(launch, pointers.data()), edge);
     }
+    /// For a kernel to pass to `cudaGraphSetConditional`. It needs CUDA 12.4.
+    CUgraphConditionalHandle create_condition();
+    /// Adds a WHILE node after the last node. Its body is the one kernel.
+    template <class... Arguments>
+    void add_while(CUgraphConditionalHandle condition, const Launch& launch, Arguments... arguments) {
+        std::array<void*, sizeof...(Arguments)> pointers{&arguments...};
+        add_while_node(condition, parameters_of(launch, pointers.data()));
+    }
     void instantiate();
 
     // After `instantiate`
@@ -47,6 +55,7 @@ private:
         return {launch.kernel, x, y, z, launch.size.x, launch.size.y, 1, 0, arguments};
     }
     std::size_t add_node(const CUDA_KERNEL_NODE_PARAMS& parameters, Edge edge);
+    void add_while_node(CUgraphConditionalHandle condition, const CUDA_KERNEL_NODE_PARAMS& body);
 
     const Cuda& cuda_;
     Unique<CUgraph, &CudaApi::cuGraphDestroy> graph_;

@@ -57,7 +57,7 @@ std::vector<Row> all_rows() {
     for (const auto& family :
          {list_rows(), kernel_rows(), compile_rows(), bindless_rows(), memory_rows(), scheme_rows(), record_rows(),
           interop_rows(), tensor_rows(), checked_rows(), vulkan_rows(), app_rows(), everyday_rows(), texture_rows(),
-          algorithm_rows(), fusion_rows()}) {
+          algorithm_rows(), fusion_rows(), loop_rows()}) {
         rows.insert(rows.end(), family.begin(), family.end());
     }
     return rows;

@@ -94,6 +94,7 @@ std::vector<Row> everyday_rows();
 std::vector<Row> texture_rows();
 std::vector<Row> algorithm_rows();
 std::vector<Row> fusion_rows();
+std::vector<Row> loop_rows();
 
 /// The file that `--tccg` names.
 inline std::string tccg_table;

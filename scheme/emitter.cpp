@@ -1,5 +1,6 @@
 #include "scheme/emitter.hpp"
 
+#include "backend/device_parts.hpp"
 #include "shaders/embedded.hpp"
 #include "support/basics.hpp"
 
@@ -114,7 +115,7 @@ std::uint64_t Emitter::transfer_size(const NodeState& node) {
 }
 
 bool Emitter::overwrites(const NodeState& node, const TransientState& transient) {
-    if (condition_ || node.kind == NodeKind::texels) {
+    if (has_condition() || node.kind == NodeKind::texels) {
         return false;
     }
     const auto touches = [&](const Resource& resource) {
@@ -176,7 +177,7 @@ void Emitter::emit_dispatch(const NodeState& node) {
         dispatch.check();
     };
     explained(build, [&] { return describe_dispatch("", pipeline.name()); });
-    emit_gated(std::move(dispatch.data), std::move(operands), condition_);
+    emit_under(condition_, std::move(dispatch.data), std::move(operands));
 }
 
 void Emitter::set_parameters(const NodeState& node, DispatchBuilder& dispatch, std::vector<NodeOperand>& operands) {
@@ -230,13 +231,13 @@ void Emitter::set_parameters(const NodeState& node, DispatchBuilder& dispatch, s
 
 void Emitter::emit_batch(const NodeState& node) {
     const std::vector<Dispatch>& items = node.extras().items;
-    if (condition_) {
+    if (has_condition()) {
         for (const Dispatch& item : items) {
             unwrap(item.check());
             if (!std::holds_alternative<Groups>(data_of(item).size)) {
                 fail(ErrorCode::invalid_argument, "a batch takes only direct dispatches");
             }
-            emit_gated(data_of(item), operands_of(data_of(item)), condition_);
+            emit_under(condition_, data_of(item), operands_of(data_of(item)));
         }
         return;
     }
@@ -258,13 +259,13 @@ void Emitter::emit_transfer(const NodeState& node) {
         .source_offset = copies ? number_of(node, "source_offset") : 0,
         .destination = as_buffer(handle_of(resource_of(node, "destination"))),
         .destination_offset = number_of(node, "destination_offset"),
-        .size = condition_ ? transfer_size(node) : number_of(node, "size"),
+        .size = has_condition() ? transfer_size(node) : number_of(node, "size"),
         .pattern = copies ? 0 : static_cast<std::uint32_t>(number_of(node, "pattern", ScalarType::u32)),
         .kernel = copies ? "copy" : "fill"};
     const auto& [source, source_offset, destination, destination_offset, size, pattern, kernel] = transfer;
     const NodeOperand written{destination, true, destination_offset, size};
-    if (condition_) {
-        emit_gated_transfer(transfer, *condition_);
+    if (has_condition()) {
+        emit_conditional_transfer(transfer, condition_);
     } else if (copies) {
         emitted_.push_back({{command::Copy{source, source_offset, destination, destination_offset, size},
                              {{source, false, source_offset, size}, written}}});
@@ -274,7 +275,7 @@ void Emitter::emit_transfer(const NodeState& node) {
 }
 
 void Emitter::emit_texels(const NodeState& node) {
-    if (condition_) {
+    if (has_condition()) {
         fail(ErrorCode::unsupported, "a clear or copy of texels cannot be in a group whose count the GPU reads");
     }
     const AnyHandle source = node.find("source") != nullptr ? handle_of(resource_of(node, "source")) : AnyHandle{};
@@ -300,7 +301,7 @@ void Emitter::emit_texels(const NodeState& node) {
 
 void Emitter::emit_native(const NodeState& node) {
     const NodeExtras& extras = node.extras();
-    if (condition_) {
+    if (has_condition()) {
         fail(ErrorCode::unsupported, "a native node cannot be in a group whose count the GPU reads");
     }
     if (!*extras.callback) {
@@ -329,31 +330,42 @@ DispatchBuilder Emitter::control_kernel(const std::string& entry) {
     return dispatch;
 }
 
-void Emitter::emit_latch(const GpuCount& source, std::uint32_t most, std::uint32_t slot,
-                         std::optional<std::uint32_t> round) {
-    const command::BufferWords count{as_buffer(handle_of(source.buffer)), source.offset, 4};
-    DispatchBuilder latch = control_kernel(round ? "test_flag" : "latch");
-    if (round) {
-        latch.set("own_round", *round);
-    }
-    latch.bind("source", count);
-    latch.bind("outer", condition_ ? count_slot(condition_->latch) : count);
-    latch.bind("result", count_slot(slot));
-    latch.set("most", most);
-    latch.set("nested", condition_.has_value());
-    latch.set("round", condition_ ? condition_->round : 0);
-    emit_gated(latch.data, operands_of(latch.data), std::nullopt);
+command::BufferWords Emitter::word_of(const RepeatState& group) {
+    const GpuCount& source = group.source.value();  // NOLINT(bugprone-unchecked-optional-access): it has one.
+    return {as_buffer(handle_of(source.buffer)), source.offset, 4};
 }
 
-void Emitter::emit_exchange(const Resource& one, const Resource& other, const Condition& condition) {
-    emit_gated_transfer({.source = as_buffer(handle_of(one)),
-                         .destination = as_buffer(handle_of(other)),
-                         .size = size_of(one),
-                         .kernel = "exchange"},
-                        condition);
+void Emitter::emit_latch(const RepeatState& group, std::uint32_t latch) {
+    DispatchBuilder dispatch = control_kernel("latch");
+    dispatch.bind("source", word_of(group));
+    dispatch.bind("outer", has_condition() ? count_words(condition_) : word_of(group));
+    dispatch.bind("result", count_words(latch, std::uint64_t{1} + group.count));
+    dispatch.set("most", group.count);
+    dispatch.set("nested", has_condition());
+    dispatch.set("is_flag", group.reads_each_round);
+    dispatch.set_threads(group.count, 1, 1);
+    emit_under(no_condition, dispatch.data, operands_of(dispatch.data));
 }
 
-void Emitter::emit_gated_transfer(const Transfer& transfer, const Condition& condition) {
+void Emitter::emit_flag_test(const RepeatState& group, std::uint32_t latch, std::uint32_t round) {
+    DispatchBuilder dispatch = control_kernel("test_flag");
+    dispatch.bind("source", word_of(group));
+    dispatch.bind("before", count_words(latch + round));
+    dispatch.bind("result", count_words(latch + round + 1));
+    dispatch.bind("parity", count_words(latch));
+    dispatch.set("new_parity", ((round + 1) ^ group.count) & 1U);
+    emit_under(no_condition, dispatch.data, operands_of(dispatch.data));
+}
+
+void Emitter::emit_exchange(const Resource& one, const Resource& other, std::uint32_t condition) {
+    emit_conditional_transfer({.source = as_buffer(handle_of(one)),
+                               .destination = as_buffer(handle_of(other)),
+                               .size = size_of(one),
+                               .kernel = "exchange"},
+                              condition);
+}
+
+void Emitter::emit_conditional_transfer(const Transfer& transfer, std::uint32_t condition) {
     constexpr std::uint64_t most_groups = 4096;
     DispatchBuilder dispatch = control_kernel(transfer.kernel);
     if (dispatch.data.reflection->find("source")) {
@@ -367,31 +379,31 @@ void Emitter::emit_gated_transfer(const Transfer& transfer, const Condition& con
     dispatch.set("words", transfer.size / 4);
     dispatch.set("threads", groups * 256);
     dispatch.data.size = Groups{groups};
-    emit_gated(dispatch.data, operands_of(dispatch.data), condition);
+    emit_under(condition, dispatch.data, operands_of(dispatch.data));
 }
 
-void Emitter::emit_gated(DispatchData dispatch, std::vector<NodeOperand> operands,
-                         const std::optional<Condition>& condition) {
-    if (condition) {
-        const auto* counts = std::get_if<CountsBuffer>(&dispatch.size);
-        const command::BufferWords latch = count_slot(condition->latch);
-        const command::BufferWords result = count_slot(position_.count_slot++);
-        DispatchBuilder gate = control_kernel("gate");
-        gate.bind("latched", latch);
-        gate.bind("counts",
-                  counts != nullptr ? command::BufferWords{counts->buffer, counts->offset, counts->bytes()} : latch);
-        gate.bind("result", result);
-        gate.set("word", condition->word);
-        gate.set("round", condition->round);
-        gate.set("axes", counts != nullptr ? counts->axes : 0);
-        gate.set("fixed", counts != nullptr ? Groups{} : std::get<Groups>(dispatch.size));
-        emitted_.push_back({{gate.data, operands_of(gate.data)}, true});
-        dispatch.size = CountsBuffer{result.buffer, result.offset, 3, counts != nullptr && counts->are_threads};
+void Emitter::emit_gate(std::uint32_t condition, DispatchData& dispatch) {
+    const auto* counts = std::get_if<CountsBuffer>(&dispatch.size);
+    const command::BufferWords result = count_words(std::exchange(position_.count_word, position_.count_word + 3), 3);
+    DispatchBuilder gate = control_kernel("gate");
+    gate.bind("condition", count_words(condition));
+    gate.bind("counts", counts != nullptr ? command::BufferWords{counts->buffer, counts->offset, counts->bytes()}
+                                          : count_words(condition));
+    gate.bind("result", result);
+    gate.set("axes", counts != nullptr ? counts->axes : 0);
+    gate.set("fixed", counts != nullptr ? Groups{} : std::get<Groups>(dispatch.size));
+    emitted_.push_back({{gate.data, operands_of(gate.data)}, true});
+    dispatch.size = CountsBuffer{result.buffer, result.offset, 3, counts != nullptr && counts->are_threads};
+}
+
+void Emitter::emit_under(std::uint32_t condition, DispatchData dispatch, std::vector<NodeOperand> operands) {
+    if (condition != no_condition && !scheme_.parts->graph_services().native.has_conditions()) {
+        emit_gate(std::exchange(condition, no_condition), dispatch);
     }
     if (const auto* counts = std::get_if<CountsBuffer>(&dispatch.size)) {
         operands.push_back({counts->buffer, false, counts->offset, counts->bytes()});
     }
-    emitted_.push_back({{std::move(dispatch), std::move(operands)}});
+    emitted_.push_back({{std::move(dispatch), std::move(operands), condition}});
 }
 
 }  // namespace ingot::detail

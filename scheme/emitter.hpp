@@ -8,7 +8,7 @@ namespace ingot::detail {
 void for_each_resource(const NodeState& node, const std::function<void(const Resource&)>& visit);
 
 /// Turns what stands at one position of an unrolled scheme into logical nodes. Where the GPU decides whether a node
-/// runs, a gate comes before it and gives it its counts.
+/// runs, the node has a condition. On a device without conditions, a gate comes before it and gives it its counts.
 class Emitter {
 public:
     struct Emitted {
@@ -23,9 +23,11 @@ public:
 
     /// The transients that these name must be in the layout.
     void emit(const NodeState& node);
-    /// Reads a group's count into the latch at a slot, or for a loop on a flag, decides whether one round runs.
-    void emit_latch(const GpuCount& source, std::uint32_t most, std::uint32_t slot, std::optional<std::uint32_t> round);
-    void emit_exchange(const Resource& one, const Resource& other, const Condition& condition);
+    /// Reads a group's count, or its flag for the first time, into the latch that starts at a word of the counts.
+    void emit_latch(const RepeatState& group, std::uint32_t latch);
+    /// Decides whether a later round of a loop on a flag runs.
+    void emit_flag_test(const RepeatState& group, std::uint32_t latch, std::uint32_t round);
+    void emit_exchange(const Resource& one, const Resource& other, std::uint32_t condition);
 
     /// Whether the node is sure to write all of a whole transient, and reads none of what it held.
     bool overwrites(const NodeState& node, const TransientState& transient);
@@ -33,7 +35,7 @@ public:
     std::uint64_t size_of(const Resource& buffer, const NodeState* asker = nullptr);
 
     std::span<Emitted> emitted() { return emitted_; }
-    std::uint32_t next_count_slot() const { return position_.count_slot; }
+    std::uint32_t next_count_word() const { return position_.count_word; }
 
 private:
     struct Transfer {
@@ -43,7 +45,7 @@ private:
         std::uint64_t destination_offset = 0;
         std::uint64_t size = to_end;
         std::uint32_t pattern = 0;
-        /// The entry point that does it behind a gate.
+        /// The entry point that does it under a condition.
         const char* kernel = "";
     };
 
@@ -59,20 +61,22 @@ private:
     void emit_transfer(const NodeState& node);
     void emit_texels(const NodeState& node);
     void emit_native(const NodeState& node);
-    void emit_gated_transfer(const Transfer& transfer, const Condition& condition);
-    /// Emits the dispatch, behind a gate if there is a condition.
-    void emit_gated(DispatchData dispatch, std::vector<NodeOperand> operands,
-                    const std::optional<Condition>& condition);
+    void emit_conditional_transfer(const Transfer& transfer, std::uint32_t condition);
+    void emit_under(std::uint32_t condition, DispatchData dispatch, std::vector<NodeOperand> operands);
+    /// Makes the dispatch take its counts from the gate.
+    void emit_gate(std::uint32_t condition, DispatchData& dispatch);
 
     DispatchBuilder control_kernel(const std::string& entry);
-    command::BufferWords count_slot(std::uint32_t slot) const {
-        return {layout_.counts, slot * UnrolledLayout::count_slot_bytes, UnrolledLayout::count_slot_bytes};
+    command::BufferWords count_words(std::uint64_t first, std::uint64_t count = 1) const {
+        return {layout_.counts, 4 * first, 4 * count};
     }
+    command::BufferWords word_of(const RepeatState& group);
+    bool has_condition() const { return condition_ != no_condition; }
 
     SchemeState& scheme_;
     UnrolledLayout& layout_;
     Position position_;
-    std::optional<Condition> condition_;
+    std::uint32_t condition_ = no_condition;
     std::vector<Emitted> emitted_;
 };
 

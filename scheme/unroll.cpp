@@ -24,8 +24,8 @@ public:
         keep_transients_to_end();
         if (layout_.counts) {
             LogicalView& view = graph_.views[layout_.counts.index];
-            graph_.transients[view.transient].size = view.desc.size =
-                position_.count_slot * UnrolledLayout::count_slot_bytes;
+            graph_.transients[view.transient].size = view.desc.size = std::uint64_t{4} * position_.count_word;
+            graph_.counts = layout_.counts;
         }
         names_.shrink_to_fit();
         origins_.shrink_to_fit();
@@ -174,7 +174,7 @@ private:
             append(std::move(node), is_gate ? "gate of " + name : name, site, kind);
             kind = kind == NodeNames::Kind::users && !is_gate ? NodeNames::Kind::continued : kind;
         }
-        position_.count_slot = emitter_.next_count_slot();
+        position_.count_word = emitter_.next_count_word();
         ++position_.number;
     }
 
@@ -198,29 +198,46 @@ private:
             }
             return;
         }
-        const std::uint32_t latch = position_.count_slot++;
+        // A latch has a word for each round, so this is checked before the rounds are added.
+        conditional_rounds_ += group.count;
+        if (conditional_rounds_ > most_passes) {
+            refuse_rounds();
+        }
+        const std::uint32_t latch = std::exchange(position_.count_word, position_.count_word + 1 + group.count);
         std::map<const PairState*, std::size_t> earlier_swaps;
+        std::vector<std::uint32_t> deciders;
         for (std::uint32_t round = 0; round < group.count; ++round) {
             if ((round == 0 || group.reads_each_round) && !mistake_) {
                 add_latch(*group.source, group, latch, round);
             }
+            deciders.push_back(round == 0 || group.reads_each_round ? node_count() - 1 : deciders.back());
             if (round + 1 == group.count) {
                 for (const auto& [pair, sides] : layout_.pairs) {
                     earlier_swaps[pair.get()] = sides.swaps.size();
                 }
             }
-            add_round(group, round, Condition{latch, 0, round});
+            add_round(group, round, latch + 1 + round);
+        }
+        // A round that does not run is followed by none that does.
+        graph_.conditions.resize(std::max<std::size_t>(graph_.conditions.size(), latch + 1 + group.count));
+        for (std::uint32_t round = 0; round < group.count; ++round) {
+            graph_.conditions[latch + 1 + round] = {deciders[round], node_count()};
         }
         for (const auto& [pair, sides] : layout_.pairs) {
             if ((sides.swaps.size() - earlier_swaps[pair.get()]) % 2 != 0 && !mistake_) {
                 settle_pair(*pair, sides.side_at(position_.number), latch, group.site);
             }
         }
+        graph_.conditions[latch] = {deciders.back(), node_count()};
     }
 
-    void add_round(const RepeatState& group, std::uint32_t round, const std::optional<Condition>& condition) {
+    [[noreturn]] static void refuse_rounds() {
+        fail(ErrorCode::limit_exceeded, "the scheme's groups have more than {} rounds in all", most_passes);
+    }
+
+    void add_round(const RepeatState& group, std::uint32_t round, std::uint32_t condition) {
         if (layout_.rounds.size() == most_passes) {
-            fail(ErrorCode::limit_exceeded, "the scheme's groups have more than {} rounds in all", most_passes);
+            refuse_rounds();
         }
         if (++open_groups_ > most_open_groups) {
             fail(ErrorCode::limit_exceeded, "the scheme's groups nest more than {} deep", most_open_groups);
@@ -232,15 +249,14 @@ private:
         --open_groups_;
     }
 
-    void add_latch(const GpuCount& source, const RepeatState& group, std::uint32_t slot, std::uint32_t round) {
+    void add_latch(const GpuCount& source, const RepeatState& group, std::uint32_t latch, std::uint32_t round) {
         if (!layout_.counts) {
             layout_.counts = add_transient({{.name = "a scheme's counts"}}, LogicalTransient::Role::counts);
         }
         const auto add = [&] {
             emitter_.move_to(position_);
             introduce(source.buffer, nullptr);
-            emitter_.emit_latch(source, group.count, slot,
-                                group.reads_each_round ? std::optional(round) : std::nullopt);
+            round == 0 ? emitter_.emit_latch(group, latch) : emitter_.emit_flag_test(group, latch, round);
             take_emitted(layout_.name_at(group.reads_each_round ? fmt::format("flag[{}]", round) : "count", position_),
                          group.site, NodeNames::Kind::ingots);
         };
@@ -265,7 +281,7 @@ private:
                  "size, or swap it twice a round",
                  emitter_.size_of(from), emitter_.size_of(to));
         }
-        emitter_.emit_exchange(from, to, {latch, 1, 0});
+        emitter_.emit_exchange(from, to, latch);
         take_emitted(layout_.name_at("settle pair", position_), site, NodeNames::Kind::ingots);
     }
 
@@ -282,6 +298,7 @@ private:
     /// The steps that remain of each open round and included scheme, the innermost last.
     std::vector<std::span<const Step>> pending_;
     std::size_t includes_ = 0;
+    std::size_t conditional_rounds_ = 0;
     std::size_t open_groups_ = 0;
 };
 

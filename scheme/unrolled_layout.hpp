@@ -7,14 +7,6 @@
 
 namespace ingot::detail {
 
-/// What follows runs only if `round` is below a word of a group's latch; see shaders/scheme_control.slang.
-struct Condition {
-    /// Which of the layout's count slots has the latch.
-    std::uint32_t latch = 0;
-    std::uint32_t word = 0;
-    std::uint32_t round = 0;
-};
-
 /// Where a user's node stands in the unrolled scheme, for one round of the groups around it.
 struct Position {
     static constexpr std::uint32_t no_round = UINT32_MAX;
@@ -23,21 +15,18 @@ struct Position {
     std::uint32_t number = 0;
     /// Its innermost round, among the layout's.
     std::uint32_t round = no_round;
-    /// Its first count slot, if it needs any.
-    std::uint32_t count_slot = 0;
+    /// Its first word of the layout's counts, if it needs any.
+    std::uint32_t count_word = 0;
 };
 
 /// What the names in a scheme's nodes stand for once it is unrolled, for one choice of its pairs' current sides. With
 /// it, a node can be turned into logical nodes again without the others.
 struct UnrolledLayout {
-    /// The bytes of each latch, and of each gated node's group counts.
-    static constexpr std::uint64_t count_slot_bytes = 16;
-
     struct Round {
         const RepeatState* group = nullptr;
         std::uint32_t number = 0;
         std::uint32_t outer = Position::no_round;
-        std::optional<Condition> condition;
+        std::uint32_t condition = no_condition;
     };
     struct Pair {
         std::size_t start = 0;
@@ -68,8 +57,8 @@ struct UnrolledLayout {
     std::shared_ptr<TransientState> transient_at(const Resource& resource, std::uint32_t position);
     /// A transient must be among `transients`.
     AnyHandle handle_of(const Resource& resource, std::uint32_t position);
-    std::optional<Condition> condition_at(const Position& position) const {
-        return position.round != Position::no_round ? rounds[position.round].condition : std::nullopt;
+    std::uint32_t condition_at(const Position& position) const {
+        return position.round != Position::no_round ? rounds[position.round].condition : no_condition;
     }
     /// The name with the number of each round around it, as in "jacobi[3]".
     std::string name_at(std::string_view name, const Position& position) const;
@@ -80,7 +69,7 @@ struct UnrolledLayout {
     std::vector<const PairState*> carried_pairs;
     /// Whole transients and views.
     std::unordered_map<std::shared_ptr<TransientState>, Transient> transients;
-    /// The transient that holds the count slots.
+    /// The transient that holds the latches and the gates' counts; see shaders/scheme_control.slang.
     BufferHandle counts;
     /// The buffers' sizes that logical nodes were made from.
     std::map<std::array<std::uint32_t, 4>, Size> sizes;

@@ -27,3 +27,14 @@ void copy_prefix(uniform StructuredBuffer<uint> length, uniform StructuredBuffer
         destination[i] = source[i];
     }
 }
+
+// Moves a graph's reports, such as its refused counts, to the host, and leaves zeros for the next replay.
+[shader("compute")]
+[numthreads(128, 1, 1)]
+void take_words(uniform RWStructuredBuffer<uint> source, uniform RWStructuredBuffer<uint> destination, uniform uint words,
+                uint3 id : SV_DispatchThreadID) {
+    if (id.x < words) {
+        destination[id.x] = source[id.x];
+        source[id.x] = 0;
+    }
+}

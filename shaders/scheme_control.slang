@@ -1,40 +1,41 @@
-// The kernels behind a group of nodes whose count the GPU reads. Each round is unrolled, and runs if its number is below
-// the count in the group's latch.
+// The kernels behind a group of nodes whose count or flag the GPU reads. Each round is unrolled, and runs if its word of
+// the group's latch is set. The first word of a latch is set if the number of rounds that run has another parity than the
+// maximum, and the rounds' words follow it.
 
-// A latch has two words: the count, and 1 if the count's parity is not the maximum's. `outer` is the latch of the group
-// around this one, if `nested`.
+// Writes the whole latch, with one thread for each round. A flag stands for a count of 0 or 1. `outer` is the condition of
+// the round around this group, if `nested`.
 [shader("compute")]
-[numthreads(1, 1, 1)]
+[numthreads(128, 1, 1)]
 void latch(uniform ByteAddressBuffer source, uniform ByteAddressBuffer outer, uniform RWByteAddressBuffer result,
-           uniform uint most, uniform bool nested, uniform uint round) {
-    let runs = !nested || round < outer.Load(0);
-    let count = runs ? min(source.Load(0), most) : 0;
-    result.Store(0, count);
-    result.Store(4, runs ? (count ^ most) & 1 : 0);
-}
-
-// Comes before each round of a loop on a flag, whose latch counts the rounds that have started. A round starts if all the
-// earlier rounds did, and the flag is set.
-[shader("compute")]
-[numthreads(1, 1, 1)]
-void test_flag(uniform ByteAddressBuffer source, uniform ByteAddressBuffer outer, uniform RWByteAddressBuffer result,
-               uniform uint most, uniform bool nested, uniform uint round, uniform uint own_round) {
-    let runs = !nested || round < outer.Load(0);
-    var count = own_round == 0 ? 0 : result.Load(0);
-    if (runs && count == own_round && source.Load(0) != 0) {
-        count++;
+           uniform uint most, uniform bool nested, uniform bool is_flag, uint3 id : SV_DispatchThreadID) {
+    let runs = !nested || outer.Load(0) != 0;
+    let count = runs ? min(source.Load(0), is_flag ? 1 : most) : 0;
+    if (id.x == 0) {
+        result.Store(0, runs ? (count ^ most) & 1 : 0);
     }
-    result.Store(0, count);
-    result.Store(4, runs ? (count ^ most) & 1 : 0);
+    if (id.x < most) {
+        result.Store(4 + 4 * id.x, id.x < count ? 1 : 0);
+    }
 }
 
-// Gives one node its counts: zeros, unless `round` is below a word of the latch. The first `axes` counts come from
-// `counts`, and the others from `fixed`.
+// Comes before each later round of a loop on a flag. The round starts if the round before it did, and the flag is set.
 [shader("compute")]
 [numthreads(1, 1, 1)]
-void gate(uniform ByteAddressBuffer latched, uniform ByteAddressBuffer counts, uniform RWByteAddressBuffer result,
-          uniform uint word, uniform uint round, uniform uint axes, uniform uint3 fixed) {
-    let runs = round < latched.Load(word * 4);
+void test_flag(uniform ByteAddressBuffer source, uniform ByteAddressBuffer before, uniform RWByteAddressBuffer result,
+               uniform RWByteAddressBuffer parity, uniform uint new_parity) {
+    if (min(before.Load(0), source.Load(0)) != 0) {
+        result.Store(0, 1);
+        parity.Store(0, new_parity);
+    }
+}
+
+// On a device that has no conditional launches, gives one node its counts: zeros, unless the condition is set. The first
+// `axes` counts come from `counts`, and the others from `fixed`.
+[shader("compute")]
+[numthreads(1, 1, 1)]
+void gate(uniform ByteAddressBuffer condition, uniform ByteAddressBuffer counts, uniform RWByteAddressBuffer result,
+          uniform uint axes, uniform uint3 fixed) {
+    let runs = condition.Load(0) != 0;
     for (uint axis = 0; axis < 3; axis++) {
         var count = fixed[axis];
         if (axis < axes) {
@@ -44,7 +45,7 @@ void gate(uniform ByteAddressBuffer latched, uniform ByteAddressBuffer counts, u
     }
 }
 
-// A copy, an exchange and a fill that can be gated. `threads` is how many the dispatch has.
+// A copy, an exchange and a fill that can have a condition. `threads` is how many the dispatch has.
 [shader("compute")]
 [numthreads(256, 1, 1)]
 void copy(uniform StructuredBuffer<uint> source, uniform RWStructuredBuffer<uint> destination, uniform uint64_t words,

@@ -109,6 +109,12 @@ struct Api {
         version >= 12030 ? library.get<decltype(::cuGraphAddDependencies_v2)>("cuGraphAddDependencies_v2") : nullptr;
     using AddEdges = CUresult(CUgraph, const CUgraphNode*, const CUgraphNode*, std::size_t);
     AddEdges* add_edges = version < 12030 ? library.get<AddEdges>("cuGraphAddDependencies") : nullptr;
+    /// These two are null before CUDA 12.4, which is the first whose conditional nodes can hold copies.
+    decltype(&::cuGraphConditionalHandleCreate) create_condition =
+        version >= 12040 ? library.get<decltype(::cuGraphConditionalHandleCreate)>("cuGraphConditionalHandleCreate")
+                         : nullptr;
+    decltype(&::cuGraphAddNode_v2) add_node =
+        version >= 12040 ? library.get<decltype(::cuGraphAddNode_v2)>("cuGraphAddNode_v2") : nullptr;
 #if CUDA_VERSION >= 13000
     /// Null before CUDA 13.
     decltype(&::cuMemcpyBatchAsync) copy_batch =
@@ -182,6 +188,7 @@ public:
     T get() const { return object_; }
     /// For the call that creates it.
     T* out() { return &object_; }
+    void reset() { const Unique old(std::move(*this)); }
 
 private:
     CUcontext context_;

@@ -25,6 +25,7 @@ public:
     CompileTarget target() const override { return target_; }
     bool needs_barriers() const override { return false; }
     bool runs_native_commands() const override { return true; }
+    bool has_conditions() const override { return true; }
     Result<std::unique_ptr<driver::Memory>> allocate(const driver::MemoryDesc& desc) override;
     Result<std::unique_ptr<driver::Queue>> create_queue(driver::QueueRole role) override;
     Result<std::unique_ptr<driver::Pipeline>> create_pipeline(const CompiledShader& shader,
@@ -40,12 +41,15 @@ public:
     CUdevice ordinal() const { return device_; }
     CUcontext context() const { return context_; }
     bool has_dependent_launch() const { return target_.architecture >= 90; }
+    /// The size of the L2 cache.
+    std::uint64_t cache_bytes() const { return cache_bytes_; }
     const AdapterInfo& adapter() const { return adapter_; }
 
 private:
     CUdevice device_;
     AdapterInfo adapter_;
     CompileTarget target_;
+    std::uint64_t cache_bytes_;
     bool is_primary_;
     bool busy_waits_;
     /// The engine's, until a context has taken it.

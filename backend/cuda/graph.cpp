@@ -1,22 +1,21 @@
 #include "backend/cuda/graph.hpp"
 
 #include "backend/cuda/image.hpp"
+#include "backend/cuda/prefetches.hpp"
 #include "backend/cuda/profiler_range.hpp"
 #include "commands/recording.hpp"
 #include "support/basics.hpp"
+#include "support/log.hpp"
 #include "support/narrow_graph.hpp"
+
+#include <map>
+#include <unordered_set>
 
 namespace ingot::cuda {
 namespace {
 
 /// The driver's time to instantiate a graph grows with the square of its width, and no GPU runs more nodes at once.
 constexpr std::uint32_t widest_graph = 128;
-
-constexpr const char* stamp_body = R"(
-    .reg .u64 place, time;
-    ld.param.u64 place, [address];
-    mov.u64 time, %globaltimer;
-    st.u64 [place], time;)";
 
 CUDA_MEMSET_NODE_PARAMS parameters_of(const driver::Fill& fill) {
     return {.dst = fill.destination.address(),
@@ -61,18 +60,6 @@ void call_native(const driver::Native& native, CUstream stream) {
     unwrap((*native.callback)({.cuda_stream = stream, .buffers = buffers}));
 }
 
-const Function& Graph::own_kernel(std::unique_ptr<Function>& kernel, const char* body) {
-    if (!kernel) {
-        const bool follows = device_.has_dependent_launch();
-        const std::string ptx = fmt::format(
-            ".version 7.8\n.target sm_{}\n.address_size 64\n.visible .entry ingot_node(.param .u64 address) "
-            "{{\n{}{}\nret;\n}}\n",
-            follows ? 90 : 70, follows ? "griddepcontrol.wait;" : "", body);
-        kernel = std::make_unique<Function>(device_, ptx, "ingot_node", std::array<std::uint32_t, 3>{1, 1, 1});
-    }
-    return *kernel;
-}
-
 template <class Use>
 void Graph::translate(const driver::Operation& operation, std::span<const std::byte> arguments, const Use& use) {
     const auto launch = [&](const auto& each) {
@@ -80,19 +67,16 @@ void Graph::translate(const driver::Operation& operation, std::span<const std::b
         use(LaunchCall(each, arguments));
     };
     // An empty dispatch becomes a kernel that only waits: a disabled node would break a chain of dependent launches.
-    std::visit(Overloaded{[&](const driver::Launch& each) {
-                              is_empty(each.groups) ? use(LaunchCall(own_kernel(idle_, ""), 0)) : launch(each);
-                          },
-                          [&](const driver::IndirectLaunch& each) { launch(each); },
-                          [&](const driver::BatchLaunch& each) { launch(each); },
-                          [&](const driver::Timestamp& stamp) {
-                              use(LaunchCall(own_kernel(stamp_, stamp_body), stamp.destination.address()));
-                          },
-                          [&](const driver::Fill& fill) { use(parameters_of(fill)); },
-                          [&](const driver::Copy& copy) { use(parameters_of(copy)); },
-                          [&](const driver::ImageCopy& copy) { use(cuda::parameters_of(copy)); },
-                          [&](const auto& other) { use(other); }},
-               operation);
+    std::visit(
+        Overloaded{[&](const driver::Launch& each) { is_empty(each.groups) ? use(kernels_.idle()) : launch(each); },
+                   [&](const driver::IndirectLaunch& each) { launch(each); },
+                   [&](const driver::BatchLaunch& each) { launch(each); },
+                   [&](const driver::Timestamp& stamp) { use(kernels_.stamp(stamp.destination.address())); },
+                   [&](const driver::Fill& fill) { use(parameters_of(fill)); },
+                   [&](const driver::Copy& copy) { use(parameters_of(copy)); },
+                   [&](const driver::ImageCopy& copy) { use(cuda::parameters_of(copy)); },
+                   [&](const auto& other) { use(other); }},
+        operation);
 }
 
 Graph::Graph(const Device& device, driver::GraphDesc desc)
@@ -106,43 +90,109 @@ Graph::Graph(const Device& device, driver::GraphDesc desc)
         captures_ = static_cast<const Graph*>(desc.earlier)->captures_;
     }
     const Current current(device.context());
-    check(api().cuGraphCreate(graph_.out(), 0), "cuGraphCreate");
-    find_chains(desc);
     for (const driver::Operation& operation : desc.operations) {
-        add_node(operation, desc.arguments);
+        if (const auto* native = std::get_if<driver::Native>(&operation);
+            native != nullptr && native->index == captures_.size()) {
+            capture(*native);
+        }
     }
-    add_edges(desc, false);
-    add_edges(desc, true);
+    const std::vector<NodeShape> shapes = find_shapes(desc);
+    const NodeShape test{device.has_dependent_launch(), 1};
+    try {
+        build(desc, {desc, shapes, api().add_node != nullptr ? std::optional(test) : std::nullopt});
+    } catch (const Failure& failure) {
+        // Some drivers and tools refuse conditional nodes, or what is inside them. They only save time.
+        if (layout_.branches.empty() || failure.error().code == ErrorCode::out_of_memory) {
+            throw;
+        }
+        log(LogLevel::warning, "a scheme's skipped rounds will take time, because " + failure.error().message);
+        build(desc, {desc, shapes, std::nullopt});
+    }
+}
+
+std::vector<NodeShape> Graph::find_shapes(const driver::GraphDesc& desc) {
+    const bool can_chain = device_.has_dependent_launch() && api().add_typed_edges != nullptr;
+    std::vector<NodeShape> shapes(desc.operations.size());
+    std::unordered_set<CUdeviceptr> fetched;
+    std::uint64_t fetched_bytes = 0;
+    for (std::uint32_t operation = 0; operation < shapes.size(); ++operation) {
+        const auto note = [&](LaunchCall&& call) {
+            shapes[operation] = {can_chain && call.is_small(), call.group_count()};
+            for (const Prefetch& each : prefetches_of(desc, operation, call, device_.cache_bytes())) {
+                fetched_bytes += each.size != 0 && fetched.insert(each.address).second ? each.size : 0;
+            }
+        };
+        translate(desc.operations[operation], desc.arguments, Overloaded{note, [](const auto&) {}});
+    }
+    // Less than this stays in the cache from one replay to the next.
+    prefetches_ = fetched_bytes > device_.cache_bytes() / 2;
+    return shapes;
+}
+
+void Graph::build(const driver::GraphDesc& desc, GraphLayout layout) {
+    layout_ = std::move(layout);
+    branches_.clear();
+    nodes_.assign(layout_.vertices.size(), nullptr);
+    graph_.reset();
+    check(api().cuGraphCreate(graph_.out(), 0), "cuGraphCreate");
+    for (std::uint32_t operation = 0; operation < desc.operations.size(); ++operation) {
+        if (const auto next = static_cast<std::uint32_t>(branches_.size());
+            next < layout_.branches.size() && layout_.branches[next].first == operation) {
+            add_branch(desc, next);
+        }
+        add_operation(desc, operation);
+    }
+    add_edges();
     check(api().cuGraphInstantiateWithFlags(executable_.out(), graph_.get(), 0), "cuGraphInstantiate");
 }
 
-// Starting a kernel early hides its launch, unless its waiting groups take the room of running ones.
-void Graph::find_chains(const driver::GraphDesc& desc) {
-    const std::size_t count = desc.operations.size();
-    std::vector<bool> small(count);
-    starts_early_.resize(count);
-    chained_.resize(count);
-    const bool can_chain = device_.has_dependent_launch() && api().add_typed_edges != nullptr;
-    for (std::size_t node = 0; node < count && can_chain; ++node) {
-        translate(desc.operations[node], desc.arguments,
-                  Overloaded{[&](LaunchCall&& call) { small[node] = call.is_small(); }, [](const auto&) {}});
-        const std::vector<std::uint32_t>& before = desc.dependencies[node];
-        if (small[node] && before.size() == 1 && small[before[0]]) {
-            starts_early_[node] = chained_[node] = chained_[before[0]] = true;
-        }
+CUgraph Graph::graph_of(std::uint32_t vertex) const {
+    const std::uint32_t branch = layout_.vertices[vertex].branch;
+    return branch != GraphLayout::no_branch ? branches_[branch].body : graph_.get();
+}
+
+LaunchCall Graph::test_of(const driver::GraphDesc& desc, std::uint32_t branch) {
+    return kernels_.test(condition_of(desc.operations[layout_.branches[branch].first]).address(),
+                         branches_[branch].condition);
+}
+
+void Graph::link(LaunchCall& call, const driver::GraphDesc& desc, std::uint32_t operation) const {
+    if (const GraphLayout::Vertex& vertex = layout_.vertices[operation]; vertex.is_chained) {
+        call.chain(vertex.is_condition_settled, prefetches_ && vertex.starts_early
+                                                    ? prefetches_of(desc, operation, call, device_.cache_bytes())
+                                                    : Prefetches{});
     }
 }
 
-void Graph::add_node(const driver::Operation& operation, std::span<const std::byte> arguments) {
-    CUgraphNode* node = &nodes_.emplace_back();
-    CUgraph graph = graph_.get();
+void Graph::add_kernel(std::uint32_t vertex, const LaunchCall& call) {
+    const CUDA_KERNEL_NODE_PARAMS parameters = call.parameters();
+    check(api().cuGraphAddKernelNode(&nodes_[vertex], graph_of(vertex), nullptr, 0, &parameters),
+          "cuGraphAddKernelNode");
+}
+
+void Graph::add_branch(const driver::GraphDesc& desc, std::uint32_t branch) {
+    const std::uint32_t vertex = layout_.node_of(branch);
+    CUgraph outer = graph_of(vertex);
+    Branch& own = branches_.emplace_back();
+    check(api().create_condition(&own.condition, outer, device_.context(), 0, 0), "cuGraphConditionalHandleCreate");
+    add_kernel(layout_.test_of(branch), test_of(desc, branch));
+    CUgraphNodeParams parameters{.type = CU_GRAPH_NODE_TYPE_CONDITIONAL};
+    // NOLINTNEXTLINE(cppcoreguidelines-pro-type-union-access): the driver's struct has a union.
+    CUDA_CONDITIONAL_NODE_PARAMS& conditional = parameters.conditional;
+    conditional = {.handle = own.condition, .type = CU_GRAPH_COND_TYPE_IF, .size = 1, .ctx = device_.context()};
+    check(api().add_node(&nodes_[vertex], outer, nullptr, nullptr, 0, &parameters), "cuGraphAddNode");
+    own.body = *conditional.phGraph_out;
+}
+
+void Graph::add_operation(const driver::GraphDesc& desc, std::uint32_t operation) {
+    CUgraphNode* node = &nodes_[operation];
+    CUgraph graph = graph_of(operation);
     translate(
-        operation, arguments,
+        desc.operations[operation], desc.arguments,
         Overloaded{
             [&](LaunchCall&& call) {
-                call.chain(chained_[nodes_.size() - 1]);
-                const CUDA_KERNEL_NODE_PARAMS parameters = call.parameters();
-                check(api().cuGraphAddKernelNode(node, graph, nullptr, 0, &parameters), "cuGraphAddKernelNode");
+                link(call, desc, operation);
+                add_kernel(operation, call);
             },
             [&](const CUDA_MEMSET_NODE_PARAMS& fill) {
                 check(api().cuGraphAddMemsetNode(node, graph, nullptr, 0, &fill, device_.context()),
@@ -153,9 +203,6 @@ void Graph::add_node(const driver::Operation& operation, std::span<const std::by
                       "cuGraphAddMemcpyNode");
             },
             [&](const driver::Native& native) {
-                if (native.index == captures_.size()) {
-                    capture(native);
-                }
                 check(api().cuGraphAddChildGraphNode(node, graph, nullptr, 0, captures_.at(native.index)->get()),
                       "cuGraphAddChildGraphNode");
             },
@@ -175,53 +222,63 @@ void Graph::capture(const driver::Native& native) {
     captures_.push_back(std::make_shared<decltype(captured)>(std::move(captured)));
 }
 
-// One call for each kind, because driver 580 gives all the edges of a call the data of the first.
-void Graph::add_edges(const driver::GraphDesc& desc, bool early) {
-    std::vector<CUgraphNode> from;
-    std::vector<CUgraphNode> to;
-    for (std::size_t node = 0; node < nodes_.size(); ++node) {
-        if (starts_early_[node] != early) {
-            continue;
-        }
-        for (const std::uint32_t earlier : desc.dependencies[node]) {
-            from.push_back(nodes_[earlier]);
-            to.push_back(nodes_[node]);
-        }
+// One call for each graph and each kind of edge, because driver 580 gives all the edges of a call the data of the
+// first.
+void Graph::add_edges() {
+    struct Ends {
+        std::vector<CUgraphNode> from;
+        std::vector<CUgraphNode> to;
+    };
+    std::map<std::pair<CUgraph, bool>, Ends> kinds;
+    for (const auto [from, to, is_early] : std::exchange(layout_.edges, {})) {
+        Ends& ends = kinds[{graph_of(to), is_early}];
+        ends.from.push_back(nodes_[from]);
+        ends.to.push_back(nodes_[to]);
     }
     const CUgraphEdgeData programmatic{.from_port = CU_GRAPH_KERNEL_NODE_PORT_PROGRAMMATIC,
                                        .type = CU_GRAPH_DEPENDENCY_TYPE_PROGRAMMATIC};
-    const std::vector<CUgraphEdgeData> edges(from.size(), early ? programmatic : CUgraphEdgeData{});
-    if (!edges.empty()) {
+    for (const auto& [kind, ends] : kinds) {
+        const auto [graph, is_early] = kind;
+        const std::vector<CUgraphEdgeData> edges(ends.to.size(), is_early ? programmatic : CUgraphEdgeData{});
         check(api().add_typed_edges != nullptr
-                  ? api().add_typed_edges(graph_.get(), from.data(), to.data(), edges.data(), edges.size())
-                  : api().add_edges(graph_.get(), from.data(), to.data(), edges.size()),
+                  ? api().add_typed_edges(graph, ends.from.data(), ends.to.data(), edges.data(), edges.size())
+                  : api().add_edges(graph, ends.from.data(), ends.to.data(), edges.size()),
               "cuGraphAddDependencies");
     }
+}
+
+CUresult Graph::update_kernel(std::uint32_t vertex, const LaunchCall& call) const {
+    const CUDA_KERNEL_NODE_PARAMS parameters = call.parameters();
+    return api().cuGraphExecKernelNodeSetParams(executable_.get(), nodes_[vertex], &parameters);
+}
+
+CUresult Graph::update_operation(const driver::GraphDesc& desc, std::uint32_t operation) {
+    CUgraphExec executable = executable_.get();
+    CUgraphNode node = nodes_[operation];
+    CUresult result = CUDA_SUCCESS;
+    translate(desc.operations[operation], desc.arguments,
+              Overloaded{[&](LaunchCall&& call) {
+                             link(call, desc, operation);
+                             result = update_kernel(operation, call);
+                         },
+                         [&](const CUDA_MEMSET_NODE_PARAMS& fill) {
+                             result = api().cuGraphExecMemsetNodeSetParams(executable, node, &fill, device_.context());
+                         },
+                         [&](const CUDA_MEMCPY3D& copy) {
+                             result = api().cuGraphExecMemcpyNodeSetParams(executable, node, &copy, device_.context());
+                         },
+                         [](const auto&) {}});
+    const std::uint32_t branch = layout_.vertices[operation].branch;
+    return result == CUDA_SUCCESS && branch != GraphLayout::no_branch && layout_.branches[branch].first == operation
+               ? update_kernel(layout_.test_of(branch), test_of(desc, branch))
+               : result;
 }
 
 Result<bool> Graph::update(const driver::GraphDesc& desc, std::span<const std::uint32_t> changed) {
     return guarded([&] {
         const Current current(device_.context());
-        CUgraphExec executable = executable_.get();
-        CUresult result = CUDA_SUCCESS;
-        for (auto at = changed.begin(); at != changed.end() && result == CUDA_SUCCESS; ++at) {
-            CUgraphNode node = nodes_[*at];
-            translate(desc.operations[*at], desc.arguments,
-                      Overloaded{
-                          [&](LaunchCall&& call) {
-                              call.chain(chained_[*at]);
-                              const CUDA_KERNEL_NODE_PARAMS parameters = call.parameters();
-                              result = api().cuGraphExecKernelNodeSetParams(executable, node, &parameters);
-                          },
-                          [&](const CUDA_MEMSET_NODE_PARAMS& fill) {
-                              result = api().cuGraphExecMemsetNodeSetParams(executable, node, &fill, device_.context());
-                          },
-                          [&](const CUDA_MEMCPY3D& copy) {
-                              result = api().cuGraphExecMemcpyNodeSetParams(executable, node, &copy, device_.context());
-                          },
-                          [](const auto&) {}});
-        }
-        return result == CUDA_SUCCESS;
+        return std::ranges::all_of(changed,
+                                   [&](std::uint32_t each) { return update_operation(desc, each) == CUDA_SUCCESS; });
     });
 }
 

@@ -1,6 +1,7 @@
 #pragma once
 
-#include "backend/cuda/pipeline.hpp"
+#include "backend/cuda/graph_layout.hpp"
+#include "backend/cuda/node_kernels.hpp"
 
 #include <vector>
 
@@ -18,26 +19,40 @@ public:
     void launch(CUstream stream) const;
 
 private:
+    struct Branch {
+        CUgraph body = nullptr;
+        CUgraphConditionalHandle condition = 0;
+    };
+
     /// Calls `use` with the operation as a `LaunchCall`, memset parameters, copy parameters, or as it is.
     template <class Use>
     void translate(const driver::Operation& operation, std::span<const std::byte> arguments, const Use& use);
-    void find_chains(const driver::GraphDesc& desc);
-    void add_node(const driver::Operation& operation, std::span<const std::byte> arguments);
     void capture(const driver::Native& native);
-    void add_edges(const driver::GraphDesc& desc, bool early);
-    const Function& own_kernel(std::unique_ptr<Function>& kernel, const char* body);
+    /// Also decides whether the kernels prefetch.
+    std::vector<NodeShape> find_shapes(const driver::GraphDesc& desc);
+    void build(const driver::GraphDesc& desc, GraphLayout layout);
+    /// The graph that the vertex is directly in.
+    CUgraph graph_of(std::uint32_t vertex) const;
+    void add_branch(const driver::GraphDesc& desc, std::uint32_t branch);
+    void add_operation(const driver::GraphDesc& desc, std::uint32_t operation);
+    void add_kernel(std::uint32_t vertex, const LaunchCall& call);
+    void add_edges();
+    void link(LaunchCall& call, const driver::GraphDesc& desc, std::uint32_t operation) const;
+    LaunchCall test_of(const driver::GraphDesc& desc, std::uint32_t branch);
+    CUresult update_operation(const driver::GraphDesc& desc, std::uint32_t operation);
+    CUresult update_kernel(std::uint32_t vertex, const LaunchCall& call) const;
 
     const Device& device_;
-    std::unique_ptr<Function> idle_;
-    std::unique_ptr<Function> stamp_;
+    NodeKernels kernels_{device_};
     /// What the native operations recorded, by their numbers.
     std::vector<std::shared_ptr<const Unique<CUgraph, &Api::cuGraphDestroy>>> captures_;
     Unique<CUgraph, &Api::cuGraphDestroy> graph_;
     Unique<CUgraphExec, &Api::cuGraphExecDestroy> executable_;
+    GraphLayout layout_;
+    std::vector<Branch> branches_;
+    /// One for each vertex of the layout.
     std::vector<CUgraphNode> nodes_;
-    /// Which nodes may start before their one predecessor ends, and which are at either end of such an edge.
-    std::vector<bool> starts_early_;
-    std::vector<bool> chained_;
+    bool prefetches_ = false;
 };
 
 }  // namespace ingot::cuda

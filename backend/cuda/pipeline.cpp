@@ -10,7 +10,10 @@ std::string image_of(std::span<const std::byte> code) {
     return {reinterpret_cast<const char*>(code.data()), code.size()};
 }
 
-const Pipeline& pipeline_of(const driver::Kernel& kernel) { return *static_cast<const Pipeline*>(kernel.pipeline); }
+LaunchLink link_of(const driver::Kernel& kernel) {
+    return kernel.condition.memory != nullptr ? LaunchLink{LaunchLink::tests_late, kernel.condition.address()}
+                                              : LaunchLink{};
+}
 
 }  // namespace
 
@@ -31,7 +34,14 @@ Function::Function(const Device& device, const std::string& image, const std::st
 Pipeline::Pipeline(const Device& device, const CompiledShader& shader)
     : device_(device),
       symbol_(shader.symbol),
-      direct_(device, image_of(shader.code), symbol_, shader.reflection.group_size) {}
+      direct_(device, image_of(shader.code), symbol_, shader.reflection.group_size) {
+    const std::vector<Parameter>& parameters = shader.reflection.parameters;
+    std::ranges::copy_if(
+        shader.arguments.buffers, std::back_inserter(inputs_), [&](const ArgumentLayout::Buffer& each) {
+            return each.place.block == 0 && each.size_unit != 0 && each.parameter < parameters.size() &&
+                   parameters[each.parameter].access == Access::read;
+        });
+}
 
 Result<void> Pipeline::add_code(driver::LaunchMode mode, const CompiledShader& code) {
     return guarded([&] {
@@ -43,13 +53,15 @@ Result<void> Pipeline::add_code(driver::LaunchMode mode, const CompiledShader& c
 LaunchCall::LaunchCall(const driver::Launch& launch, std::span<const std::byte> arguments)
     : kernel_(pipeline_of(launch.kernel).direct_),
       groups_(launch.groups),
-      pointers_{&arguments[launch.kernel.arguments], &link_} {}
+      link_(link_of(launch.kernel)),
+      pointers_{&arguments[launch.kernel.arguments], &link_, &prefetches_} {}
 
 LaunchCall::LaunchCall(const driver::IndirectLaunch& launch, std::span<const std::byte> arguments)
     : kernel_(*pipeline_of(launch.kernel).indirect_),
       groups_{kernel_.resident_groups},
       addresses_{launch.counts.address(), launch.refused.address()},
-      pointers_{&arguments[launch.kernel.arguments], addresses_.data(), &addresses_[1]} {}
+      link_(link_of(launch.kernel)),
+      pointers_{&arguments[launch.kernel.arguments], addresses_.data(), &addresses_[1], &link_} {}
 
 LaunchCall::LaunchCall(const driver::BatchLaunch& launch, std::span<const std::byte> /*arguments*/)
     : kernel_(*pipeline_of(launch.kernel).batch_),
@@ -57,11 +69,17 @@ LaunchCall::LaunchCall(const driver::BatchLaunch& launch, std::span<const std::b
       addresses_{launch.records.address()},
       pointers_{addresses_.data(), &launch.stride, &launch.count, &launch.groups_each, &link_} {}
 
-LaunchCall::LaunchCall(const Function& kernel, CUdeviceptr address)
-    : kernel_(kernel), addresses_{address}, pointers_{addresses_.data()} {}
+LaunchCall::LaunchCall(const Function& kernel, std::array<CUdeviceptr, 2> words)
+    : kernel_(kernel), addresses_(words), pointers_{addresses_.data(), &addresses_[1]} {}
 
-bool LaunchCall::is_small() const {
-    return std::uint64_t{groups_.x} * groups_.y * groups_.z <= kernel_.resident_groups / 2;
+bool LaunchCall::is_small() const { return group_count() <= kernel_.resident_groups / 2; }
+
+void LaunchCall::chain(bool is_condition_settled, const Prefetches& prefetches) {
+    if (link_.flags == LaunchLink::tests_late && is_condition_settled) {
+        link_.flags = LaunchLink::tests_early;
+    }
+    link_.flags |= LaunchLink::waits | LaunchLink::starts_next | (prefetches[0].size != 0 ? LaunchLink::prefetches : 0);
+    prefetches_ = prefetches;
 }
 
 CUDA_KERNEL_NODE_PARAMS LaunchCall::parameters() const {
@@ -79,7 +97,8 @@ CUDA_KERNEL_NODE_PARAMS LaunchCall::parameters() const {
 // A dependent launch costs the host less, and is done sooner even on an idle stream. It lets nothing start early: the
 // next kernel may be an engine's or a library's, and some of those read before they wait.
 void LaunchCall::launch(CUstream stream) {
-    link_ = kernel_.has_dependent_launch && is_small() ? Link::waits : Link::none;
+    const bool is_dependent = kernel_.has_dependent_launch && is_small();
+    link_.flags |= is_dependent ? LaunchLink::waits : 0;
     CUlaunchAttribute dependent{.id = CU_LAUNCH_ATTRIBUTE_PROGRAMMATIC_STREAM_SERIALIZATION};
     dependent.value.programmaticStreamSerializationAllowed = 1;
     const CUDA_KERNEL_NODE_PARAMS call = parameters();
@@ -91,7 +110,7 @@ void LaunchCall::launch(CUstream stream) {
                                 .blockDimZ = call.blockDimZ,
                                 .hStream = stream,
                                 .attrs = &dependent,
-                                .numAttrs = link_ == Link::waits ? 1U : 0U};
+                                .numAttrs = is_dependent ? 1U : 0U};
     check(api().cuLaunchKernelEx(&config, call.func, call.kernelParams, nullptr), "cuLaunchKernelEx");
 }
 

@@ -3,6 +3,7 @@
 #include "backend/cuda/device.hpp"
 
 #include <array>
+#include <vector>
 
 namespace ingot::cuda {
 
@@ -26,6 +27,8 @@ public:
 
     bool needs_code(driver::LaunchMode /*mode*/) const override { return true; }
     Result<void> add_code(driver::LaunchMode mode, const CompiledShader& code) override;
+    /// The buffers that the shader only reads, and whose addresses and sizes are in the kernel's argument.
+    std::span<const ArgumentLayout::Buffer> inputs() const { return inputs_; }
 
 private:
     friend class LaunchCall;
@@ -35,7 +38,35 @@ private:
     Function direct_;
     std::unique_ptr<Function> indirect_;
     std::unique_ptr<Function> batch_;
+    std::vector<ArgumentLayout::Buffer> inputs_;
 };
+
+inline const Pipeline& pipeline_of(const driver::Kernel& kernel) {
+    return *static_cast<const Pipeline*>(kernel.pipeline);
+}
+
+/// How a kernel is tied to the work around it. This and the next mirror structs of shaders/cuda/launch.cuh.
+struct LaunchLink {
+    /// It may have started before its predecessors ended, and must wait for them.
+    static constexpr std::uint32_t waits = 1;
+    /// It lets its successors start early.
+    static constexpr std::uint32_t starts_next = 2;
+    static constexpr std::uint32_t prefetches = 4;
+    /// It reads its condition before the wait, or after it.
+    static constexpr std::uint32_t tests_early = 8;
+    static constexpr std::uint32_t tests_late = 16;
+
+    std::uint32_t flags = 0;
+    CUdeviceptr condition = 0;
+};
+
+/// Bytes to bring into the cache, of which each group takes `share`. All three are multiples of 16.
+struct Prefetch {
+    CUdeviceptr address = 0;
+    std::uint32_t size = 0;
+    std::uint32_t share = 0;
+};
+using Prefetches = std::array<Prefetch, 3>;
 
 /// A launch as CUDA takes it. It points into the operation, the arguments and itself.
 class LaunchCall {
@@ -43,8 +74,8 @@ public:
     LaunchCall(const driver::Launch& launch, std::span<const std::byte> arguments);
     LaunchCall(const driver::IndirectLaunch& launch, std::span<const std::byte> arguments);
     LaunchCall(const driver::BatchLaunch& launch, std::span<const std::byte> arguments);
-    /// One group of a kernel that takes one address.
-    LaunchCall(const Function& kernel, CUdeviceptr address);
+    /// One group of a kernel that takes two 64-bit words.
+    LaunchCall(const Function& kernel, std::array<CUdeviceptr, 2> words);
     LaunchCall(const LaunchCall&) = delete;
     LaunchCall(LaunchCall&&) = delete;
     LaunchCall& operator=(const LaunchCall&) = delete;
@@ -53,19 +84,22 @@ public:
 
     /// Whether it fills at most half the GPU. An indirect launch never does.
     bool is_small() const;
-    /// Makes the kernel wait for the one before it in a graph, and lets the one after it start early.
-    void chain(bool chained) { link_ = chained ? Link::chained : Link::none; }
+    std::uint64_t group_count() const { return std::uint64_t{groups_.x} * groups_.y * groups_.z; }
+    std::uint32_t group_threads() const {
+        return kernel_.group_size[0] * kernel_.group_size[1] * kernel_.group_size[2];
+    }
+    /// Makes the kernel wait for those before it in a graph, and lets those after it start early. If its condition is
+    /// settled before it can start, it reads the condition early too.
+    void chain(bool is_condition_settled, const Prefetches& prefetches);
     CUDA_KERNEL_NODE_PARAMS parameters() const;
     void launch(CUstream stream);
 
 private:
-    /// What `ingot_follow` does, at the start of the kernel.
-    enum class Link : std::uint32_t { none = 0, waits = 1, chained = 2 };
-
     const Function& kernel_;
     Groups groups_;
     std::array<CUdeviceptr, 2> addresses_{};
-    Link link_ = Link::none;
+    LaunchLink link_;
+    Prefetches prefetches_{};
     std::array<const void*, 5> pointers_{};
 };
 

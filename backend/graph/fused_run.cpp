@@ -102,7 +102,9 @@ std::optional<FusedRun::Obstacle> FusedRun::add(const NodeTouches& node) {
             return each.pipeline->options.float_mode == FloatMode::fast;
         };
         std::optional<std::string> reason = difference_in_threads(node);
-        if (is_fast(node) != is_fast(parts_.front())) {
+        if (graph_.nodes[node.node].condition != graph_.nodes[parts_.front().node].condition) {
+            reason = "the GPU may run one of them and skip the other";
+        } else if (is_fast(node) != is_fast(parts_.front())) {
             reason = "only one of them has the float mode fast";
         } else if (parts_.size() == most_parts) {
             reason = fmt::format("a fused kernel has at most {} nodes", most_parts);

@@ -5,13 +5,9 @@
 namespace ingot {
 namespace {
 
-bool is_zero_fill(const LogicalNode& node) {
-    return std::holds_alternative<command::Fill>(node.work) && node.operands.empty();
-}
-
 bool has_zero_fill(const LogicalGraph& graph, std::uint32_t transient) {
     const std::uint32_t first = graph.transients[transient].first_node;
-    return first < graph.nodes.size() && is_zero_fill(graph.nodes[first]) &&
+    return first < graph.nodes.size() && graph.nodes[first].is_zero_fill() &&
            graph.view_of(std::get<command::Fill>(graph.nodes[first].work).buffer)->transient == transient;
 }
 
@@ -25,7 +21,7 @@ public:
     void run() {
         find_overwritten();
         for (std::uint32_t node = 0; node < graph_.nodes.size(); ++node) {
-            if (is_zero_fill(graph_.nodes[node])) {
+            if (graph_.nodes[node].is_zero_fill()) {
                 continue;
             }
             const Result<NodeTouches> touches = fusion_.candidate(graph_, node);
@@ -52,7 +48,8 @@ private:
 
     void find_overwritten() {
         for (std::uint32_t transient = 0; transient < users_.size(); ++transient) {
-            if (users_[transient].empty() || !has_zero_fill(graph_, transient)) {
+            if (users_[transient].empty() || !has_zero_fill(graph_, transient) ||
+                graph_.nodes[users_[transient].front()].condition != no_condition) {
                 continue;
             }
             const Result<NodeTouches> writer = fusion_.touches_of(graph_, users_[transient].front());
@@ -321,7 +318,7 @@ std::string Fusion::why_not_fused(const LogicalGraph& graph, std::uint32_t first
     for (const std::uint32_t start : {first, run_of(first) != no_run ? runs_[run_of(first)].nodes.front() : first}) {
         FusedRun parts(graph);
         for (std::uint32_t node = start; node <= second; ++node) {
-            if (is_zero_fill(graph.nodes[node])) {
+            if (graph.nodes[node].is_zero_fill()) {
                 continue;
             }
             const Result<NodeTouches> touches = candidate(graph, node);

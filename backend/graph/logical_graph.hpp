@@ -37,13 +37,27 @@ struct NodeOperand {
     std::uint64_t size = to_end;
 };
 
+/// A condition is a word of the graph's `counts`, and goes by that word's position.
+inline constexpr std::uint32_t no_condition = UINT32_MAX;
+
 struct LogicalNode {
     std::variant<DispatchData, logical::Batch, logical::Native, command::Fill, command::Copy, command::TextureClear,
                  command::TextureCopy, command::TexelCopy>
         work;
-    /// They include every transient that the node uses. The fill that starts a transient as zeros has none, because
-    /// where that fill must run depends on whose memory the transient gets.
+    /// They include every transient that the node uses, apart from its condition. The fill that starts a transient as
+    /// zeros has none, because where that fill must run depends on whose memory the transient gets.
     std::vector<NodeOperand> operands;
+    /// A dispatch does nothing if this word is zero.
+    std::uint32_t condition = no_condition;
+
+    bool is_zero_fill() const { return std::holds_alternative<command::Fill>(work) && operands.empty(); }
+};
+
+struct LogicalCondition {
+    /// The last node that writes the word.
+    std::uint32_t decided_by = 0;
+    /// If the word is zero, nothing but zero fills has an effect from a node that has the condition up to this node.
+    std::uint32_t end = 0;
 };
 
 struct LogicalTransient {
@@ -79,6 +93,10 @@ struct LogicalGraph {
     /// In the order of their first nodes.
     std::vector<LogicalTransient> transients;
     std::vector<LogicalView> views;
+    /// The view of the transient that has the conditions and the gates' counts, if there are any.
+    BufferHandle counts;
+    /// By position. Other words of `counts` have entries that mean nothing.
+    std::vector<LogicalCondition> conditions;
 };
 
 }  // namespace ingot

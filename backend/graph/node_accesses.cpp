@@ -93,6 +93,9 @@ void NodeAccesses::count(std::uint32_t node, bool up) {
         } else if (--total.count == 0) {
             totals_.erase(entry);
         }
+        if (access.writes && access.region.begin.space != space::addresses) {
+            up ? ++writes_elsewhere_ : --writes_elsewhere_;
+        }
         if (index_) {
             up ? void(index_->insert(indexed(access, node))) : void(index_->erase(indexed(access, node)));
         }
@@ -124,6 +127,19 @@ bool NodeAccesses::is_ordered(std::uint32_t node, const MemoryAccess& access, co
     const auto later = std::ranges::upper_bound(others, node);
     return order.all_precede({others.begin(), later}, node) &&
            std::all_of(later, others.end(), [&](std::uint32_t other) { return order.all_precede({&node, 1}, other); });
+}
+
+bool NodeAccesses::reads_constant(std::uint32_t node, std::uint64_t address) const {
+    const auto own = std::ranges::equal_range(nodes_[node], MemoryPosition{space::addresses, address}, {}, begin_of);
+    // A write through a set or another wrapper shows in another space, and under another owner.
+    const auto is_constant = [&](const MemoryAccess& access) {
+        const auto writes = totals_.find({access.owner, space::addresses, true});
+        return (writes == totals_.end() || !writes->second.region.overlaps(access.region)) &&
+               (writes_elsewhere_ == 0 || std::ranges::all_of(nodes_[node], [&](const MemoryAccess& other) {
+                    return other.owner != access.owner || other.region.begin.space == space::addresses;
+                }));
+    };
+    return !own.empty() && !reaches_anything() && std::ranges::all_of(own, is_constant);
 }
 
 NodeOrder NodeAccesses::order() const {

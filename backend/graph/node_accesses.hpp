@@ -21,6 +21,8 @@ public:
 
     NodeOrder order() const;
     void add_to(Footprint& footprint) const;
+    /// Whether the node reads memory from this address on, and it is known that no node writes that memory.
+    bool reads_constant(std::uint32_t node, std::uint64_t address) const;
     bool reaches_anything() const { return !totals_.empty() && std::get<0>(totals_.begin()->first) == nullptr; }
 
 private:
@@ -51,6 +53,8 @@ private:
     /// Each is sorted.
     std::vector<Accesses> nodes_;
     std::map<Kind, Total> totals_;
+    /// How many of the writes are in other spaces than that of addresses.
+    std::size_t writes_elsewhere_ = 0;
     /// It is made at the first change.
     std::optional<std::set<Indexed>> index_;
     /// The nodes that have been replaced, and are in neither of the two above, with the accesses that they had.

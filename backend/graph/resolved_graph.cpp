@@ -128,6 +128,12 @@ void ResolvedGraph::arrange(std::vector<std::uint32_t> joins) {
     }
     operations_ = std::move(arranged);
     joins_ = std::move(joins);
+    // A node's launch is its last operation.
+    const auto end_of = [&](std::uint32_t node) { return nodes_[node].first_operation + nodes_[node].operation_count; };
+    conditionals_.clear();
+    for (const auto& [node, decided_by, end] : conditional_nodes_) {
+        conditionals_.push_back({end_of(node) - 1, end_of(decided_by) - 1, end_of(end - 1)});
+    }
 }
 
 // Changing
@@ -141,9 +147,11 @@ std::uint64_t ResolvedGraph::room(std::size_t index, Section section) const {
 }
 
 bool ResolvedGraph::has_shape_of(const ResolvedGraph& other) const {
-    return std::ranges::equal(nodes_, other.nodes_, [&](const Node& own, const Node& theirs) {
-        return have_one_shape(other.operations_of(theirs), operations_of(own), own.memory_hash == theirs.memory_hash);
-    });
+    return conditional_nodes_ == other.conditional_nodes_ &&
+           std::ranges::equal(nodes_, other.nodes_, [&](const Node& own, const Node& theirs) {
+               return have_one_shape(other.operations_of(theirs), operations_of(own),
+                                     own.memory_hash == theirs.memory_hash);
+           });
 }
 
 bool ResolvedGraph::has_natives_of(const ResolvedGraph& other) const {
@@ -273,6 +281,11 @@ std::vector<std::vector<std::uint32_t>> ResolvedGraph::dependencies(GraphEdges e
     return all;
 }
 
+std::uint32_t ResolvedGraph::node_of(std::uint32_t operation) const {
+    return static_cast<std::uint32_t>(std::ranges::upper_bound(nodes_, operation, {}, &Node::first_operation) -
+                                      nodes_.begin() - 1);
+}
+
 std::vector<Held> ResolvedGraph::referents() const {
     std::unordered_set<Held> distinct;
     for (const Node& node : nodes_) {
@@ -284,6 +297,15 @@ std::vector<Held> ResolvedGraph::referents() const {
 void ResolvedGraph::note_driver_is_current() {
     changed_.clear();
     outgoing_.clear();
+}
+
+void ResolvedGraph::note_submitted() {
+    uploads_.clear();
+    are_reports_clear_ = takes_reports();
+}
+
+bool ResolvedGraph::takes_reports() const {
+    return !reports_->empty() && print_header_.empty() && report_bytes() <= CountKernels::most_taken_bytes;
 }
 
 void ResolvedGraph::add_prologue(Work& work) const {
@@ -298,12 +320,13 @@ void ResolvedGraph::add_prologue(Work& work) const {
         }
         work.write(start + begin, std::span(contents_).subspan(begin, end - begin));
     }
-    work.fill(start + offsets_[Section::reports], offsets_[Section::scratch] - offsets_[Section::reports], 0);
+    work.fill(start + offsets_[Section::reports], are_reports_clear_ ? 0 : report_bytes(), 0);
     work.write(start + offsets_[Section::prints], print_header_);
     work.add_label(labels_);
 }
 
-void ResolvedGraph::add_epilogue(Work& work, const ReportReader& reader, const BufferSpan* timestamps) {
+void ResolvedGraph::add_epilogue(Work& work, const CountKernels& kernels, const ReportReader& reader,
+                                 const BufferSpan* timestamps) {
     const OwnedLocation start{memory_->location()};
     if (timestamps != nullptr) {
         work.copy(start + (memory_size() - timestamp_bytes()), timestamps->start(), timestamp_bytes());
@@ -311,9 +334,10 @@ void ResolvedGraph::add_epilogue(Work& work, const ReportReader& reader, const B
     if (reports_->empty()) {
         return;
     }
-    const std::uint64_t size = offsets_[Section::scratch] - offsets_[Section::reports];
+    const std::uint64_t size = report_bytes();
     const OwnedLocation records = start + offsets_[Section::reports];
-    work.copy(records, {work.reserve(Section::reports, size)}, size);
+    const OwnedLocation on_host{work.reserve(Section::reports, size)};
+    takes_reports() ? kernels.add_take_words(work, records, on_host, size) : work.copy(records, on_host, size);
     has_own_reports_ = false;
     work.verdict = [reader, reports = reports_, names = names_, address = records.at.address(),
                     has_prints = !print_header_.empty(),

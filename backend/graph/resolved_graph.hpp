@@ -2,6 +2,7 @@
 
 #include "backend/graph/node_names.hpp"
 #include "backend/graph/node_order.hpp"
+#include "backend/resolve/count_kernels.hpp"
 #include "backend/resolve/reports.hpp"
 
 namespace ingot {
@@ -21,9 +22,11 @@ public:
     /// No node gets less room than it has in `previous`, so that a node which changes back and forth fits both ways.
     ResolvedGraph(std::shared_ptr<const NodeNames> names, bool timed, const ResolvedGraph* previous);
 
-    // Building: `add` for each node, `place`, and `arrange`
+    // Building: `add` for each node, `set_conditionals`, `place`, and `arrange`
 
     void add(ResolvedNode& node);
+    /// These count nodes.
+    void set_conditionals(std::vector<driver::Conditional> nodes) { conditional_nodes_ = std::move(nodes); }
     std::uint64_t memory_size() const;
     void place(std::shared_ptr<Allocation> memory);
     /// Puts in the joins, and the timestamps on either side of each node. It can be called again.
@@ -31,7 +34,8 @@ public:
 
     // Changing
 
-    /// Whether the nodes have the same kinds of operation as those of `other`, and the native ones are the same.
+    /// Whether the nodes have the same kinds of operation and the same conditionals as those of `other`, and the
+    /// native ones are the same.
     bool has_shape_of(const ResolvedGraph& other) const;
     /// Whether it has as many nodes as `other`, and the same native ones.
     bool has_natives_of(const ResolvedGraph& other) const;
@@ -46,6 +50,9 @@ public:
     std::vector<std::vector<std::uint32_t>> dependencies(GraphEdges edges) const;
     std::span<const driver::Operation> operations() const { return operations_; }
     std::span<const std::byte> arguments() const { return arguments_; }
+    std::span<const driver::Conditional> conditionals() const { return conditionals_; }
+    /// The operation must not be a join or a timestamp.
+    std::uint32_t node_of(std::uint32_t operation) const;
     const std::shared_ptr<Allocation>& memory() const { return memory_; }
     /// The pipelines and callbacks that the operations refer to.
     std::vector<Held> referents() const;
@@ -54,11 +61,15 @@ public:
     std::span<const std::uint32_t> changed() const { return changed_; }
     void note_driver_is_current();
     bool has_uploads() const { return !uploads_.empty(); }
-    void note_uploaded() { uploads_.clear(); }
+    void note_submitted();
+    void note_failed_submission() { are_reports_clear_ = false; }
+    /// Whether one kernel moves the reports to the host and clears them, which is faster than a copy and a fill.
+    bool takes_reports() const;
 
     /// These add what must come before and after each replay. `timestamps` is for a timed graph.
     void add_prologue(Work& work) const;
-    void add_epilogue(Work& work, const ReportReader& reader, const BufferSpan* timestamps);
+    void add_epilogue(Work& work, const CountKernels& kernels, const ReportReader& reader,
+                      const BufferSpan* timestamps);
     std::uint64_t timestamp_bytes() const { return is_timed_ ? 16 * nodes_.size() : 0; }
 
 private:
@@ -79,6 +90,7 @@ private:
         return operations().subspan(node.first_operation, node.operation_count);
     }
     std::span<const std::byte> arguments_of(std::size_t index) const;
+    std::uint64_t report_bytes() const { return offsets_[Section::scratch] - offsets_[Section::reports]; }
     std::uint64_t room(std::size_t index, Section section) const;
     bool fits(std::uint32_t index, const ResolvedNode& node) const;
     /// Notes an upload if the bytes differ from those at this offset of the graph's memory.
@@ -94,11 +106,15 @@ private:
     std::vector<Node> nodes_;
     std::vector<Starts> starts_{1};
     std::vector<std::uint32_t> joins_;
+    std::vector<driver::Conditional> conditional_nodes_;
+    std::vector<driver::Conditional> conditionals_;
     std::vector<driver::Operation> operations_;
     std::vector<std::byte> arguments_;
     std::shared_ptr<std::vector<Report>> reports_ = std::make_shared<std::vector<Report>>();
     /// False once a submission shares them.
     bool has_own_reports_ = true;
+    /// Whether the last submission leaves the reports' memory as zeros.
+    bool are_reports_clear_ = false;
     std::string labels_;
 
     /// It has the sections in their order, and then the timestamps.

@@ -1,5 +1,6 @@
 #include "backend/graph/retained_graph.hpp"
 
+#include "backend/graph/conditionals.hpp"
 #include "backend/resolve/list_resolver.hpp"
 #include "backend/resolve/transfers.hpp"
 #include "support/basics.hpp"
@@ -22,9 +23,12 @@ std::set<std::uint32_t> transients_of(const LogicalNode& node, const LogicalGrap
     return transients;
 }
 
-void resolve_dispatch(const DispatchData& dispatch, std::string_view name, Resolution& into) {
+void resolve_dispatch(const DispatchData& dispatch, const LogicalGraph& graph, std::uint32_t index, Resolution& into) {
     DispatchResolver dispatches(into);
-    const DispatchOptions options = dispatch.declared.options(name);
+    if (const std::uint32_t condition = graph.nodes[index].condition; condition != no_condition) {
+        dispatches.set_condition(span_of(into.buffer(graph.counts), std::uint64_t{4} * condition, 4));
+    }
+    const DispatchOptions options = dispatch.declared.options((*graph.names)[index]);
     if (const auto* counts = std::get_if<CountsBuffer>(&dispatch.size)) {
         dispatches.add_indirect(dispatch.pipeline, options, dispatch.arguments(), *counts);
     } else {
@@ -35,9 +39,10 @@ void resolve_dispatch(const DispatchData& dispatch, std::string_view name, Resol
 }
 
 /// The work holds what its operations refer to, and has at least one operation.
-void resolve_logical_node(const LogicalNode& node, std::string_view name, Resolution& into) {
+void resolve_logical_node(const LogicalGraph& graph, std::uint32_t index, Resolution& into) {
+    const std::string& name = (*graph.names)[index];
     Work& work = into.work;
-    const Overloaded add{[&](const DispatchData& dispatch) { resolve_dispatch(dispatch, name, into); },
+    const Overloaded add{[&](const DispatchData& dispatch) { resolve_dispatch(dispatch, graph, index, into); },
                          [&](const logical::Batch& batch) {
                              const Recording& recording = Recording::of(*batch.list);
                              for (const Command& command : recording.commands) {
@@ -50,7 +55,7 @@ void resolve_logical_node(const LogicalNode& node, std::string_view name, Resolu
                              DispatchResolver(into).add_native(native.callback, native.declared.options(name));
                          },
                          [&](const auto& transfer) { resolve(transfer, into); }};
-    std::visit(add, node.work);
+    std::visit(add, graph.nodes[index].work);
     if (work.operations().empty()) {
         work.barrier();
     }
@@ -216,10 +221,8 @@ void RetainedGraph::prepare(LogicalNode& node) {
 }
 
 void RetainedGraph::resolve_node(std::uint32_t index, const Note& note) {
-    LogicalNode& node = logical_.nodes[index];
     const std::span parts = fusion_.parts_of(index);
     const bool is_idle = fusion_.nodes()->is_idle[index];
-    const std::string& name = (*logical_.names)[index];
     const auto attempt = [&] {
         const ReadLock lock = services_.resources.read();
         node_.work.reset();
@@ -228,7 +231,8 @@ void RetainedGraph::resolve_node(std::uint32_t index, const Note& note) {
         resolution.count_kernels = &services_.count_kernels;
         if (!is_idle) {
             const std::optional<DispatchData> fused = fusion_.confirm(logical_, index, resolution);
-            fused ? resolve_dispatch(*fused, name, resolution) : resolve_logical_node(node, name, resolution);
+            fused ? resolve_dispatch(*fused, logical_, index, resolution)
+                  : resolve_logical_node(logical_, index, resolution);
         }
         if (resolution.missing.empty()) {
             std::ranges::for_each(resolution.inputs, &Watchable::watch);
@@ -278,6 +282,7 @@ void RetainedGraph::resolve_all() {
         accesses.add(node_.work.accesses());
         next->add(node_);
     }
+    next->set_conditionals(find_conditionals(logical_, fusion_.nodes()->is_idle, is_timed_));
     std::uint64_t allocations = transients_.take_allocations();
     if (resolved_ && resolved_->memory()->size() >= next->memory_size()) {
         next->place(resolved_->memory());
@@ -323,6 +328,16 @@ void RetainedGraph::resolve_stale() {
 }
 
 // Recording and replaying
+
+driver::GraphDesc RetainedGraph::desc() const {
+    return {.operations = resolved_->operations(),
+            .dependencies = dependencies_,
+            .arguments = resolved_->arguments(),
+            .conditionals = resolved_->conditionals(),
+            .reads_constant = [this](std::uint32_t operation, std::uint64_t address) {
+                return accesses_.reads_constant(resolved_->node_of(operation), address);
+            }};
+}
 
 bool RetainedGraph::update_driver() {
     std::vector<Held> memory;  // Held while the driver looks at it.
@@ -420,7 +435,8 @@ void RetainedGraph::add_replay(const ResourceLock& lock, const ReplayOptions& op
     const std::uint64_t stamp_bytes = resolved_->timestamp_bytes();
     const BufferSpan stamps =
         stamp_bytes != 0 ? span_of(resolution.buffer(options.timestamps), 0, stamp_bytes) : BufferSpan{};
-    resolved_->add_epilogue(work, ReportReader(resources, lock), stamp_bytes != 0 ? &stamps : nullptr);
+    resolved_->add_epilogue(work, services_.count_kernels, ReportReader(resources, lock),
+                            stamp_bytes != 0 ? &stamps : nullptr);
     for (const auto& [range, length, length_offset, element_size] : options.prefixes) {
         services_.count_kernels.add_copy_prefix(
             work, span_of(resolution.buffer(length), length_offset, 4), element_size,
@@ -434,6 +450,9 @@ void RetainedGraph::add_replay(const ResourceLock& lock, const ReplayOptions& op
 std::optional<TimelineValue> RetainedGraph::replay(const ReplayOptions& options) {
     if (!options.prefixes.empty()) {
         services_.count_kernels.prepare(CountKernels::Kernel::copy_prefix);
+    }
+    if (resolved_->takes_reports()) {
+        services_.count_kernels.prepare(CountKernels::Kernel::take_words);
     }
     if ((!recorded_ || !resolved_->changed().empty()) && !update_driver()) {
         return std::nullopt;
@@ -452,10 +471,13 @@ std::optional<TimelineValue> RetainedGraph::replay(const ReplayOptions& options)
         const bool is_patch = resolved_->has_uploads() && (is_edited_ || !effort_.has_switched);
         effort_.change = std::max(effort_.change, is_patch ? Change::patched : Change::none);
         is_edited_ = false;
-        resolved_->note_uploaded();
+        resolved_->note_submitted();
         return value;
     } catch (const GraphIsStale&) {
         return std::nullopt;
+    } catch (const Failure&) {
+        resolved_->note_failed_submission();
+        throw;
     }
 }
 

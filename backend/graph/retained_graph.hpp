@@ -123,7 +123,7 @@ private:
     void record();
     /// The driver's graph. An error from a native node's callback names that node.
     std::unique_ptr<driver::Graph> create_graph(std::vector<Held>& referents);
-    driver::GraphDesc desc() const { return {resolved_->operations(), dependencies_, resolved_->arguments()}; }
+    driver::GraphDesc desc() const;
     void add_replay(const ResourceLock& lock, const ReplayOptions& options, Work& work);
 
     const GraphServices services_;

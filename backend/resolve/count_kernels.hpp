@@ -12,7 +12,8 @@ namespace ingot {
 /// A device's kernels of shaders/count_kernels.slang. Drivers get them as ordinary launches. Thread-safe.
 class CountKernels {
 public:
-    enum class Kernel { groups_for_threads, copy_prefix };
+    enum class Kernel { groups_for_threads, copy_prefix, take_words };
+    static constexpr std::uint64_t most_taken_bytes = std::uint64_t{1} << 18;
 
     CountKernels(driver::Device& native, DeviceMemory& memory) : native_(native), memory_(memory) {}
 
@@ -25,6 +26,8 @@ public:
     /// Copies at least as many of the source's elements as the word `length` says, or all of its elements.
     void add_copy_prefix(Work& work, const BufferSpan& length, std::uint64_t element_size, const BufferSpan& source,
                          const BufferSpan& destination) const;
+    /// Copies whole words, and leaves zeros in their place.
+    void add_take_words(Work& work, OwnedLocation source, OwnedLocation destination, std::uint64_t size) const;
 
 private:
     struct Code {
@@ -35,16 +38,16 @@ private:
     struct Operand {
         OwnedLocation start;
         std::uint64_t size = 0;
+        bool writes = false;
     };
 
-    /// The kernel writes its last operand, and reads the others.
     void launch(Work& work, Kernel kernel, std::span<const Operand> operands, std::span<const std::byte> values,
                 std::uint32_t groups) const;
 
     driver::Device& native_;
     DeviceMemory& memory_;
     std::mutex mutex_;
-    std::array<Code, 2> code_;
+    std::array<Code, 3> code_;
 };
 
 }  // namespace ingot

@@ -187,7 +187,12 @@ driver::Kernel DispatchResolver::encode_one() {
     const Work::Bytes root = work_.add_arguments(pipeline_->arguments.blocks[0].size);
     access_parameters(true);
     encode(root);
-    return finish(root);
+    driver::Kernel kernel = finish(root);
+    if (condition_.storage != nullptr) {
+        work_.access(condition_.storage, condition_.address(), condition_.size, false);
+        kernel.condition = condition_.location();
+    }
+    return kernel;
 }
 
 void DispatchResolver::require(driver::LaunchMode mode) {

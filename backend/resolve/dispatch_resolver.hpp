@@ -14,6 +14,8 @@ public:
     /// A graph keeps a launch of no groups, so that a change of counts is only a patch.
     enum class IfEmpty { drop, keep };
 
+    /// The direct and indirect dispatches that follow do nothing if this word is zero.
+    void set_condition(const BufferSpan& word) { condition_ = word; }
     void add_direct(PipelineHandle pipeline, const DispatchOptions& options, const ArgumentsView& arguments,
                     Groups groups, IfEmpty if_empty);
     void add_indirect(PipelineHandle pipeline, const DispatchOptions& options, const ArgumentsView& arguments,
@@ -57,6 +59,7 @@ private:
     Work& work_;
     CheckedArguments arguments_{resolution_};
 
+    BufferSpan condition_;
     PipelineHandle handle_;
     const PipelineRecord* pipeline_ = nullptr;
     /// Whether the shader can reach memory that its arguments do not name.

@@ -175,6 +175,8 @@ Adapter describe_adapter(const InstanceApi& api, VkPhysicalDevice physical, cons
     if (engine != nullptr) {
         keep_enabled(adapter.features, *engine->create_info);
     }
+    adapter.has_conditional_rendering =
+        has_conditional_rendering(api, physical, engine != nullptr ? engine->create_info : nullptr);
     choose_queues(api, adapter, engine);
     require(adapter.queue_count != 0, engine != nullptr ? "compute in the given queue family" : "a compute queue");
     require(adapter.features.v12.bufferDeviceAddress != 0, "bufferDeviceAddress");

@@ -13,6 +13,7 @@ struct Adapter {
     VkPhysicalDevice physical = VK_NULL_HANDLE;
     AdapterInfo info;
     VulkanFeatures features;
+    bool has_conditional_rendering = false;
     CompileTarget target;
     VkPhysicalDeviceLimits limits{};
     VkSubgroupFeatureFlags wave_features = 0;

@@ -99,6 +99,8 @@ struct DeviceApi {
     INGOT_DEVICE_FUNCTION(vkCmdPushConstants);
     INGOT_DEVICE_FUNCTION(vkCmdDispatch);
     INGOT_DEVICE_FUNCTION(vkCmdDispatchIndirect);
+    INGOT_DEVICE_FUNCTION(vkCmdBeginConditionalRenderingEXT);
+    INGOT_DEVICE_FUNCTION(vkCmdEndConditionalRenderingEXT);
     INGOT_DEVICE_FUNCTION(vkCmdFillBuffer);
     INGOT_DEVICE_FUNCTION(vkCmdCopyBuffer);
     INGOT_DEVICE_FUNCTION(vkCmdCopyImage);

@@ -27,6 +27,7 @@ public:
     CompileTarget target() const override { return adapter_.target; }
     bool needs_barriers() const override { return true; }
     bool runs_native_commands() const override { return true; }
+    bool has_conditions() const override { return adapter_.has_conditional_rendering; }
     Result<std::unique_ptr<driver::Memory>> allocate(const driver::MemoryDesc& desc) override;
     Result<std::unique_ptr<driver::Queue>> create_queue(driver::QueueRole role) override;
     Result<std::unique_ptr<driver::Pipeline>> create_pipeline(const CompiledShader& shader,

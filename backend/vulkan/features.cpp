@@ -60,13 +60,21 @@ V12 enabled_v12(const VkDeviceCreateInfo& created) {
     return has;
 }
 
-}  // namespace
-
-VulkanFeatures query_features(const InstanceApi& api, VkPhysicalDevice physical) {
-    const auto offered = enumerate<VkExtensionProperties>([&](auto* count, auto* items) {
+std::vector<VkExtensionProperties> extensions_of(const InstanceApi& api, VkPhysicalDevice physical) {
+    return enumerate<VkExtensionProperties>([&](auto* count, auto* items) {
         check(api.vkEnumerateDeviceExtensionProperties(physical, nullptr, count, items),
               "vkEnumerateDeviceExtensionProperties");
     });
+}
+
+bool offers(const std::vector<VkExtensionProperties>& offered, std::string_view name) {
+    return std::ranges::any_of(offered, [&](const auto& each) { return each.extensionName == name; });
+}
+
+}  // namespace
+
+VulkanFeatures query_features(const InstanceApi& api, VkPhysicalDevice physical) {
+    const std::vector<VkExtensionProperties> offered = extensions_of(api, physical);
     VulkanFeatures all;
     for (const char* name :
          {VK_EXT_SHADER_ATOMIC_FLOAT_EXTENSION_NAME, VK_EXT_SHADER_ATOMIC_FLOAT_2_EXTENSION_NAME,
@@ -74,8 +82,7 @@ VulkanFeatures query_features(const InstanceApi& api, VkPhysicalDevice physical)
           VK_KHR_EXTERNAL_SEMAPHORE_FD_EXTENSION_NAME, VK_NV_SHADER_SUBGROUP_PARTITIONED_EXTENSION_NAME,
           VK_KHR_SHADER_NON_SEMANTIC_INFO_EXTENSION_NAME, VK_KHR_SHADER_CLOCK_EXTENSION_NAME,
           VK_EXT_SUBGROUP_SIZE_CONTROL_EXTENSION_NAME}) {
-        if (std::ranges::any_of(offered,
-                                [&](const auto& each) { return std::string_view(each.extensionName) == name; })) {
+        if (offers(offered, name)) {
             all.extensions.push_back(name);
         }
     }
@@ -133,6 +140,19 @@ void keep_enabled(VulkanFeatures& features, const VkDeviceCreateInfo& created) {
     const std::span extensions(created.ppEnabledExtensionNames, created.enabledExtensionCount);
     std::erase_if(features.extensions,
                   [&](std::string_view name) { return std::ranges::find(extensions, name) == extensions.end(); });
+}
+
+// A GPU that has the extension must have the feature.
+bool has_conditional_rendering(const InstanceApi& api, VkPhysicalDevice physical, const VkDeviceCreateInfo* created) {
+    constexpr std::string_view name = VK_EXT_CONDITIONAL_RENDERING_EXTENSION_NAME;
+    if (created == nullptr) {
+        return offers(extensions_of(api, physical), name);
+    }
+    const std::span extensions(created->ppEnabledExtensionNames, created->enabledExtensionCount);
+    return std::ranges::find(extensions, name) != extensions.end() &&
+           enabled<VkPhysicalDeviceConditionalRenderingFeaturesEXT>(
+               *created, VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_CONDITIONAL_RENDERING_FEATURES_EXT)
+                   .conditionalRendering != 0;
 }
 
 bool has_extension(const VulkanFeatures& features, std::string_view name) {

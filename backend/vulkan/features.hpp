@@ -13,6 +13,10 @@ VulkanFeatures query_features(const InstanceApi& api, VkPhysicalDevice physical)
 /// Leaves only those that a device was created with.
 void keep_enabled(VulkanFeatures& features, const VkDeviceCreateInfo& created);
 
+/// Whether the GPU has conditional rendering, and an engine's device was created with it. It is not among the features
+/// that Ingot asks engines for, because an engine may chain its struct itself.
+bool has_conditional_rendering(const InstanceApi& api, VkPhysicalDevice physical, const VkDeviceCreateInfo* created);
+
 bool has_extension(const VulkanFeatures& features, std::string_view name);
 /// Whether they are enough for the heap of textures that handles lead to.
 bool has_descriptor_indexing(const VulkanFeatures& features);

@@ -3,6 +3,7 @@
 #include "backend/vulkan/memory.hpp"
 
 #include <algorithm>
+#include <unordered_set>
 
 namespace ingot::vulkan {
 namespace {
@@ -57,11 +58,17 @@ void Graph::order_by_level(const driver::GraphDesc& desc) {
         }
     }
     std::ranges::stable_sort(sequence_, {}, [&](std::uint32_t at) { return next_level[at]; });
+    std::unordered_set<std::uint32_t> deciding_levels;
+    for (const driver::Conditional& conditional : desc.conditionals) {
+        deciding_levels.insert(next_level[conditional.decided_by]);
+    }
     positions_.resize(desc.operations.size());
     for (std::uint32_t position = 0; position < sequence_.size(); ++position) {
         positions_[sequence_[position]] = position;
         starts_level_.push_back(position != 0 &&
                                 next_level[sequence_[position]] != next_level[sequence_[position - 1]]);
+        follows_decision_.push_back(starts_level_.back() &&
+                                    deciding_levels.contains(next_level[sequence_[position - 1]]));
     }
 }
 
@@ -94,8 +101,12 @@ void Graph::record_segments(const driver::GraphDesc& desc) {
 
 Graph::Lease Graph::record_segment(const driver::GraphDesc& desc, std::uint32_t begin, std::uint32_t end) {
     std::vector<driver::Operation> operations;
+    std::vector<std::size_t> after_decisions;
     operations.reserve(std::size_t{2} * (end - begin));
     for (std::uint32_t position = begin; position < end; ++position) {
+        if (follows_decision_[position]) {
+            after_decisions.push_back(operations.size());
+        }
         if (starts_level_[position]) {
             operations.emplace_back(driver::Barrier{});
         }
@@ -104,7 +115,7 @@ Graph::Lease Graph::record_segment(const driver::GraphDesc& desc, std::uint32_t 
     Lease recording = take_recording();
     recording->descriptors.reset();
     record(device_, recording->commands, recording->descriptors,
-           {operations, desc.arguments, scope_, begin == 0, end == sequence_.size(), &parts_});
+           {operations, desc.arguments, scope_, begin == 0, end == sequence_.size(), &parts_, after_decisions});
     return recording;
 }
 

@@ -52,8 +52,9 @@ private:
     Scope scope_;
     /// The operations that do something, in the order that they are recorded in.
     std::vector<std::uint32_t> sequence_;
-    /// For each of those, whether a barrier comes before it.
+    /// For each of those, whether a barrier comes before it, and whether the level before that wrote a condition.
     std::vector<bool> starts_level_;
+    std::vector<bool> follows_decision_;
     /// For each operation, where it is in the sequence.
     std::vector<std::uint32_t> positions_;
     /// By where in the sequence each starts.

@@ -41,7 +41,8 @@ VkBufferUsageFlags usage_for(const Device& device, const driver::MemoryDesc& des
         fail(ErrorCode::unsupported, "{} cannot {} a buffer that shaders reach by address in this way",
              device.adapter().info.name, desc.shareable ? "export" : "import");
     }
-    VkBufferUsageFlags usage = own;
+    const bool holds_conditions = device.has_conditions() && !desc.shareable && desc.imported == nullptr;
+    VkBufferUsageFlags usage = holds_conditions ? own | VK_BUFFER_USAGE_CONDITIONAL_RENDERING_BIT_EXT : own;
     for (const VkBufferUsageFlags more :
          {VK_BUFFER_USAGE_VERTEX_BUFFER_BIT, VK_BUFFER_USAGE_INDEX_BUFFER_BIT, VK_BUFFER_USAGE_UNIFORM_BUFFER_BIT}) {
         usage |= allows(usage | more) ? more : 0;

@@ -16,6 +16,8 @@ constexpr Scope shader_scope{VK_PIPELINE_STAGE_COMPUTE_SHADER_BIT, VK_ACCESS_SHA
 constexpr Scope transfer_scope{VK_PIPELINE_STAGE_TRANSFER_BIT, VK_ACCESS_TRANSFER_READ_BIT,
                                VK_ACCESS_TRANSFER_WRITE_BIT};
 constexpr Scope indirect_scope{VK_PIPELINE_STAGE_DRAW_INDIRECT_BIT, VK_ACCESS_INDIRECT_COMMAND_READ_BIT, 0};
+constexpr Scope condition_scope{VK_PIPELINE_STAGE_CONDITIONAL_RENDERING_BIT_EXT,
+                                VK_ACCESS_CONDITIONAL_RENDERING_READ_BIT_EXT, 0};
 constexpr Scope any_scope{VK_PIPELINE_STAGE_ALL_COMMANDS_BIT, VK_ACCESS_MEMORY_READ_BIT, VK_ACCESS_MEMORY_WRITE_BIT};
 constexpr Scope host_scope{VK_PIPELINE_STAGE_HOST_BIT, VK_ACCESS_HOST_READ_BIT, 0};
 
@@ -44,6 +46,19 @@ public:
         const VkMemoryBarrier memory{VK_STRUCTURE_TYPE_MEMORY_BARRIER, nullptr, before.writes,
                                      after.reads | after.writes};
         api_.vkCmdPipelineBarrier(commands_, before.stages, after.stages, 0, 1, &memory, 0, nullptr, 0, nullptr);
+    }
+
+    /// The launches from here on have this condition, if it has memory. Barriers take no notice of it.
+    void set_condition(const driver::Location& condition) {
+        const driver::Location before = std::exchange(condition_, condition);
+        if (before != condition && before.memory != nullptr) {
+            api_.vkCmdEndConditionalRenderingEXT(commands_);
+        }
+        if (before != condition && condition.memory != nullptr) {
+            const VkConditionalRenderingBeginInfoEXT info{VK_STRUCTURE_TYPE_CONDITIONAL_RENDERING_BEGIN_INFO_EXT,
+                                                          nullptr, Memory::buffer_of(condition), condition.offset, 0};
+            api_.vkCmdBeginConditionalRenderingEXT(commands_, &info);
+        }
     }
 
     void operator()(const driver::Barrier& /*barrier*/) const { barrier(scope_, scope_); }
@@ -127,6 +142,7 @@ private:
     Scope scope_;
     const GraphParts* graph_;
     VkPipeline bound_ = VK_NULL_HANDLE;
+    driver::Location condition_;
 };
 
 Scope scope_of_one(const driver::Operation& operation) {
@@ -184,9 +200,20 @@ void record(const Device& device, VkCommandBuffer commands, DescriptorArena& des
     if (stretch.is_first && timed) {
         api.vkCmdResetQueryPool(commands, graph->queries.get(), 0, graph->query_count);
     }
-    for (const driver::Operation& operation : stretch.operations) {
+    auto after_decision = stretch.after_decisions.begin();
+    for (std::size_t at = 0; at < stretch.operations.size(); ++at) {
+        const driver::Operation& operation = stretch.operations[at];
+        if (after_decision != stretch.after_decisions.end() && *after_decision == at) {
+            recorder.barrier(stretch.scope, stretch.scope | condition_scope);
+            ++after_decision;
+            continue;
+        }
+        if (graph != nullptr && !std::holds_alternative<driver::Barrier>(operation)) {
+            recorder.set_condition(driver::condition_of(operation));
+        }
         std::visit(recorder, operation);
     }
+    recorder.set_condition({});
     if (stretch.is_last && timed) {
         api.vkCmdCopyQueryPoolResults(commands, graph->queries.get(), 0, graph->query_count,
                                       Memory::buffer_of(graph->timestamps), graph->timestamps.offset, 8,

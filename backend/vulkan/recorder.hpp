@@ -56,6 +56,8 @@ struct Stretch {
     bool is_last = true;
     /// If this is set, the command buffer can be submitted again and again, also while it is pending.
     const GraphParts* graph = nullptr;
+    /// The positions of the barriers that follow a write of a condition, in rising order.
+    std::span<const std::size_t> after_decisions{};
 };
 
 void record(const Device& device, VkCommandBuffer commands, DescriptorArena& descriptors, const Stretch& stretch);

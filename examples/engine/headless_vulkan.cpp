@@ -4,6 +4,7 @@
 #include <algorithm>
 #include <stdexcept>
 #include <string>
+#include <string_view>
 
 namespace engine {
 namespace {
@@ -135,8 +136,17 @@ void HeadlessVulkan::create_device() {
     if (options_.features) {
         options_.features(features_);
     }
+    for (const VkExtensionProperties& each : enumerate<VkExtensionProperties>([&](auto* count, auto* items) {
+             vkEnumerateDeviceExtensionProperties(gpu_.physical_device, nullptr, count, items);
+         })) {
+        if (options_.conditions &&
+            each.extensionName == std::string_view(VK_EXT_CONDITIONAL_RENDERING_EXTENSION_NAME)) {
+            features_.extensions.push_back(VK_EXT_CONDITIONAL_RENDERING_EXTENSION_NAME);
+            conditions_.conditionalRendering = VK_TRUE;
+        }
+    }
     create_info_ = {.sType = VK_STRUCTURE_TYPE_DEVICE_CREATE_INFO,
-                    .pNext = features_.chain(),
+                    .pNext = features_.chain(has_conditions() ? &conditions_ : nullptr),
                     .queueCreateInfoCount = 1,
                     .pQueueCreateInfos = &queue_info_,
                     .enabledExtensionCount = static_cast<std::uint32_t>(features_.extensions.size()),

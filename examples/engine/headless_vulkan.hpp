@@ -31,6 +31,8 @@ public:
         std::uint32_t queues = 1;
         /// Adds the engine's own to the features that Ingot asks for.
         std::function<void(ingot::VulkanFeatures&)> features{};
+        /// Enables conditional rendering, if the GPU has it.
+        bool conditions = true;
     };
 
     struct Buffer {
@@ -52,6 +54,7 @@ public:
     ingot::VulkanAdoption adoption();
     VkDevice device() const { return device_; }
     std::uint32_t queue_family() const { return queue_info_.queueFamilyIndex; }
+    bool has_conditions() const { return conditions_.conditionalRendering != 0; }
 
     /// Calls one of the `vkCreate` functions. The object lasts as long as the device.
     template <class Info, class T>
@@ -106,6 +109,8 @@ private:
     Options options_;
     ingot::VulkanGpu gpu_;
     ingot::VulkanFeatures features_;
+    VkPhysicalDeviceConditionalRenderingFeaturesEXT conditions_{
+        .sType = VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_CONDITIONAL_RENDERING_FEATURES_EXT};
     std::vector<float> priorities_;
     VkDeviceQueueCreateInfo queue_info_{};
     VkDeviceCreateInfo create_info_{};

@@ -18,6 +18,7 @@
 #include <algorithm>
 #include <cstddef>
 #include <cstdint>
+#include <functional>
 #include <memory>
 #include <span>
 #include <string>
@@ -181,6 +182,9 @@ struct Kernel {
     const Pipeline* pipeline = nullptr;
     std::size_t arguments = 0;
     std::string_view label{};
+    /// If this has memory, it is an aligned word of unshared device memory, and the launch does nothing while the word
+    /// is zero. Only a direct or indirect launch in a graph has a condition, on a device that `has_conditions`.
+    Location condition{};
 
     friend bool operator==(const Kernel&, const Kernel&) = default;
 };
@@ -335,6 +339,25 @@ struct Replay {
 using Operation = std::variant<Launch, IndirectLaunch, BatchLaunch, Fill, Copy, Barrier, Native, Timestamp, Replay,
                                ImageCopy, ImageStart>;
 
+/// The result has no memory unless the operation is a launch with a condition.
+inline Location condition_of(const Operation& operation) {
+    const auto* direct = std::get_if<Launch>(&operation);
+    const auto* indirect = std::get_if<IndirectLaunch>(&operation);
+    return direct != nullptr ? direct->kernel.condition : indirect != nullptr ? indirect->kernel.condition : Location();
+}
+
+/// What is known of a launch that has a condition. A driver need not use it.
+struct Conditional {
+    std::uint32_t operation = 0;
+    /// The last operation that writes the word. It precedes the launch.
+    std::uint32_t decided_by = 0;
+    /// If the word is zero, the operations from the launch up to this one need not run. Two such stretches are either
+    /// apart, or one is inside the other.
+    std::uint32_t end = 0;
+
+    friend bool operator==(const Conditional&, const Conditional&) = default;
+};
+
 struct GraphDesc {
     std::span<const Operation> operations{};
     /// For each operation, the earlier operations that it must follow.
@@ -343,14 +366,18 @@ struct GraphDesc {
     /// A graph of this device that has the same `Native` operations, or null. A new graph should take over what their
     /// callbacks recorded there, and not call them again. The earlier graph can be destroyed first.
     const Graph* earlier = nullptr;
+    /// One for each launch that has a condition, in order.
+    std::span<const Conditional> conditionals{};
+    /// Whether an operation reads a buffer at this address, and no operation of the graph writes that buffer.
+    std::function<bool(std::uint32_t operation, std::uint64_t address)> reads_constant{};
 };
 
 /// Operations that are recorded once and replayed on one queue. One thread at a time.
 class INGOT_API Graph : public Object {
 public:
-    /// Takes new values for the `changed` operations, none of them `Native`; their kinds and the dependencies stay.
-    /// Earlier replays must be unaffected. Returns false if the graph cannot be updated, after which the graph is of no
-    /// more use.
+    /// Takes new values for the `changed` operations, none of them `Native`; their kinds, the dependencies and the
+    /// conditionals stay. Earlier replays must be unaffected. Returns false if the graph cannot be updated, after which
+    /// the graph is of no more use.
     virtual Result<bool> update(const GraphDesc& desc, std::span<const std::uint32_t> changed) = 0;
     /// Returns whatever must stay alive, besides the graph, until a replay that is submitted now completes.
     virtual std::shared_ptr<const void> in_use() const { return nullptr; }
@@ -458,6 +485,8 @@ public:
     virtual bool needs_barriers() const = 0;
     /// Whether its queues take `Native` operations.
     virtual bool runs_native_commands() const { return false; }
+    /// Whether its graphs take launches with a `Kernel::condition`. If not, such launches are made indirect.
+    virtual bool has_conditions() const { return false; }
     virtual Result<std::unique_ptr<Memory>> allocate(const MemoryDesc& desc) = 0;
     virtual Result<std::unique_ptr<Queue>> create_queue(QueueRole role) = 0;
     virtual Result<std::unique_ptr<Pipeline>> create_pipeline(const CompiledShader& shader,

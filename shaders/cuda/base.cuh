@@ -18,6 +18,9 @@ struct IngotArray {
     T e[count];
 };
 
+// How a launch is tied to the work around it. `LaunchLink` in backend/cuda/pipeline.hpp explains these flags.
+enum : u32 { ingot_waits = 1, ingot_starts_next = 2, ingot_prefetches = 4, ingot_tests_early = 8, ingot_tests_late = 16 };
+
 #ifdef __CUDACC__
 
 INGOT_INLINE void* ingot_global(u64 address) { return __cvta_global_to_generic(address); }
@@ -68,12 +71,12 @@ INGOT_INLINE void ingot_store(uint4* address, uint4 words) {
                  : "memory");
 }
 
-// A kernel may be started while the one before it still runs, and waits for that one before it touches memory. In a
-// graph's chain it first lets the next one start. Both cost time in every group, so only small kernels do them. `link`
-// is the backend's `KernelCall::Link`.
+// A kernel may be started while the one before it still runs, and waits for that one before it touches memory that
+// unfinished work may write. In a graph's chain it first lets the next one start. Both cost time in every group, so only
+// small kernels do them.
 INGOT_INLINE void ingot_start_next(u32 link) {
 #if __CUDA_ARCH__ >= 900
-    if (link == 2) {
+    if ((link & ingot_starts_next) != 0) {
         asm volatile("griddepcontrol.launch_dependents;" ::: "memory");
     }
 #endif
@@ -81,10 +84,23 @@ INGOT_INLINE void ingot_start_next(u32 link) {
 
 INGOT_INLINE void ingot_wait(u32 link) {
 #if __CUDA_ARCH__ >= 900
-    if (link != 0) {
+    if ((link & ingot_waits) != 0) {
         asm volatile("griddepcontrol.wait;" ::: "memory");
     }
 #endif
+}
+
+// The address and the size are multiples of 16.
+INGOT_INLINE void ingot_prefetch(u64 address, u32 size) {
+#if __CUDA_ARCH__ >= 900
+    asm volatile("cp.async.bulk.prefetch.L2.global [%0], %1;" :: "l"(address), "r"(size) : "memory");
+#endif
+}
+
+INGOT_INLINE bool ingot_is_set(u64 address) {
+    u32 word;
+    asm volatile("ld.global.u32 %0, [%1];" : "=r"(word) : "l"(address) : "memory");
+    return word != 0;
 }
 
 // These keep the compiler from computing the value any later than here.

@@ -13,7 +13,7 @@
 namespace ingot::test::machine_test {
 namespace {
 
-/// Has a kernel between two other nodes, so that its graph has edges.
+/// Has kernels between two other nodes, so that its graph has edges, and rounds to skip.
 void use(const Device& device) {
     const Gpu gpu{nullptr, device};
     const Buffer data = gpu.buffer(Words{1, 2});
@@ -23,6 +23,8 @@ void use(const Device& device) {
     const ComputePipeline nothing = Kernel{"Scattered<uint> to", "to[0] = to[1];"}.on(gpu);
     scheme.node("first", nothing).bind(data).groups(1);
     scheme.node("second", nothing).bind(data).groups(1);
+    scheme.repeat(GpuCount(copy, 0, 20),
+                  [&](const Repeat& /*round*/) { scheme.node("round", nothing).bind(data).groups(1); });
     scheme.copy("copy", data, 0, copy, 0);
     run(scheme);
     CHECK(read(copy) == Words{8, 8});

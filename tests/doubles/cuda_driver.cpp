@@ -8,6 +8,7 @@
 #include <bit>
 #include <cstring>
 #include <functional>
+#include <memory>
 #include <vector>
 
 extern "C" ingot::test::Faults* ingot_double_faults() {
@@ -21,7 +22,14 @@ using ingot::test::Fault;
 
 /// Every kind of native object. A graph has its fills and copies.
 struct Object {
+    CUgraph* add_body() {
+        last_body = std::bit_cast<CUgraph>(bodies.emplace_back(std::make_shared<Object>()).get());
+        return &last_body;
+    }
+
     std::vector<std::function<void()>> steps;
+    std::vector<std::shared_ptr<Object>> bodies;
+    CUgraph last_body = nullptr;
 };
 
 /// Stands for what needs no destroying: contexts, functions, levels and nodes.
@@ -229,6 +237,12 @@ CUresult cuGraphAddDependencies_v2(CUgraph, const CUgraphNode*, const CUgraphNod
 }
 #undef cuGraphAddDependencies
 extern "C" ALLOCATION(cuGraphAddDependencies, (CUgraph, const CUgraphNode*, const CUgraphNode*, size_t), )
+CALL(cuGraphConditionalHandleCreate, (CUgraphConditionalHandle* handle, CUgraph, CUcontext, unsigned, unsigned),
+     *handle = 1)
+// No kernel sets a condition, so a conditional node's body never runs.
+ALLOCATION(cuGraphAddNode_v2,
+           (CUgraphNode*, CUgraph graph, const CUgraphNode*, const CUgraphEdgeData*, size_t, CUgraphNodeParams* node),
+           node->conditional.phGraph_out = object_of(graph)->add_body())  // NOLINT(cppcoreguidelines-pro-type-union-access)
 ALLOCATION(cuGraphInstantiateWithFlags, (CUgraphExec* executable, CUgraph graph, unsigned long long),
            make(executable, "executable"); *object_of(*executable) = *object_of(graph))
 CUresult cuGraphExecDestroy(CUgraphExec executable) { return drop(executable, "executable"); }

@@ -49,6 +49,8 @@ T ingot_negate(T value) {
 inline Wide ingot_extend(int value) { return static_cast<Wide>(value); }
 inline void ingot_start_next(unsigned /*link*/) {}
 inline void ingot_wait(unsigned /*link*/) {}
+inline void ingot_prefetch(Wide /*address*/, unsigned /*size*/) {}
+inline bool ingot_is_set(Wide address) { return *static_cast<const unsigned*>(ingot_global(address)) != 0; }
 template <class T>
 void ingot_have(T& /*value*/) {}
 inline bool ingot_meet(bool finished) { return ingot_host->meet(finished); }

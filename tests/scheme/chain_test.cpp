@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <array>
 #include <bit>
+#include <deque>
 #include <random>
 
 namespace ingot::test::chain_test {
@@ -147,6 +148,93 @@ GPU_TEST("a chain of batches gives the same bits in a list and a scheme") { Chai
 
 GPU_TEST("a chain of different kernels gives the same bits in a list and a scheme") {
     Chain(gpu, {bytes, slice, keyed, handles, keyed}, 600).check();
+}
+
+GPU_TEST("a node that follows several kernels waits for the slowest, whichever that is") {
+    constexpr std::uint32_t lanes = 5;
+    constexpr std::uint32_t joins = 10;
+    const ComputePipeline slow = gpu.load("steps.slang", "slow");
+    const ComputePipeline digest = gpu.load("scheme_steps.slang", "digest");
+    const Buffer values = gpu.zeros(lanes);
+    const Buffer digests = gpu.zeros(std::uint64_t{2} * joins);
+    std::deque<Buffer> views;
+    const auto part = [&](const Buffer& whole, std::uint64_t index, std::uint64_t size) -> const Buffer& {
+        return views.emplace_back(ok(whole.view({index * size, size})));
+    };
+    const auto rounds = [](std::uint32_t join, std::uint32_t lane) { return join % lanes == lane ? 20000U : 1U; };
+    Scheme scheme(gpu.device, {.fusion = false});
+    for (std::uint32_t join = 0; join < joins; ++join) {
+        for (std::uint32_t lane = 0; lane < lanes; ++lane) {
+            scheme.node("slow", slow).bind(part(values, lane, 4)).set("rounds", rounds(join, lane)).groups(1);
+        }
+        scheme.node("digest", digest).bind(values).bind(part(digests, join, 8)).groups(1);
+    }
+    for (std::uint32_t submission = 0; submission < 3; ++submission) {
+        Words expected = sequence(lanes, submission);
+        ok(values.write(expected));
+        run(scheme);
+        Words all;
+        for (std::uint32_t join = 0; join < joins; ++join) {
+            for (std::uint32_t lane = 0; lane < lanes; ++lane) {
+                expected[lane] = slow_result(expected[lane], rounds(join, lane));
+            }
+            std::ranges::copy(digest_of(expected), std::back_inserter(all));
+        }
+        CHECK(read(digests) == all);
+    }
+}
+
+GPU_TEST("a chain of layers with more weights than the cache holds gives the same bits in a list and a scheme") {
+    const ComputePipeline layer = ok(gpu.device.create_pipeline({R"(
+        StructuredBuffer<uint> weights;
+        StructuredBuffer<uint> before;
+        RWStructuredBuffer<uint> after;
+        groupshared uint sum;
+        [numthreads(64, 1, 1)]
+        void main(uniform uint width, uint3 row : SV_GroupID, uint lane : SV_GroupIndex) {
+            if (lane == 0) { sum = 1; }
+            GroupMemoryBarrierWithGroupSync();
+            uint own = 0;
+            for (uint i = lane; i < width; i += 64) { own += weights[row.x * width + i] * before[i]; }
+            InterlockedAdd(sum, own);
+            GroupMemoryBarrierWithGroupSync();
+            if (lane == 0) { after[row.x] = sum; }
+        })"}));
+    // No layer's weights are a whole number of 16 bytes. A CPU takes too long over many layers.
+    constexpr std::uint32_t width = 501;
+    constexpr std::uint64_t layer_bytes = std::uint64_t{4} * width * width;
+    const std::uint32_t layers = gpu.device.adapter().type == AdapterType::cpu ? 4 : 64;
+    const Buffer all = gpu.buffer(sequence(std::size_t{layers} * width * width, 7, 0x9e3779b9U));
+    const std::array sides{gpu.zeros(width), gpu.zeros(width)};
+    Scheme scheme(gpu.device);
+    std::vector<Node> nodes;
+    std::vector<Buffer> views;
+    for (std::uint32_t i = 0; i < layers; ++i) {
+        nodes.push_back(
+            scheme.node("layer", layer).bind("before", sides.at(i % 2)).bind("after", sides.at(1 - (i % 2))));
+    }
+    for (const bool reversed : {false, true}) {
+        CommandList list;
+        for (std::uint32_t i = 0; i < layers; ++i) {
+            const Buffer weights = ok(all.view({(reversed ? layers - 1 - i : i) * layer_bytes, layer_bytes}));
+            nodes[i].bind("weights", weights).set("width", width).groups(width);
+            list.add(Dispatch(layer)
+                         .bind("weights", weights)
+                         .bind("before", sides.at(i % 2))
+                         .bind("after", sides.at(1 - (i % 2)))
+                         .set("width", width)
+                         .groups(width));
+            views.push_back(weights);
+        }
+        ok(sides[0].write(sequence(width)));
+        gpu.run(list);
+        const Words expected = read(sides[0]);
+        CHECK(expected != sequence(width));
+        ok(sides[0].write(sequence(width)));
+        run(scheme);
+        CHECK(read(sides[0]) == expected);
+    }
+    CHECK(tally(scheme) == Words{1, 1, 0});
 }
 
 }  // namespace

@@ -1,4 +1,5 @@
 // Groups that a flag in GPU memory controls.
+#include "tests/support/faulty_drivers.hpp"
 #include "tests/support/scheme_steps.hpp"
 
 namespace ingot::test::scheme_flag_test {
@@ -10,7 +11,7 @@ ComputePipeline countdown(const Gpu& gpu) {
         [numthreads(1, 1, 1)] void main() { state[1] = --state[0] != 0 ? 0x100 : 0; })"}));
 }
 
-GPU_TEST("a loop runs until a shader clears its flag, or until its maximum") {
+CONDITION_TEST("a loop runs until a shader clears its flag, or until its maximum") {
     const Buffer state = gpu.zeros(2);
     const Buffer log = gpu.zeros(64);
     const ComputePipeline note = gpu.load("scheme_steps.slang", "note");
@@ -32,7 +33,7 @@ GPU_TEST("a loop runs until a shader clears its flag, or until its maximum") {
     CHECK(take_notes(log) == sequence(5));
 }
 
-GPU_TEST("a loop that has stopped stays stopped, and leaves a pair as its rounds would") {
+CONDITION_TEST("a loop that has stopped stays stopped, and leaves a pair as its rounds would") {
     const ComputePipeline assign = gpu.load("scheme_steps.slang", "assign");
     const ComputePipeline tick = countdown(gpu);
     const Buffer state = gpu.zeros(2);
@@ -54,7 +55,7 @@ GPU_TEST("a loop that has stopped stays stopped, and leaves a pair as its rounds
     }
 }
 
-GPU_TEST("a group runs only if its flag is set, and such groups nest with loops") {
+CONDITION_TEST("a group runs only if its flag is set, and such groups nest with loops") {
     const ComputePipeline note = gpu.load("scheme_steps.slang", "note");
     const ComputePipeline tick = countdown(gpu);
     const Buffer allowed = gpu.zeros(1);

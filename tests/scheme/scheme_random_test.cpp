@@ -1,4 +1,5 @@
 // Seeded random schemes beside a serial model, every other one with fusion. INGOT_RANDOM_GRAPHS says how many.
+#include "tests/support/faulty_drivers.hpp"
 #include "tests/support/scheme_model.hpp"
 #include "tests/support/scheme_steps.hpp"
 
@@ -332,7 +333,7 @@ private:
     }
 
     void add_group(const Scope& scope) {
-        Step& step = add(scope, {.kind = Step::Kind::group, .count = below(4)});
+        Step& step = add(scope, {.kind = Step::Kind::group, .count = below(scope.depth == 0 ? 7 : 4)});
         step.triple = below(2) == 0 ? std::optional(below(triples)) : std::nullopt;
         const auto body = [&](const Repeat& repeat) {
             step.repeat = repeat;
@@ -345,7 +346,10 @@ private:
             scope.scheme.repeat(step.count, body);
             return;
         }
-        scope.scheme.repeat(GpuCount{world_.control, std::uint64_t{12} * *step.triple, step.count}, body);
+        const std::uint64_t offset = std::uint64_t{12} * *step.triple;
+        step.tests_flag = below(3) == 0;
+        step.tests_flag ? scope.scheme.repeat_while(GpuFlag{world_.control, offset}, step.count, body)
+                        : scope.scheme.repeat(GpuCount{world_.control, offset, step.count}, body);
     }
 
     // Changes between submissions
@@ -422,7 +426,7 @@ private:
     std::deque<Entry> schemes_;
 };
 
-GPU_TEST("random schemes equal a serial model bit for bit") {
+CONDITION_TEST("random schemes equal a serial model bit for bit") {
     const std::uint64_t graphs = number_in("INGOT_RANDOM_GRAPHS", 300);
     World world(gpu);
     SchemeCounters sum;

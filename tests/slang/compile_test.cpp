@@ -65,12 +65,29 @@ std::vector<std::string> disassembled_together(const std::vector<std::string>& p
     return listings;
 }
 
-/// A kernel may start while the one before it still writes, so it must touch no memory until its wait, ACQBULK.
+/// Where the function `ingot_prepare` starts, which is the first that a kernel calls.
+std::size_t start_of_preparation(const std::string& code) {
+    std::smatch call;
+    REQUIRE(std::regex_search(code, call, std::regex("CALL.REL.NOINC 0x([0-9a-f]+)")));
+    const std::size_t start = code.find(fmt::format("/*{:0>4}*/", call.str(1)));
+    REQUIRE(start != std::string::npos);
+    return start;
+}
+
+/// A kernel may start while the one before it still writes, so it must touch no memory until its wait, ACQBULK. Only
+/// its preparation may, to prefetch and to load its condition, which the graph allows where no unfinished node writes
+/// them.
 void check_waits_first(const std::string& code) {
+    const std::size_t start = start_of_preparation(code);
+    const std::string preparation = code.substr(start, code.find(" RET.", start) - start);
     const std::size_t wait = code.find("ACQBULK");
-    REQUIRE(wait != std::string::npos);
+    REQUIRE(wait < start);
+    CHECK(code.find("UBLKPF") > start);
+    CHECK(preparation.find(" LDG") == preparation.rfind(" LDG"));
+    CHECK(preparation.find("ACQBULK") < preparation.find(" LDG"));
     for (const char* access : {" LDG", " LD.", " ATOMG", " RED.", " REDG", " STG", " TEX", " TLD", " SULD", " SUST"}) {
         CHECK_MESSAGE(code.find(access) > wait, access, " comes before the wait");
+        CHECK((access == std::string_view(" LDG") || !contains(preparation, access)));
     }
 }
 
@@ -97,7 +114,7 @@ TEST_CASE("every entry point of the tests and examples compiles for both targets
 TEST_CASE("a stencil computes its addresses before it waits for the kernel before it") {
     const std::string code =
         disassembled(ok(compile_shader(ok(read_shader(data_path("examples/fluid.slang"))), cubin, {.entry = "relax"})));
-    CHECK(code.rfind("IMNMX") < code.find("ACQBULK"));
+    CHECK(code.rfind("IMNMX", code.find("EXIT", code.rfind(" STG"))) < code.find("ACQBULK"));
     CHECK(code.find("ACQBULK") < code.find(" LDG"));
 }
 
@@ -105,9 +122,10 @@ TEST_CASE("a struct of vectors moves in whole vectors on CUDA") {
     const std::string code = disassembled(ok(compile_shader(
         {plain("struct T { float4 place; float4 speed; }", "T t = data[0]; t.place += t.speed; data[1] = t;")},
         cubin)));
+    const std::string own = code.substr(0, code.find("ingot_prepare", code.find("ACQBULK")));
     for (const char* access : {"LDG.E", "STG.E"}) {
-        CHECK(contains(code, fmt::format("{}.128 ", access)));
-        CHECK(!contains(code, fmt::format("{} ", access)));
+        CHECK(contains(own, fmt::format("{}.128 ", access)));
+        CHECK(!contains(own, fmt::format("{} ", access)));
     }
 }
 

@@ -137,6 +137,15 @@ void on_faulty_vulkan(void (*body)(const Opener&, Faults&)) {
     }
 }
 
+void on_vulkan_without_conditions(void (*body)(const Gpu&)) {
+    if (const auto own = backend_or_skip("vulkan")) {
+        engine::HeadlessVulkan vulkan(
+            {.validation = validation_sink(), .uuid = own->adapters()[0].uuid, .conditions = false});
+        const auto backend = ok(adopt_vulkan(vulkan.adoption()));
+        body({backend, ok(Device::open_on(backend))});
+    }
+}
+
 void on_cuda_double(void (*body)(const Opener&, Faults&)) {
     if (in_own_process({{"LD_LIBRARY_PATH", data_path("doubles")}})) {
         void* const find = dlsym(dlopen("libcuda.so.1", RTLD_NOW), "ingot_double_faults");

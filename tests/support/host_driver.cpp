@@ -94,23 +94,23 @@ bool perform(const driver::Operation& operation, const std::byte* arguments) {
     const auto pipeline = [](const auto& launch) -> auto& {
         return *static_cast<const Pipeline*>(launch.kernel.pipeline);
     };
-    constexpr std::uint32_t link = 0;
+    constexpr std::array<std::uint64_t, 8> none{};  // For the link, and for the prefetches.
     return std::visit(Overloaded{[&](const driver::Launch& launch) {
                                      const auto [x, y, z] = launch.groups;
                                      return pipeline(launch).run(pipeline(launch).direct, {x, y, z},
-                                                                 {arguments + launch.kernel.arguments, &link});
+                                                                 {arguments + launch.kernel.arguments, &none, &none});
                                  },
                                  [&](const driver::IndirectLaunch& launch) {
                                      const std::array addresses{launch.counts.address(), launch.refused.address()};
                                      return pipeline(launch).run(
                                          pipeline(launch).indirect, {2, 1, 1},
-                                         {arguments + launch.kernel.arguments, addresses.data(), &addresses[1]});
+                                         {arguments + launch.kernel.arguments, addresses.data(), &addresses[1], &none});
                                  },
                                  [&](const driver::BatchLaunch& launch) {
                                      const std::uint64_t records = launch.records.address();
                                      return pipeline(launch).run(
                                          pipeline(launch).batch, {launch.total_groups, 1, 1},
-                                         {&records, &launch.stride, &launch.count, &launch.groups_each, &link});
+                                         {&records, &launch.stride, &launch.count, &launch.groups_each, &none});
                                  },
                                  [&](const auto& /*other*/) {
                                      move_host_bytes(operation);

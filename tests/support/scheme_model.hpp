@@ -48,6 +48,8 @@ struct Step {
     std::optional<std::uint32_t> triple{};
     /// Whether the triple's first word gives a dispatch's threads instead, which are fewer than one group has.
     bool counts_threads = false;
+    /// Whether a group reads the first word of its triple as a flag, before each round.
+    bool tests_flag = false;
     std::uint32_t round = 0;
     std::vector<Step*> body{};
 };
@@ -86,8 +88,8 @@ private:
     }
 
     void play_group(Step& step) {
-        const std::uint32_t rounds = step.triple ? std::min(counted(step), step.count) : step.count;
-        for (step.round = 0; step.round < rounds; ++step.round) {
+        const std::uint32_t rounds = step.triple && !step.tests_flag ? std::min(counted(step), step.count) : step.count;
+        for (step.round = 0; step.round < rounds && (!step.tests_flag || counted(step) != 0); ++step.round) {
             play(step.body);
         }
     }
