@@ -209,6 +209,7 @@ GPU_TEST("a chain of layers with more weights than the cache holds gives the sam
     Scheme scheme(gpu.device);
     std::vector<Node> nodes;
     std::vector<Buffer> views;
+    nodes.reserve(layers);
     for (std::uint32_t i = 0; i < layers; ++i) {
         nodes.push_back(
             scheme.node("layer", layer).bind("before", sides.at(i % 2)).bind("after", sides.at(1 - (i % 2))));
