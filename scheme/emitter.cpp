@@ -335,15 +335,17 @@ command::BufferWords Emitter::word_of(const RepeatState& group) {
     return {as_buffer(handle_of(source.buffer)), source.offset, 4};
 }
 
-void Emitter::emit_latch(const RepeatState& group, std::uint32_t latch) {
+void Emitter::emit_latch(const RepeatState& group, std::uint32_t latch, std::uint32_t end) {
+    const std::uint32_t words = end - latch - 1;
     DispatchBuilder dispatch = control_kernel("latch");
     dispatch.bind("source", word_of(group));
     dispatch.bind("outer", has_condition() ? count_words(condition_) : word_of(group));
-    dispatch.bind("result", count_words(latch, std::uint64_t{1} + group.count));
+    dispatch.bind("result", count_words(latch, end - latch));
     dispatch.set("most", group.count);
+    dispatch.set("words", words);
     dispatch.set("nested", has_condition());
     dispatch.set("is_flag", group.reads_each_round);
-    dispatch.set_threads(group.count, 1, 1);
+    dispatch.set_threads(words, 1, 1);
     emit_under(no_condition, dispatch.data, operands_of(dispatch.data));
 }
 

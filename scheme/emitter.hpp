@@ -23,8 +23,9 @@ public:
 
     /// The transients that these name must be in the layout.
     void emit(const NodeState& node);
-    /// Reads a group's count, or its flag for the first time, into the latch that starts at a word of the counts.
-    void emit_latch(const RepeatState& group, std::uint32_t latch);
+    /// Reads a group's count, or its flag for the first time, into the latch that starts at a word of the counts. The
+    /// words after the latch become zeros, up to `end`.
+    void emit_latch(const RepeatState& group, std::uint32_t latch, std::uint32_t end);
     /// Decides whether a later round of a loop on a flag runs.
     void emit_flag_test(const RepeatState& group, std::uint32_t latch, std::uint32_t round);
     void emit_exchange(const Resource& one, const Resource& other, std::uint32_t condition);

@@ -204,6 +204,8 @@ private:
             refuse_rounds();
         }
         const std::uint32_t latch = std::exchange(position_.count_word, position_.count_word + 1 + group.count);
+        const Position start = position_;
+        latches_end_ = position_.count_word;
         std::map<const PairState*, std::size_t> earlier_swaps;
         std::vector<std::uint32_t> deciders;
         for (std::uint32_t round = 0; round < group.count; ++round) {
@@ -217,6 +219,13 @@ private:
                 }
             }
             add_round(group, round, latch + 1 + round);
+        }
+        // A driver may skip the latch of an inner group and not that group's rounds, so the outermost latch, which it
+        // never skips, zeros the inner ones.
+        if (latches_end_ != start.count_word && layout_.condition_at(start) == no_condition && !mistake_) {
+            emitter_.move_to(start);
+            emitter_.emit_latch(group, latch, latches_end_);
+            graph_.nodes[deciders.front()] = std::move(emitter_.emitted().front().node);
         }
         // A round that does not run is followed by none that does.
         graph_.conditions.resize(std::max<std::size_t>(graph_.conditions.size(), latch + 1 + group.count));
@@ -256,7 +265,7 @@ private:
         const auto add = [&] {
             emitter_.move_to(position_);
             introduce(source.buffer, nullptr);
-            round == 0 ? emitter_.emit_latch(group, latch) : emitter_.emit_flag_test(group, latch, round);
+            round == 0 ? emitter_.emit_latch(group, latch, latches_end_) : emitter_.emit_flag_test(group, latch, round);
             take_emitted(layout_.name_at(group.reads_each_round ? fmt::format("flag[{}]", round) : "count", position_),
                          group.site, NodeNames::Kind::ingots);
         };
@@ -297,6 +306,8 @@ private:
     Position position_;
     /// The steps that remain of each open round and included scheme, the innermost last.
     std::vector<std::span<const Step>> pending_;
+    /// The word of the counts that follows the latest latch.
+    std::uint32_t latches_end_ = 0;
     std::size_t includes_ = 0;
     std::size_t conditional_rounds_ = 0;
     std::size_t open_groups_ = 0;

@@ -2,18 +2,19 @@
 // the group's latch is set. The first word of a latch is set if the number of rounds that run has another parity than the
 // maximum, and the rounds' words follow it.
 
-// Writes the whole latch, with one thread for each round. A flag stands for a count of 0 or 1. `outer` is the condition of
-// the round around this group, if `nested`.
+// Writes the whole latch and zeros after it, `words` in all behind its first word, with one thread for each. A flag stands
+// for a count of 0 or 1. `outer` is the condition of the round around this group, if `nested`.
 [shader("compute")]
 [numthreads(128, 1, 1)]
 void latch(uniform ByteAddressBuffer source, uniform ByteAddressBuffer outer, uniform RWByteAddressBuffer result,
-           uniform uint most, uniform bool nested, uniform bool is_flag, uint3 id : SV_DispatchThreadID) {
+           uniform uint most, uniform uint words, uniform bool nested, uniform bool is_flag,
+           uint3 id : SV_DispatchThreadID) {
     let runs = !nested || outer.Load(0) != 0;
     let count = runs ? min(source.Load(0), is_flag ? 1 : most) : 0;
     if (id.x == 0) {
         result.Store(0, runs ? (count ^ most) & 1 : 0);
     }
-    if (id.x < most) {
+    if (id.x < words) {
         result.Store(4 + 4 * id.x, id.x < count ? 1 : 0);
     }
 }

@@ -351,8 +351,8 @@ struct Conditional {
     std::uint32_t operation = 0;
     /// The last operation that writes the word. It precedes the launch.
     std::uint32_t decided_by = 0;
-    /// If the word is zero, the operations from the launch up to this one need not run. Two such stretches are either
-    /// apart, or one is inside the other.
+    /// If the word is zero, any of the operations from the launch up to this one can be left out. Two such stretches
+    /// are either apart, or one is inside the other.
     std::uint32_t end = 0;
 
     friend bool operator==(const Conditional&, const Conditional&) = default;

@@ -124,6 +124,40 @@ CONDITION_TEST("a transient that skipped nodes would have written is zeros") {
     }
 }
 
+// The zero fill of each inner transient ends a stretch that may be skipped, and that stretch has the inner group's
+// latch.
+SKIPPING_TEST("a group inside a round that does not run keeps nothing from the submission before") {
+    const ComputePipeline note = gpu.load("scheme_steps.slang", "note");
+    const ComputePipeline assign = gpu.load("scheme_steps.slang", "assign");
+    const Buffer flag = gpu.zeros(1);
+    const Buffer count = gpu.buffer(Words{1});
+    const Buffer start = gpu.buffer(sequence(64));
+    const Buffer log = gpu.zeros(256);
+    Scheme scheme(gpu.device);
+    Words expected;
+    const std::function<void(std::uint32_t)> add_level = [&](std::uint32_t level) {
+        for (std::uint32_t i = 0; i < 12; ++i) {
+            add_note(scheme, note, log, level, i);
+            expected.push_back((100 * level) + i);
+        }
+        const auto body = [&] {
+            add_step(scheme, assign, start, scheme.transient<std::uint32_t>(64), 3, 64);
+            add_level(level + 1);
+        };
+        if (level % 2 == 0) {
+            scheme.when(GpuFlag(count), body);
+        } else if (level < 9) {
+            scheme.repeat(GpuCount(count, 0, 1), [&](const Repeat& /*round*/) { body(); });
+        }
+    };
+    scheme.when(GpuFlag(flag), [&] { add_level(0); });
+    for (std::uint32_t turn = 0; turn < 40; ++turn) {
+        ok(flag.write(Words{turn % 2}));
+        run(scheme);
+        CHECK(take_notes(log) == (turn % 2 != 0 ? expected : Words()));
+    }
+}
+
 CONDITION_TEST("counts past the limit are refused only in a round that runs, and only in that submission") {
     const ComputePipeline note = gpu.load("scheme_steps.slang", "note");
     const Buffer count = gpu.zeros(1);

@@ -26,3 +26,10 @@ void on_cuda_double(void (*body)(const Opener&, Faults&));
 
 /// A `GPU_TEST` of groups that the GPU counts or tests, which also runs where those need gates.
 #define CONDITION_TEST(name) INGOT_CONDITION_TEST(name, DOCTEST_ANONYMOUS(gpu_test_))
+
+#define INGOT_SKIPPING_TEST(name, body) \
+    INGOT_TEST_ON("host", name, body)   \
+    INGOT_CONDITION_TEST(name, body)
+
+/// The same, and it also runs on the host, which skips stretches of a graph as only CUDA does otherwise.
+#define SKIPPING_TEST(name) INGOT_SKIPPING_TEST(name, DOCTEST_ANONYMOUS(gpu_test_))

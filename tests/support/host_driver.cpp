@@ -13,6 +13,7 @@
 #include <cstring>
 #include <fstream>
 #include <mutex>
+#include <random>
 #include <sstream>
 
 namespace ingot::test {
@@ -119,13 +120,54 @@ bool perform(const driver::Operation& operation, const std::byte* arguments) {
                       operation);
 }
 
+/// After a launch whose condition is zero, it skips a random part of what the launch's `Conditional` lets it skip.
+class Graph final : public driver::Graph {
+public:
+    explicit Graph(const driver::GraphDesc& desc) : skippable_(desc.operations.size()) {
+        for (const driver::Conditional& each : desc.conditionals) {
+            skippable_[each.operation] = each.end - each.operation;
+        }
+        copy(desc);
+    }
+
+    Result<bool> update(const driver::GraphDesc& desc, std::span<const std::uint32_t> /*changed*/) override {
+        copy(desc);
+        return true;
+    }
+
+    /// Returns whether the threads of its launches all ended.
+    bool replay(std::mt19937& random) const {
+        for (std::size_t next = 0; next < operations_.size();) {
+            const driver::Location condition = condition_of(operations_[next]);
+            if (condition.memory != nullptr && *pointer_to<std::uint32_t>(condition) == 0) {
+                next += 1 + (random() % skippable_[next]);
+            } else if (!perform(operations_[next++], arguments_.data())) {
+                return false;
+            }
+        }
+        return true;
+    }
+
+private:
+    void copy(const driver::GraphDesc& desc) {
+        operations_.assign(desc.operations.begin(), desc.operations.end());
+        arguments_.assign(desc.arguments.begin(), desc.arguments.end());
+    }
+
+    std::vector<std::uint32_t> skippable_;
+    std::vector<driver::Operation> operations_;
+    std::vector<std::byte> arguments_;
+};
+
 class Queue final : public driver::Queue {
 public:
     Result<void> submit(const driver::Submission& submission) override {
         static std::mutex turn;
         const std::scoped_lock lock(turn);
         for (const driver::Operation& operation : submission.operations) {
-            if (!perform(operation, submission.arguments.data())) {
+            const auto* replay = std::get_if<driver::Replay>(&operation);
+            if (replay != nullptr ? !static_cast<const Graph*>(replay->graph)->replay(random_)
+                                  : !perform(operation, submission.arguments.data())) {
                 return Error{ErrorCode::driver_failed, "threads of a kernel wait for each other for ever"};
             }
         }
@@ -137,12 +179,17 @@ public:
 
 private:
     std::atomic<std::uint64_t> completed_;
+    std::mt19937 random_{1};
 };
 
 class HostDevice final : public driver::Device {
 public:
     CompileTarget target() const override { return {Target::cuda}; }
     bool needs_barriers() const override { return false; }
+    bool has_conditions() const override { return true; }
+    Result<std::unique_ptr<driver::Graph>> create_graph(const driver::GraphDesc& desc) override {
+        return std::make_unique<Graph>(desc);
+    }
     Result<std::unique_ptr<driver::Memory>> allocate(const driver::MemoryDesc& desc) override {
         return std::make_unique<HostMemory>(desc);
     }

@@ -25,7 +25,7 @@ private:
 void move_host_bytes(const driver::Operation& operation);
 
 /// The backend "host": it compiles generated CUDA with g++, behind tests/host/shim.hpp, and runs each submission at
-/// once. It has no textures.
+/// once. Its graphs skip random parts of the rounds that do not run. It has no textures.
 std::unique_ptr<driver::Driver> make_host_driver();
 
 }  // namespace ingot::test
