@@ -201,7 +201,7 @@ public:
     void verify() override { verify_batch(*this, values_, words_); }
 
     Microseconds sample() override {
-        return timed([&] { unwrap(unwrap(scheme_.submit()).wait()); });
+        return timed([&] { submit_and_wait(scheme_); });
     }
 
 private:

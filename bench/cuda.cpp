@@ -50,12 +50,15 @@ PrimaryContext::~PrimaryContext() {
 
 Cuda::Cuda() { BENCH_CUDA(cuStreamCreate, stream_.out(), CU_STREAM_NON_BLOCKING); }
 
+int Cuda::attribute(CUdevice_attribute which) const {
+    int value = 0;
+    BENCH_CUDA(cuDeviceGetAttribute, &value, which, device());
+    return value;
+}
+
 int Cuda::architecture() const {
-    int major = 0;
-    int minor = 0;
-    BENCH_CUDA(cuDeviceGetAttribute, &major, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR, device());
-    BENCH_CUDA(cuDeviceGetAttribute, &minor, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR, device());
-    return (10 * major) + minor;
+    return (10 * attribute(CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR)) +
+           attribute(CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR);
 }
 
 const Cuda& Cuda::with_programmatic_edges() const {

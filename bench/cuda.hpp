@@ -160,6 +160,7 @@ public:
     CUdevice device() const { return context_.device(); }
     CUcontext context() const { return context_.get(); }
     CUstream stream() const { return stream_.get(); }
+    int attribute(CUdevice_attribute which) const;
     /// As in 90 for sm_90.
     int architecture() const;
     /// Throws `NotRun` if the GPU has no programmatic edges.

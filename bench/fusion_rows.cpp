@@ -96,7 +96,7 @@ private:
         for (int i = 1; i < times; ++i) {
             unwrap(scheme_.submit());
         }
-        unwrap(unwrap(scheme_.submit()).wait());
+        submit_and_wait(scheme_);
     }
 
     Scheme scheme_;

@@ -4,7 +4,7 @@ namespace ingot::bench {
 
 KernelGraph::KernelGraph(const Cuda& cuda) : cuda_(cuda) { BENCH_CUDA(cuGraphCreate, graph_.out(), 0); }
 
-std::size_t KernelGraph::add_node(const CUDA_KERNEL_NODE_PARAMS& parameters, Edge edge) {
+void KernelGraph::add_node(const CUDA_KERNEL_NODE_PARAMS& parameters, Edge edge) {
     CUgraphNode node = nullptr;
     const bool is_ordinary = edge == Edge::ordinary && !nodes_.empty();
     BENCH_CUDA(cuGraphAddKernelNode, &node, graph_.get(), is_ordinary ? &nodes_.back() : nullptr, is_ordinary ? 1 : 0,
@@ -14,7 +14,6 @@ std::size_t KernelGraph::add_node(const CUDA_KERNEL_NODE_PARAMS& parameters, Edg
         to_.push_back(node);
     }
     nodes_.push_back(node);
-    return nodes_.size() - 1;
 }
 
 CUgraphConditionalHandle KernelGraph::create_condition() {

@@ -4,7 +4,6 @@
 
 #include "bench/cuda.hpp"
 
-#include <optional>
 #include <vector>
 
 namespace ingot::bench {
@@ -23,11 +22,11 @@ public:
 
     explicit KernelGraph(const Cuda& cuda);
 
-    /// The edge is from the node that was added last. It gives the node's number.
+    /// The edge is from the node that was added last. Nodes are numbered from 0, in order.
     template <class... Arguments>
-    std::size_t add(const Launch& launch, Edge edge, Arguments... arguments) {
+    void add(const Launch& launch, Edge edge, Arguments... arguments) {
         std::array<void*, sizeof...(Arguments)> pointers{&arguments...};
-        return add_node(parameters_of(launch, pointers.data()), edge);
+        add_node(parameters_of(launch, pointers.data()), edge);
     }
     /// For a kernel to pass to `cudaGraphSetConditional`. It needs CUDA 12.4.
     CUgraphConditionalHandle create_condition();
@@ -54,7 +53,7 @@ private:
         const auto [x, y, z] = launch.groups;
         return {launch.kernel, x, y, z, launch.size.x, launch.size.y, 1, 0, arguments};
     }
-    std::size_t add_node(const CUDA_KERNEL_NODE_PARAMS& parameters, Edge edge);
+    void add_node(const CUDA_KERNEL_NODE_PARAMS& parameters, Edge edge);
     void add_while_node(CUgraphConditionalHandle condition, const CUDA_KERNEL_NODE_PARAMS& body);
 
     const Cuda& cuda_;

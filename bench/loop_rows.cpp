@@ -78,7 +78,7 @@ public:
     }
 
     Microseconds sample() override {
-        return timed([&] { unwrap(unwrap(scheme_.submit()).wait()); });
+        return timed([&] { submit_and_wait(scheme_); });
     }
 
 private:

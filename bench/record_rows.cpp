@@ -31,7 +31,7 @@ public:
             for (const std::uint32_t word : words_) {
                 scheme.node("mix", pipeline_).bind("values", values_).set("word", word).groups(1);
             }
-            unwrap(unwrap(scheme.submit()).wait());
+            submit_and_wait(scheme);
         });
     }
 

@@ -90,4 +90,6 @@ void submit_and_wait(const Device& device, const CommandList& list) {
     unwrap(device.wait(unwrap(device.submit(list))));
 }
 
+void submit_and_wait(Scheme& scheme) { unwrap(unwrap(scheme.submit()).wait()); }
+
 }  // namespace ingot::bench

@@ -5,6 +5,7 @@
 #include "bench/machine.hpp"
 
 #include <ingot/device.hpp>
+#include <ingot/scheme.hpp>
 
 #include <chrono>
 #include <functional>
@@ -110,5 +111,6 @@ Microseconds timed(const Work& work) {
 }
 
 void submit_and_wait(const Device& device, const CommandList& list);
+void submit_and_wait(Scheme& scheme);
 
 }  // namespace ingot::bench

@@ -66,8 +66,6 @@ Microseconds timed_submissions(const Scheme& scheme, const SchemeCounters& expec
     return time;
 }
 
-void submit_and_wait(Scheme& scheme) { unwrap(unwrap(scheme.submit()).wait()); }
-
 enum class Change { none, one_scalar };
 
 template <Chains chains, Change change = Change::none>
@@ -267,13 +265,10 @@ extern "C" __global__ void mix_and_count(unsigned* values, const unsigned* count
 class TunedFrames final : public Side {
 public:
     explicit TunedFrames(const Cuda& cuda) : cuda_(cuda) {
-        const auto attribute = [&](CUdevice_attribute which) {
-            int value = 0;
-            BENCH_CUDA(cuDeviceGetAttribute, &value, which, cuda.device());
-            return static_cast<std::uint32_t>(value);
-        };
-        launch_.groups.x = attribute(CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT) *
-                           (attribute(CU_DEVICE_ATTRIBUTE_MAX_THREADS_PER_MULTIPROCESSOR) / indirect_group_size);
+        const auto processors = static_cast<std::uint32_t>(cuda.attribute(CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT));
+        const auto threads =
+            static_cast<std::uint32_t>(cuda.attribute(CU_DEVICE_ATTRIBUTE_MAX_THREADS_PER_MULTIPROCESSOR));
+        launch_.groups.x = processors * (threads / indirect_group_size);
         for (std::size_t i = 0; i < indirect_length; ++i) {
             graph_.add(launch_, KernelGraph::Edge::ordinary, values_.address(), counts_of(i), counts_of(i + 1),
                        words_[i]);

@@ -399,7 +399,7 @@ void Emitter::emit_gate(std::uint32_t condition, DispatchData& dispatch) {
 }
 
 void Emitter::emit_under(std::uint32_t condition, DispatchData dispatch, std::vector<NodeOperand> operands) {
-    if (condition != no_condition && !scheme_.parts->graph_services().native.has_conditions()) {
+    if (condition != no_condition && !scheme_.parts->native->has_conditions()) {
         emit_gate(std::exchange(condition, no_condition), dispatch);
     }
     if (const auto* counts = std::get_if<CountsBuffer>(&dispatch.size)) {

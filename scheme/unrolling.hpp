@@ -22,7 +22,7 @@ public:
     void update();
     /// The same, and then resolves it. It throws the first error.
     void resolve();
-    /// The first logical node that stands for a node of the scheme, after `update`.
+    /// The last logical node that stands for a node of the scheme in its first round, after `update`.
     std::optional<std::uint32_t> index_of(const NodeState& node) const;
     RetainedGraph& graph() { return graph_; }
     /// What a resource stands for after the last node.

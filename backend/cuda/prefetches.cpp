@@ -15,7 +15,7 @@ Prefetches prefetches_of(const driver::GraphDesc& desc, std::uint32_t operation,
     if (launch == nullptr || !desc.reads_constant || !call.is_small()) {
         return found;
     }
-    const std::uint64_t groups = std::uint64_t{launch->groups.x} * launch->groups.y * launch->groups.z;
+    const std::uint64_t groups = call.group_count();
     // Several kernels wait at once, and must not push each other's bytes out of the cache.
     const std::uint64_t most = std::min(groups * call.group_threads() * most_bytes_for_each_thread, cache_bytes / 8);
     for (const ArgumentLayout::Buffer& input : pipeline_of(launch->kernel).inputs()) {

@@ -7,8 +7,6 @@
 namespace ingot {
 namespace {
 
-constexpr std::uint32_t most_bytes_in_registers = 256;
-
 Touch::Pattern pattern_at(const NodeTouch& each) { return each.touch->pattern.value_or(Touch::Pattern()); }
 
 bool are_alike(const NodeTouch& a, const NodeTouch& b) {
@@ -189,10 +187,8 @@ std::uint32_t FusedRun::place_in_registers(std::vector<NodeTouch> touches, std::
 std::map<std::uint32_t, FusedRun::Keeping> FusedRun::transients() const {
     std::map<std::uint32_t, Keeping> found;
     for (const NodeTouches& part : parts_) {
-        for (const NodeOperand& operand : graph_.nodes[part.node].operands) {
-            if (const LogicalView* view = graph_.view_of(operand.resource)) {
-                found[view->transient] = Keeping::never;
-            }
+        for (const std::uint32_t transient : graph_.transients_of(graph_.nodes[part.node])) {
+            found[transient] = Keeping::never;
         }
     }
     for (auto& [transient, keeping] : found) {
@@ -203,7 +199,7 @@ std::map<std::uint32_t, FusedRun::Keeping> FusedRun::transients() const {
         };
         std::map<const Touch*, std::uint32_t> positions;
         if (!std::ranges::all_of(touches, fits) || !stay_with_their_threads(touches) ||
-            place_in_registers(touches, 0, positions) > most_bytes_in_registers) {
+            place_in_registers(touches, 0, positions) > most_register_bytes) {
             continue;
         }
         const auto needs_nothing_earlier = [&](const NodeTouch& each) {

@@ -278,11 +278,9 @@ std::vector<TransientUse> Fusion::transient_uses(const LogicalGraph& graph) cons
     std::vector<TransientUse> uses(graph.transients.size());
     for (const Run& run : runs_) {
         for (const std::uint32_t node : run.nodes) {
-            for (const NodeOperand& operand : graph.nodes[node].operands) {
-                if (const LogicalView* view = graph.view_of(operand.resource)) {
-                    const bool is_kept = is_kept_[view->transient];
-                    uses[view->transient] = {is_kept ? 0 : run.nodes.back(), is_kept};
-                }
+            for (const std::uint32_t transient : graph.transients_of(graph.nodes[node])) {
+                const bool is_kept = is_kept_[transient];
+                uses[transient] = {is_kept ? 0 : run.nodes.back(), is_kept};
             }
         }
     }
@@ -293,11 +291,9 @@ bool Fusion::suits(const LogicalGraph& graph, const Aliasing& aliasing) const {
     for (const Run& run : runs_) {
         std::map<std::size_t, std::uint32_t> owners;
         for (const std::uint32_t node : run.nodes) {
-            for (const NodeOperand& operand : graph.nodes[node].operands) {
-                const LogicalView* view = graph.view_of(operand.resource);
-                if (view != nullptr && !is_kept_[view->transient] &&
-                    owners.emplace(aliasing.pieces[view->transient], view->transient).first->second !=
-                        view->transient) {
+            for (const std::uint32_t transient : graph.transients_of(graph.nodes[node])) {
+                if (!is_kept_[transient] &&
+                    owners.emplace(aliasing.pieces[transient], transient).first->second != transient) {
                     return false;
                 }
             }

@@ -9,6 +9,7 @@
 
 #include <deque>
 #include <memory>
+#include <set>
 #include <string>
 #include <variant>
 #include <vector>
@@ -84,6 +85,16 @@ struct LogicalGraph {
     const LogicalView* view_of(const AnyHandle& handle) const {
         const auto* buffer = std::get_if<BufferHandle>(&handle);
         return buffer != nullptr && is_late(*buffer) && buffer->index < views.size() ? &views[buffer->index] : nullptr;
+    }
+    /// The numbers of the transients that the node's operands name.
+    std::set<std::uint32_t> transients_of(const LogicalNode& node) const {
+        std::set<std::uint32_t> named;
+        for (const NodeOperand& operand : node.operands) {
+            if (const LogicalView* view = view_of(operand.resource)) {
+                named.insert(view->transient);
+            }
+        }
+        return named;
     }
 
     /// A deque, so that a large graph is never copied as it grows.

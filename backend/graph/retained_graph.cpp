@@ -13,16 +13,6 @@ namespace {
 /// Thrown through a submission whose graph turns out not to be current.
 struct GraphIsStale : std::exception {};
 
-std::set<std::uint32_t> transients_of(const LogicalNode& node, const LogicalGraph& graph) {
-    std::set<std::uint32_t> transients;
-    for (const NodeOperand& operand : node.operands) {
-        if (const LogicalView* view = graph.view_of(operand.resource)) {
-            transients.insert(view->transient);
-        }
-    }
-    return transients;
-}
-
 void resolve_dispatch(const DispatchData& dispatch, const LogicalGraph& graph, std::uint32_t index, Resolution& into) {
     DispatchResolver dispatches(into);
     if (const std::uint32_t condition = graph.nodes[index].condition; condition != no_condition) {
@@ -92,7 +82,7 @@ void RetainedGraph::assign(LogicalGraph graph) {
 }
 
 bool RetainedGraph::replace(std::uint32_t index, LogicalNode node) {
-    if (transients_of(node, logical_) != transients_of(logical_.nodes[index], logical_)) {
+    if (logical_.transients_of(node) != logical_.transients_of(logical_.nodes[index])) {
         return false;
     }
     logical_.nodes[index] = std::move(node);

@@ -11,7 +11,6 @@ namespace {
 
 /// Fusion compares the accesses of neighbouring nodes in pairs.
 constexpr std::size_t most_listed_accesses = 128;
-constexpr std::uint64_t most_register_bytes = 256;
 
 /// What would not work, or not give the same result, if the thread were in another group or wave.
 std::string obstacle_in(const Module& module) {

@@ -10,6 +10,9 @@
 
 namespace ingot {
 
+/// The most of one buffer that a thread of a fused kernel keeps in registers.
+inline constexpr std::uint32_t most_register_bytes = 256;
+
 /// An integer or a condition. It depends only on the thread's position and on the dispatch's arguments.
 struct IndexTerm {
     enum class Op : std::uint32_t {
