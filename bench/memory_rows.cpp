@@ -119,6 +119,7 @@ void verify_growth(Side& side, const Memory& memory) {
 }
 
 /// It never shrinks, so each sample needs memory that the buffer has not had before.
+template <bool zeroed>
 class IngotGrow final : public Side {
 public:
     explicit IngotGrow(const Device& device) : device_(device), buffer_(create_bytes(device, grow_from_bytes)) {}
@@ -128,7 +129,7 @@ public:
     Microseconds sample() override {
         size_ += grow_by_bytes;
         return timed([&] {
-            unwrap(buffer_.resize(size_));
+            unwrap(buffer_.resize(size_, {.zeroed = zeroed}));
             unwrap(device_.wait_idle());
         });
     }
@@ -282,8 +283,8 @@ std::vector<Row> memory_rows() {
     using namespace memory_cases;
     return {
         make_row<IngotAllocate, CudaAllocate>("memory.allocate", 1.0),
-        make_row<IngotGrow, CudaGrow>("memory.grow", 10, {.warm_ups = 1, .samples = 9}),
-        make_row<IngotGrow, TunedGrow>("tuned.grow", 0.9, {.warm_ups = 1, .samples = 9}),
+        make_row<IngotGrow<true>, CudaGrow>("memory.grow", 10, {.warm_ups = 1, .samples = 9}),
+        make_row<IngotGrow<false>, TunedGrow>("tuned.grow", 0.9, {.warm_ups = 1, .samples = 9}),
         transfer_row<Direction::upload>("memory.upload", 3.0),
         transfer_row<Direction::download>("memory.download", 2.0),
     };

@@ -244,9 +244,11 @@ public:
     explicit CudaFrames(const Cuda& cuda) : CudaIndirect(cuda, frame_words()) {}
 };
 
-/// `indirect_kernel` for a grid of any size, which reads its count on the GPU.
+/// `indirect_kernel` for a grid of any size, which reads its count on the GPU. A grid of this many groups is faster if
+/// it does not start the next one early.
 constexpr const char* resident_kernel = R"(
 extern "C" __global__ void mix_and_count(unsigned* values, const unsigned* counts, unsigned* next, unsigned word) {
+    asm volatile("griddepcontrol.wait;" ::: "memory");
     const unsigned groups = counts[0];
     for (unsigned group = blockIdx.x; group < groups; group += gridDim.x) {
         const unsigned i = group * 256 + threadIdx.x;
@@ -264,14 +266,14 @@ extern "C" __global__ void mix_and_count(unsigned* values, const unsigned* count
 /// A graph of grids that fill the GPU, and loop over the groups.
 class TunedFrames final : public Side {
 public:
-    explicit TunedFrames(const Cuda& cuda) : cuda_(cuda) {
+    explicit TunedFrames(const Cuda& cuda) : cuda_(cuda.with_programmatic_edges()) {
         const auto processors = static_cast<std::uint32_t>(cuda.attribute(CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT));
         const auto threads =
             static_cast<std::uint32_t>(cuda.attribute(CU_DEVICE_ATTRIBUTE_MAX_THREADS_PER_MULTIPROCESSOR));
         launch_.groups.x = processors * (threads / indirect_group_size);
         for (std::size_t i = 0; i < indirect_length; ++i) {
-            graph_.add(launch_, KernelGraph::Edge::ordinary, values_.address(), counts_of(i), counts_of(i + 1),
-                       words_[i]);
+            graph_.add(launch_, i != 0 ? KernelGraph::Edge::programmatic : KernelGraph::Edge::none, values_.address(),
+                       counts_of(i), counts_of(i + 1), words_[i]);
         }
         graph_.instantiate();
     }

@@ -97,6 +97,7 @@ Graph::Graph(const Device& device, driver::GraphDesc desc)
         }
     }
     const std::vector<NodeShape> shapes = find_shapes(desc);
+    note_only_launch(desc);
     const NodeShape test{device.has_dependent_launch(), 1};
     try {
         build(desc, {desc, shapes, api().add_node != nullptr ? std::optional(test) : std::nullopt});
@@ -117,7 +118,10 @@ std::vector<NodeShape> Graph::find_shapes(const driver::GraphDesc& desc) {
     std::uint64_t fetched_bytes = 0;
     for (std::uint32_t operation = 0; operation < shapes.size(); ++operation) {
         const auto note = [&](LaunchCall&& call) {
-            shapes[operation] = {can_chain && call.is_small(), call.group_count()};
+            shapes[operation] = {can_chain && call.is_resident(), call.group_count()};
+            if (!shapes[operation].can_chain) {
+                return;
+            }
             for (const Prefetch& each : prefetches_of(desc, operation, call, device_.cache_bytes())) {
                 fetched_bytes += each.size != 0 && fetched.insert(each.address).second ? each.size : 0;
             }
@@ -127,6 +131,15 @@ std::vector<NodeShape> Graph::find_shapes(const driver::GraphDesc& desc) {
     // Less than this stays in the cache from one replay to the next.
     prefetches_ = fetched_bytes > device_.cache_bytes() / 2;
     return shapes;
+}
+
+void Graph::note_only_launch(const driver::GraphDesc& desc) {
+    const auto* launch = desc.operations.size() == 1 ? std::get_if<driver::Launch>(desc.operations.data()) : nullptr;
+    only_launch_.reset();
+    if (launch != nullptr && !is_empty(launch->groups) && LaunchCall(*launch, desc.arguments).is_resident()) {
+        only_launch_ = *launch;
+        only_arguments_.assign(desc.arguments.begin(), desc.arguments.end());
+    }
 }
 
 void Graph::build(const driver::GraphDesc& desc, GraphLayout layout) {
@@ -277,11 +290,18 @@ CUresult Graph::update_operation(const driver::GraphDesc& desc, std::uint32_t op
 Result<bool> Graph::update(const driver::GraphDesc& desc, std::span<const std::uint32_t> changed) {
     return guarded([&] {
         const Current current(device_.context());
+        note_only_launch(desc);
         return std::ranges::all_of(changed,
                                    [&](std::uint32_t each) { return update_operation(desc, each) == CUDA_SUCCESS; });
     });
 }
 
-void Graph::launch(CUstream stream) const { check(api().cuGraphLaunch(executable_.get(), stream), "cuGraphLaunch"); }
+void Graph::launch(CUstream stream) const {
+    if (only_launch_) {
+        LaunchCall(*only_launch_, only_arguments_).launch(stream);
+    } else {
+        check(api().cuGraphLaunch(executable_.get(), stream), "cuGraphLaunch");
+    }
+}
 
 }  // namespace ingot::cuda

@@ -17,6 +17,7 @@ public:
 
     Result<bool> update(const driver::GraphDesc& desc, std::span<const std::uint32_t> changed) override;
     void launch(CUstream stream) const;
+    bool is_one_resident_launch() const { return only_launch_.has_value(); }
 
 private:
     struct Branch {
@@ -30,6 +31,7 @@ private:
     void capture(const driver::Native& native);
     /// Also decides whether the kernels prefetch.
     std::vector<NodeShape> find_shapes(const driver::GraphDesc& desc);
+    void note_only_launch(const driver::GraphDesc& desc);
     void build(const driver::GraphDesc& desc, GraphLayout layout);
     /// The graph that the vertex is directly in.
     CUgraph graph_of(std::uint32_t vertex) const;
@@ -53,6 +55,9 @@ private:
     /// One for each vertex of the layout.
     std::vector<CUgraphNode> nodes_;
     bool prefetches_ = false;
+    /// A graph of one resident kernel costs less as a plain launch, with these arguments.
+    std::optional<driver::Launch> only_launch_;
+    std::vector<std::byte> only_arguments_;
 };
 
 }  // namespace ingot::cuda

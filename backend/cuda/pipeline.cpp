@@ -19,16 +19,21 @@ LaunchLink link_of(const driver::Kernel& kernel) {
 
 Function::Function(const Device& device, const std::string& image, const std::string& symbol,
                    std::array<std::uint32_t, 3> size)
-    : module(device.context()), group_size(size), has_dependent_launch(device.has_dependent_launch()) {
+    : module(device.context()),
+      group_size(size),
+      processors(static_cast<std::uint32_t>(attribute(device.ordinal(), CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT))),
+      has_dependent_launch(device.has_dependent_launch()) {
     const Current current(device.context());
     check(api().cuModuleLoadData(module.out(), image.c_str()), "cuModuleLoadData");
     check(api().cuModuleGetFunction(&function, module.get(), symbol.c_str()), "cuModuleGetFunction");
+    if (api().cuModuleGetFunction(&bare, module.get(), (symbol + "_bare").c_str()) != CUDA_SUCCESS) {
+        bare = nullptr;
+    }
     int each = 0;
     check(api().cuOccupancyMaxActiveBlocksPerMultiprocessor(&each, function,
                                                             static_cast<int>(size[0] * size[1] * size[2]), 0),
           "cuOccupancyMaxActiveBlocksPerMultiprocessor");
-    resident_groups = static_cast<std::uint32_t>(std::max(each, 1) *
-                                                 attribute(device.ordinal(), CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT));
+    resident_groups = static_cast<std::uint32_t>(std::max(each, 1)) * processors;
 }
 
 Pipeline::Pipeline(const Device& device, const CompiledShader& shader)
@@ -72,19 +77,22 @@ LaunchCall::LaunchCall(const driver::BatchLaunch& launch, std::span<const std::b
 LaunchCall::LaunchCall(const Function& kernel, std::array<CUdeviceptr, 2> words)
     : kernel_(kernel), addresses_(words), pointers_{addresses_.data(), &addresses_[1]} {}
 
-bool LaunchCall::is_small() const { return group_count() <= kernel_.resident_groups / 2; }
+bool LaunchCall::is_resident() const { return group_count() <= kernel_.resident_groups; }
 
 void LaunchCall::chain(bool is_condition_settled, const Prefetches& prefetches) {
     if (link_.flags == LaunchLink::tests_late && is_condition_settled) {
         link_.flags = LaunchLink::tests_early;
     }
-    link_.flags |= LaunchLink::waits | LaunchLink::starts_next | (prefetches[0].size != 0 ? LaunchLink::prefetches : 0);
+    // Each group that lets the successors start takes time for that.
+    const bool starts_next = group_count() <= std::max(kernel_.resident_groups / 2, 4 * kernel_.processors);
+    link_.flags |= LaunchLink::waits | (starts_next ? LaunchLink::starts_next : 0) |
+                   (prefetches[0].size != 0 ? LaunchLink::prefetches : 0);
     prefetches_ = prefetches;
 }
 
 CUDA_KERNEL_NODE_PARAMS LaunchCall::parameters() const {
     const auto [x, y, z] = kernel_.group_size;
-    return {.func = kernel_.function,
+    return {.func = link_.flags == 0 && kernel_.bare != nullptr ? kernel_.bare : kernel_.function,
             .gridDimX = groups_.x,
             .gridDimY = groups_.y,
             .gridDimZ = groups_.z,
@@ -97,7 +105,7 @@ CUDA_KERNEL_NODE_PARAMS LaunchCall::parameters() const {
 // A dependent launch costs the host less, and is done sooner even on an idle stream. It lets nothing start early: the
 // next kernel may be an engine's or a library's, and some of those read before they wait.
 void LaunchCall::launch(CUstream stream) {
-    const bool is_dependent = kernel_.has_dependent_launch && is_small();
+    const bool is_dependent = kernel_.has_dependent_launch && is_resident();
     link_.flags |= is_dependent ? LaunchLink::waits : 0;
     CUlaunchAttribute dependent{.id = CU_LAUNCH_ATTRIBUTE_PROGRAMMATIC_STREAM_SERIALIZATION};
     dependent.value.programmaticStreamSerializationAllowed = 1;

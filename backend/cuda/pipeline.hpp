@@ -14,7 +14,10 @@ struct Function {
 
     Unique<CUmodule, &Api::cuModuleUnload> module;
     CUfunction function = nullptr;
+    /// The same for launches with no link, if the module has such a kernel.
+    CUfunction bare = nullptr;
     std::array<std::uint32_t, 3> group_size;
+    std::uint32_t processors;
     /// How many of its groups the GPU holds at once.
     std::uint32_t resident_groups = 0;
     bool has_dependent_launch;
@@ -82,14 +85,14 @@ public:
     LaunchCall& operator=(LaunchCall&&) = delete;
     ~LaunchCall() = default;
 
-    /// Whether it fills at most half the GPU. An indirect launch never does.
-    bool is_small() const;
+    /// Whether the GPU holds all of its groups at once, as it does those of every indirect launch.
+    bool is_resident() const;
     std::uint64_t group_count() const { return std::uint64_t{groups_.x} * groups_.y * groups_.z; }
     std::uint32_t group_threads() const {
         return kernel_.group_size[0] * kernel_.group_size[1] * kernel_.group_size[2];
     }
-    /// Makes the kernel wait for those before it in a graph, and lets those after it start early. If its condition is
-    /// settled before it can start, it reads the condition early too.
+    /// Makes the kernel wait for those before it in a graph, and lets those after it start early if it has few groups.
+    /// If its condition is settled before it can start, it reads the condition early too.
     void chain(bool is_condition_settled, const Prefetches& prefetches);
     CUDA_KERNEL_NODE_PARAMS parameters() const;
     void launch(CUstream stream);

@@ -12,7 +12,7 @@ Prefetches prefetches_of(const driver::GraphDesc& desc, std::uint32_t operation,
     constexpr std::uint64_t most_bytes_for_each_thread = 512;
     Prefetches found{};
     const auto* launch = std::get_if<driver::Launch>(&desc.operations[operation]);
-    if (launch == nullptr || !desc.reads_constant || !call.is_small()) {
+    if (launch == nullptr || !desc.reads_constant || !call.is_resident()) {
         return found;
     }
     const std::uint64_t groups = call.group_count();

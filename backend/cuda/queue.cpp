@@ -21,13 +21,26 @@ bool has_happened(CUevent event) {
     return result == CUDA_SUCCESS;
 }
 
+/// Whether it is one resident launch, or a graph of one, that waits for nothing.
+bool is_brief(const driver::Submission& submission) {
+    if (submission.operations.size() != 1 || !submission.waits.empty() || !submission.shared_waits.empty() ||
+        !submission.shared_signals.empty()) {
+        return false;
+    }
+    const auto* launch = std::get_if<driver::Launch>(submission.operations.data());
+    const auto* replay = std::get_if<driver::Replay>(submission.operations.data());
+    return launch != nullptr ? LaunchCall(*launch, submission.arguments).is_resident()
+                             : replay != nullptr && static_cast<const Graph*>(replay->graph)->is_one_resident_launch();
+}
+
 }  // namespace
 
 Queue::Queue(CUcontext context, CUstream stream, bool busy_waits)
     : context_(context),
       own_stream_(context),
       stream_(stream),
-      event_flags_(CU_EVENT_DISABLE_TIMING | (busy_waits ? CU_EVENT_DEFAULT : CU_EVENT_BLOCKING_SYNC)) {
+      event_flags_(CU_EVENT_DISABLE_TIMING | (busy_waits ? CU_EVENT_DEFAULT : CU_EVENT_BLOCKING_SYNC)),
+      is_shared_(stream != nullptr) {
     if (stream_ == nullptr) {
         const Current current(context_);
         check(api().cuStreamCreate(own_stream_.out(), CU_STREAM_NON_BLOCKING), "cuStreamCreate");
@@ -35,22 +48,50 @@ Queue::Queue(CUcontext context, CUstream stream, bool busy_waits)
     }
 }
 
+NativeContext Queue::native() {
+    const Current current(context_);
+    const std::scoped_lock lock(mutex_);
+    is_shared_ = true;
+    mark_burst();
+    return {stream_};
+}
+
 Queue::Event Queue::take_event() {
-    {
-        const std::scoped_lock lock(mutex_);
-        if (!spare_.empty()) {
-            Event event = std::move(spare_.back());
-            spare_.pop_back();
-            return event;
-        }
+    if (!spare_.empty()) {
+        Event event = std::move(spare_.back());
+        spare_.pop_back();
+        return event;
     }
     Event event = std::make_shared<Event::element_type>(context_);
     check(api().cuEventCreate(event->out(), event_flags_), "cuEventCreate");
     return event;
 }
 
+void Queue::mark_burst() {
+    if (unmarked_ != 0) {
+        Event event = take_event();
+        check(api().cuEventRecord(event->get(), stream_), "cuEventRecord");
+        marks_.push_back({unmarked_, std::move(event)});
+        unmarked_ = 0;
+    }
+}
+
+Queue::Event Queue::prepare_mark(const driver::Submission& submission) {
+    constexpr std::uint32_t long_burst = 8;
+    const bool continues = is_brief(submission);
+    const std::scoped_lock lock(mutex_);
+    burst_ = continues && !is_shared_ ? std::min(burst_ + 1, long_burst) : 0;
+    if (burst_ == long_burst) {
+        return nullptr;
+    }
+    mark_burst();
+    return take_event();
+}
+
 Queue::Event Queue::event_of(std::uint64_t value) {
     const std::scoped_lock lock(mutex_);
+    burst_ = 0;
+    mark_burst();
     return value <= completed_ ? nullptr : std::ranges::lower_bound(marks_, value, {}, &Mark::value)->event;
 }
 
@@ -68,7 +109,7 @@ Result<void> Queue::submit(const driver::Submission& submission) {
     bool may_have_signalled = false;
     const Result<void> done = guarded([&] {
         const Current current(context_);
-        Event event = take_event();
+        Event event = prepare_mark(submission);
         CUstream stream = stream_;
         for (const driver::SemaphoreValue& value : submission.shared_waits) {
             Semaphore::wait(value, stream);
@@ -114,9 +155,15 @@ Result<void> Queue::submit(const driver::Submission& submission) {
         for (const driver::SemaphoreValue& value : submission.shared_signals) {
             Semaphore::signal(value, stream);
         }
-        check(api().cuEventRecord(event->get(), stream), "cuEventRecord");
+        if (event) {
+            check(api().cuEventRecord(event->get(), stream), "cuEventRecord");
+        }
         const std::scoped_lock lock(mutex_);
-        marks_.push_back({submission.value, std::move(event)});
+        if (event) {
+            marks_.push_back({submission.value, std::move(event)});
+        } else {
+            unmarked_ = submission.value;
+        }
     });
     if (!done) {
         stopped_value_ = submission.value;
@@ -129,6 +176,11 @@ Result<std::uint64_t> Queue::completed() {
     return guarded([&] {
         const Current current(context_);
         const std::scoped_lock lock(mutex_);
+        if (unmarked_ != 0 && api().cuStreamQuery(stream_) == CUDA_SUCCESS) {
+            retire(unmarked_);
+            completed_ = std::exchange(unmarked_, 0);
+        }
+        mark_burst();
         const auto pending =
             std::ranges::partition_point(marks_, [](const Mark& mark) { return has_happened(mark.event->get()); });
         if (pending != marks_.begin()) {
@@ -140,8 +192,8 @@ Result<std::uint64_t> Queue::completed() {
 
 Result<bool> Queue::wait(std::uint64_t value, Timeout timeout) {
     return guarded([&] {
+        const Current current(context_);
         if (const Event event = event_of(value)) {
-            const Current current(context_);
             if (timeout == forever) {
                 check(api().cuEventSynchronize(event->get()), "cuEventSynchronize");
             } else if (!Deadline(timeout).poll([&] { return has_happened(event->get()); })) {
@@ -150,6 +202,7 @@ Result<bool> Queue::wait(std::uint64_t value, Timeout timeout) {
         }
         const std::scoped_lock lock(mutex_);
         retire(value);
+        completed_ = std::max(completed_, value);
         return true;
     });
 }

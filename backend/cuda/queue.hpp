@@ -9,7 +9,8 @@
 
 namespace ingot::cuda {
 
-/// A stream, with an event after each submission.
+/// A stream, with an event after each submission. An event costs the host half as much as a launch, so in a long burst
+/// of brief submissions the events are left out until someone asks what has completed.
 class Queue final : public driver::Queue {
 public:
     /// With no `stream` it makes one.
@@ -18,7 +19,7 @@ public:
     Result<void> submit(const driver::Submission& submission) override;
     Result<std::uint64_t> completed() override;
     Result<bool> wait(std::uint64_t value, Timeout timeout) override;
-    NativeContext native() override { return {stream_}; }
+    NativeContext native() override;
 
 private:
     /// Shared, so that one is not recorded again while another thread waits for it.
@@ -28,10 +29,16 @@ private:
         Event event;
     };
 
-    Event take_event();
+    /// Gives the event to record after the submission, or null if the submission is to have none of its own.
+    Event prepare_mark(const driver::Submission& submission);
     /// Null if the value is known to be complete.
     Event event_of(std::uint64_t value);
-    /// Needs the mutex.
+
+    // These need the mutex, and the first two need the context.
+
+    Event take_event();
+    /// Records an event for the submissions that have none.
+    void mark_burst();
     void retire(std::uint64_t value);
 
     CUcontext context_;
@@ -45,6 +52,11 @@ private:
     std::deque<Mark> marks_;
     std::vector<Event> spare_;
     std::uint64_t completed_ = 0;
+    /// How many brief submissions there have been in a row with no wait, and the last that has no event, or zero.
+    std::uint32_t burst_ = 0;
+    std::uint64_t unmarked_ = 0;
+    /// Whether others can put work on the stream, which a late event would wait for.
+    bool is_shared_;
 };
 
 }  // namespace ingot::cuda

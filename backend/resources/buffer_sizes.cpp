@@ -144,7 +144,7 @@ void Buffers::resize(BufferHandle handle, std::uint64_t size, const ResizeOption
         claim_storage(storage, target->address(), capacity, work);
         work.held.push_back(target->memory());
         work.copy({storage.allocation->location()}, {target->location()}, kept);
-        work.fill({target->location() + kept}, capacity - kept, 0);
+        work.fill({target->location() + kept}, options.zeroed ? capacity - kept : 0, 0);
         write_entries(resources_.slots(lock), storage, target->address(), size, work);
         if (commit()) {
             if (target != storage.allocation) {

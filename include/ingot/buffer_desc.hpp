@@ -71,8 +71,10 @@ struct BufferState {
 };
 
 struct ResizeOptions {
-    /// When false, the whole buffer is zero afterwards.
+    /// When false, all of the buffer's bytes count as new.
     bool keep_contents = true;
+    /// Whether the new bytes are zero. Otherwise they are undefined, which saves the time to fill them.
+    bool zeroed = true;
 };
 
 }  // namespace ingot

@@ -3,6 +3,7 @@
 //     INGOT_NAME        the kernel's symbol
 //     INGOT_THREADS     the threads of a group
 //     INGOT_COOPERATES  whether it has barriers or groupshared memory
+//     INGOT_BARE_NAME   if the body is short, the symbol of a second kernel
 //
 // The same body serves a launch, a loop over groups (INGOT_INDIRECT) and a batch (INGOT_BATCH).
 
@@ -25,8 +26,10 @@ INGOT_INLINE uint3 ingot_group_at(u64 index, uint3 groups) {
 
 extern "C" __global__ void __launch_bounds__(INGOT_THREADS)
 INGOT_NAME(const __grid_constant__ IngotArguments arguments, const u32* counts, u32* refused, IngotLink link) {
+    ingot_start_next(link.flags);
+    ingot_wait(link.flags);
     const uint3 groups{counts[0], counts[1], counts[2]};
-    if (link.flags != 0 && !ingot_is_set(link.condition)) {
+    if (link.condition != 0 && !ingot_is_set(link.condition)) {
         return;
     }
     if (groups.x > 0x7fffffffU || groups.y > 0xffffU || groups.z > 0xffffU) {
@@ -120,5 +123,15 @@ INGOT_NAME(const __grid_constant__ IngotArguments arguments, IngotLink link, Ing
     }
     ingot_body(arguments, blockIdx, gridDim, false, link.flags);
 }
+
+#ifdef INGOT_BARE_NAME
+
+// For launches with no link. Testing the flags would cost a short body 4% of its speed.
+extern "C" __global__ void __launch_bounds__(INGOT_THREADS)
+INGOT_BARE_NAME(const __grid_constant__ IngotArguments arguments) {
+    ingot_body(arguments, blockIdx, gridDim, false, 0);
+}
+
+#endif
 
 #endif

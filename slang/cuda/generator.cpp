@@ -51,12 +51,22 @@ public:
         }
         return fmt::format(
             "{}\nstruct alignas(16) IngotArguments {{ u32 words[{}]; }};\n{}{}\n"
-            "#define INGOT_NAME {}\n#define INGOT_THREADS {}\n#define INGOT_COOPERATES {}\n{}",
+            "#define INGOT_NAME {}\n#define INGOT_THREADS {}\n#define INGOT_COOPERATES {}\n{}{}",
             source, layout_.blocks[0].size / 4, code_.definitions, functions_, symbol, threads_, cooperates_,
-            header("launch"));
+            is_short() ? fmt::format("#define INGOT_BARE_NAME {}_bare\n", symbol) : "", header("launch"));
     }
 
 private:
+    /// Whether a thread is done so soon that a few more instructions would show, and a second copy compiles quickly.
+    bool is_short() const {
+        constexpr std::size_t most_operations = 300;
+        std::size_t operations = 0;
+        module_.for_each([&](const ir::Instruction& operation) {
+            operations += operation.op == spv::OpLoopMerge ? most_operations : 1;
+        });
+        return operations < most_operations;
+    }
+
     std::vector<std::string> builtin(Value variable) const {
         const auto each_axis = [&](const auto& along) {
             return std::vector<std::string>{along('x', size_[0]), along('y', size_[1]), along('z', size_[2])};

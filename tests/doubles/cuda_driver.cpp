@@ -208,6 +208,7 @@ CUresult cuSurfObjectDestroy(CUsurfObject surface) { return drop(surface, "surfa
 
 CALL(cuStreamCreate, (CUstream* stream, unsigned), make(stream, "stream"))
 CUresult cuStreamDestroy(CUstream stream) { return drop(stream, "stream"); }
+CALL(cuStreamQuery, (CUstream), )
 CALL(cuStreamWaitEvent, (CUstream, CUevent, unsigned), )
 CALL(cuEventCreate, (CUevent* event, unsigned), make(event, "event"))
 CUresult cuEventDestroy(CUevent event) { return drop(event, "event"); }

@@ -25,26 +25,18 @@ std::string plain(const std::string& before, const std::string& body = "data[0] 
            body + " }";
 }
 
-std::string disassembled(const CompiledShader& shader) {
-    const CommandFolder folder;
-    folder.write("kernel.cubin", text_of(shader));
-    return folder.output_of("--print-code kernel.cubin", {.program = data_path("nvdisasm").string()});
-}
-
-/// The bytes of a cubin's instructions.
+/// The bytes of the instructions of a cubin's main kernel.
 std::string machine_code_of(const CompiledShader& shader) {
     const std::string file = text_of(shader);
     Elf64_Ehdr header{};
     file.copy(reinterpret_cast<char*>(&header), sizeof header);
-    std::string code;
-    for (std::size_t i = 0; i < header.e_shnum; ++i) {
-        Elf64_Shdr section{};
-        file.copy(reinterpret_cast<char*>(&section), sizeof section, header.e_shoff + (i * header.e_shentsize));
-        if ((section.sh_flags & SHF_EXECINSTR) != 0) {
-            code += file.substr(section.sh_offset, section.sh_size);
-        }
-    }
-    return code;
+    std::vector<Elf64_Shdr> sections(header.e_shnum);
+    file.copy(reinterpret_cast<char*>(sections.data()), std::span(sections).size_bytes(), header.e_shoff);
+    const auto own = std::ranges::find(sections, ".text." + shader.symbol, [&](const Elf64_Shdr& section) {
+        return std::string(&file.at(sections.at(header.e_shstrndx).sh_offset + section.sh_name));
+    });
+    REQUIRE((own != sections.end()));
+    return file.substr(own->sh_offset, own->sh_size);
 }
 
 /// The listing of each piece of machine code, from one run of the disassembler, which takes most of a second to start.
@@ -64,6 +56,8 @@ std::vector<std::string> disassembled_together(const std::vector<std::string>& p
     }
     return listings;
 }
+
+std::string disassembled(const CompiledShader& shader) { return disassembled_together({machine_code_of(shader)})[0]; }
 
 /// Where the function `ingot_prepare` starts, which is the first that a kernel calls.
 std::size_t start_of_preparation(const std::string& code) {
@@ -122,7 +116,7 @@ TEST_CASE("a struct of vectors moves in whole vectors on CUDA") {
     const std::string code = disassembled(ok(compile_shader(
         {plain("struct T { float4 place; float4 speed; }", "T t = data[0]; t.place += t.speed; data[1] = t;")},
         cubin)));
-    const std::string own = code.substr(0, code.find("ingot_prepare", code.find("ACQBULK")));
+    const std::string own = code.substr(0, start_of_preparation(code));
     for (const char* access : {"LDG.E", "STG.E"}) {
         CHECK(contains(own, fmt::format("{}.128 ", access)));
         CHECK(!contains(own, fmt::format("{} ", access)));
