@@ -6,7 +6,7 @@
 namespace ingot::algorithms {
 namespace {
 
-/// Slang has no type for bf16.
+/// Slang has no arithmetic for bf16.
 std::optional<ElementType> element_type_of(DType type) {
     switch (type) {
         case DType::f32: return ScalarType::f32;

@@ -305,7 +305,7 @@ Measurement measure_fluid(Machine& machine, bool is_tuned) {
 
 std::vector<Row> app_rows() {
     using namespace app_cases;
-    return {{"app.fluid", 2.0, [](Machine& machine) { return measure_fluid(machine, false); }},
+    return {{"app.fluid", 1.9, [](Machine& machine) { return measure_fluid(machine, false); }},
             {"tuned.fluid", 0.95, [](Machine& machine) { return measure_fluid(machine, true); }}};
 }
 

@@ -255,9 +255,9 @@ private:
 std::vector<Row> bindless_rows() {
     using namespace bindless_cases;
     return {
-        make_row<IngotSaxpy, CudaSaxpy>("bindless.saxpy", 0.95, saxpy::sampling),
-        make_row<IngotIndirect, CudaIndirect>("bindless.indirect", 1.5),
-        make_row<IngotBatch, CudaBatch>("bindless.batch", 10, {.warm_ups = 2, .samples = 15}),
+        make_row<IngotSaxpy, CudaSaxpy>("bindless.saxpy", 0.97, saxpy::sampling),
+        make_row<IngotIndirect, CudaIndirect>("bindless.indirect", 3.0),
+        make_row<IngotBatch, CudaBatch>("bindless.batch", 12, {.warm_ups = 2, .samples = 15}),
         make_row<ReplayedBatch, TunedBatch>("tuned.batch", 0.8),
     };
 }

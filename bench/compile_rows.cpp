@@ -143,7 +143,7 @@ std::vector<Row> compile_rows() {
     using namespace compile_cases;
     return {
         make_row<IngotCold, CudaCold>("compile.cold", 2.0, {.warm_ups = 0, .samples = 7}),
-        make_row<IngotCached, CudaCached>("compile.cached", 100, {.warm_ups = 0, .samples = 3}),
+        make_row<IngotCached, CudaCached>("compile.cached", 400, {.warm_ups = 0, .samples = 3}),
     };
 }
 

@@ -207,7 +207,7 @@ Measurement measure_handoff(Machine& machine) {
 
 std::vector<Row> interop_rows() {
     using namespace interop_cases;
-    return {{"interop.handoff", 5, measure_handoff}};
+    return {{"interop.handoff", 15, measure_handoff}};
 }
 
 }  // namespace ingot::bench

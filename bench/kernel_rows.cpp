@@ -59,7 +59,7 @@ std::vector<Row> kernel_rows() {
 
 std::vector<Row> checked_rows() {
     using namespace kernel_cases;
-    return {{"checked.saxpy", 0.8, measure_checked}};
+    return {{"checked.saxpy", 0.9, measure_checked}};
 }
 
 }  // namespace ingot::bench

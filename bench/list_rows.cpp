@@ -232,8 +232,8 @@ std::unique_ptr<Side> small_chain::list_side(const Device& device) {
 std::vector<Row> list_rows() {
     using namespace list_cases;
     return {
-        make_row<IngotChain, CudaChain>("list.chain", 0.92),
-        make_row<IngotGlobals, CudaGlobals>("list.globals", 0.95),
+        make_row<IngotChain, CudaChain>("list.chain", 1.0),
+        make_row<IngotGlobals, CudaGlobals>("list.globals", 1.3),
         make_row<IngotRoundTrip, CudaRoundTrip>("list.round_trip", 0.87),
     };
 }

@@ -101,6 +101,7 @@ int run(int count, char** arguments) {
         ->allow_extra_args(false);
     app.add_flag("--json", json, "Print the results as JSON, and the table on standard error");
     app.add_option("--tccg", tccg_table, "The table of contractions for tensor.tccg")->type_name("FILE");
+    app.set_version_flag("--commit", commit, "Print the commit that was built");
     // An empty group hides the options that the program passes to itself.
     app.add_option(worker_option, worker_rows)->group("");
     app.add_option(first_pipeline_option, first_pipeline)->group("");

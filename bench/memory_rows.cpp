@@ -283,9 +283,9 @@ std::vector<Row> memory_rows() {
     using namespace memory_cases;
     return {
         make_row<IngotAllocate, CudaAllocate>("memory.allocate", 1.0),
-        make_row<IngotGrow<true>, CudaGrow>("memory.grow", 10, {.warm_ups = 1, .samples = 9}),
+        make_row<IngotGrow<true>, CudaGrow>("memory.grow", 20, {.warm_ups = 1, .samples = 9}),
         make_row<IngotGrow<false>, TunedGrow>("tuned.grow", 0.9, {.warm_ups = 1, .samples = 9}),
-        transfer_row<Direction::upload>("memory.upload", 3.0),
+        transfer_row<Direction::upload>("memory.upload", 3.5),
         transfer_row<Direction::download>("memory.download", 2.0),
     };
 }

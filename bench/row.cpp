@@ -56,8 +56,8 @@ std::vector<Row> all_rows() {
     std::vector<Row> rows;
     for (const auto& family :
          {list_rows(), kernel_rows(), compile_rows(), bindless_rows(), memory_rows(), scheme_rows(), record_rows(),
-          interop_rows(), tensor_rows(), checked_rows(), vulkan_rows(), app_rows(), everyday_rows(), texture_rows(),
-          algorithm_rows(), fusion_rows(), loop_rows()}) {
+          interop_rows(), tensor_rows(), eager_rows(), decode_rows(), checked_rows(), vulkan_rows(), app_rows(),
+          everyday_rows(), texture_rows(), algorithm_rows(), fusion_rows(), loop_rows()}) {
         rows.insert(rows.end(), family.begin(), family.end());
     }
     return rows;

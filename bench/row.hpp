@@ -88,6 +88,8 @@ std::vector<Row> scheme_rows();
 std::vector<Row> record_rows();
 std::vector<Row> interop_rows();
 std::vector<Row> tensor_rows();
+std::vector<Row> eager_rows();
+std::vector<Row> decode_rows();
 std::vector<Row> checked_rows();
 std::vector<Row> vulkan_rows();
 std::vector<Row> app_rows();

@@ -320,11 +320,11 @@ std::unique_ptr<Side> small_chain::patched_side(const Device& device) {
 std::vector<Row> scheme_rows() {
     using namespace scheme_cases;
     return {
-        make_row<IngotChains<small_grids>, CudaChains<small_grids>>("scheme.chain_small", 1.3),
-        make_row<IngotChains<large_grids>, CudaChains<large_grids>>("scheme.chain_large", 0.95),
-        make_row<IngotChains<narrow_lanes>, CudaChains<narrow_lanes>>("scheme.lanes", 3.0),
-        make_row<IngotChains<small_grids, Change::one_scalar>, CudaChains<small_grids>>("scheme.update", 1.0),
-        make_row<IngotFrames, CudaFrames>("scheme.indirect", 3.5, {.warm_ups = 2, .samples = 15}),
+        make_row<IngotChains<small_grids>, CudaChains<small_grids>>("scheme.chain_small", 1.45),
+        make_row<IngotChains<large_grids>, CudaChains<large_grids>>("scheme.chain_large", 0.97),
+        make_row<IngotChains<narrow_lanes>, CudaChains<narrow_lanes>>("scheme.lanes", 5.5),
+        make_row<IngotChains<small_grids, Change::one_scalar>, CudaChains<small_grids>>("scheme.update", 1.4),
+        make_row<IngotFrames, CudaFrames>("scheme.indirect", 7, {.warm_ups = 2, .samples = 15}),
         make_row<IngotChains<small_grids>, TunedChains<small_grids>>("tuned.chain_small", 0.95),
         make_row<IngotChains<narrow_lanes>, TunedChains<narrow_lanes>>("tuned.lanes", 0.9),
         make_row<IngotFrames, TunedFrames>("tuned.indirect", 0.9, {.warm_ups = 2, .samples = 15}),

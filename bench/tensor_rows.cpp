@@ -54,6 +54,10 @@ Result<Tensor> einsum_of(const Einsum& work, const std::vector<Tensor>& inputs, 
     return ops::einsum(work.subscripts(), inputs, options);
 }
 
+Result<Tensor> matmul_of(const std::vector<Tensor>& inputs, const ops::Options& options) {
+    return ops::matmul(inputs[0], inputs[1], options);
+}
+
 Einsum matmul_work(DType type, std::uint64_t batch, std::uint64_t m, std::uint64_t n, std::uint64_t k) {
     return {{"zmk", "zkn"}, "zmn", {{'z', batch}, {'m', m}, {'n', n}, {'k', k}}, type};
 }
@@ -71,14 +75,6 @@ std::unique_ptr<Side> cublas_side(const Cuda& cuda, const TensorMemory& memory, 
     });
 }
 
-/// Of one GiB.
-std::unique_ptr<Side> copy_side(const Cuda& cuda, const TensorMemory& memory) {
-    return raw_side(cuda, memory, {{"i"}, "i", {{'i', gib / 4}}},
-                    [&cuda](CUdeviceptr from, CUdeviceptr, CUdeviceptr to) {
-                        BENCH_CUDA(cuMemcpyDtoDAsync, to, from, gib, cuda.stream());
-                    });
-}
-
 Measurement matmul_cases(const Device& device, const Cuda& cuda) {
     baselines();
     std::vector<Measurement> all;
@@ -88,16 +84,24 @@ Measurement matmul_cases(const Device& device, const Cuda& cuda) {
         const TensorMemory raw(cuda, type, bytes);
         for (const Einsum& work : {matmul_work(type, 1, 4096, 4096, 4096), matmul_work(type, 1, 32, 16384, 8192),
                                    matmul_work(type, 32, 1024, 1024, 1024)}) {
-            const auto matmul = [](const auto& inputs, const auto& options) {
-                return ops::matmul(inputs[0], inputs[1], options);
-            };
             all.push_back(measure_case(
                 device, fmt::format("matmul {} {}", to_string(type), format_shape(work.shape("zmnk"))),
-                {2, type == DType::f32 ? 9 : 101}, [&] { return ingot_side(device, own, work, matmul); },
+                {2, type == DType::f32 ? 9 : 101}, [&] { return ingot_side(device, own, work, matmul_of); },
                 [&] { return cublas_side(cuda, raw, work); }));
         }
     }
     return std::ranges::min(all, {}, &Measurement::speedup);
+}
+
+Measurement vulkan_matmul(Machine& machine) {
+    baselines();
+    const Device& device = machine.vulkan_device();
+    const Einsum work = matmul_work(DType::f16, 1, 4096, 4096, 4096);
+    const TensorMemory own(device, work.type, work.bytes(work.output));
+    const TensorMemory raw(machine.cuda(), work.type, work.bytes(work.output));
+    return measure(
+        device, {2, 15}, [&] { return ingot_side(device, own, work, matmul_of); },
+        [&] { return cublas_side(machine.cuda(), raw, work); });
 }
 
 Measurement permute_cases(const Device& device, const Cuda& cuda) {
@@ -234,10 +238,9 @@ Row cases_row(std::string_view name, double target, Measurement (*cases)(const D
 std::vector<Row> tensor_rows() {
     using namespace tensor_cases;
     return {
-        cases_row("tensor.matmul", 0.97, matmul_cases),
-        cases_row("tensor.permute", 0.8, permute_cases),
-        cases_row("tensor.sum", 0.95, sum_case),
-        cases_row("tensor.tccg", 0.55, tccg_cases),
+        cases_row("tensor.matmul", 0.97, matmul_cases), cases_row("tensor.permute", 0.9, permute_cases),
+        cases_row("tensor.sum", 0.95, sum_case),        cases_row("tensor.tccg", 0.8, tccg_cases),
+        {"cores.vulkan_matmul", 0.5, vulkan_matmul},
     };
 }
 

@@ -190,4 +190,11 @@ std::unique_ptr<Side> raw_side(const Cuda& cuda, const TensorMemory& memory, con
         [&raw, work] { check_result(work, raw[2]); });
 }
 
+std::unique_ptr<Side> copy_side(const Cuda& cuda, const TensorMemory& memory) {
+    return raw_side(cuda, memory, {{"i"}, "i", {{'i', copied_bytes / 4}}},
+                    [&cuda](CUdeviceptr from, CUdeviceptr, CUdeviceptr to) {
+                        BENCH_CUDA(cuMemcpyDtoDAsync, to, from, copied_bytes, cuda.stream());
+                    });
+}
+
 }  // namespace ingot::bench

@@ -47,4 +47,8 @@ using RawCall = std::function<void(CUdeviceptr, CUdeviceptr, CUdeviceptr)>;
 std::unique_ptr<Side> ingot_side(const Device& device, const TensorMemory& memory, const Einsum& work, TensorCall call);
 std::unique_ptr<Side> raw_side(const Cuda& cuda, const TensorMemory& memory, const Einsum& work, RawCall call);
 
+inline constexpr std::uint64_t copied_bytes = std::uint64_t{1} << 30;
+/// A device copy of that many bytes, which gives the memory's rate.
+std::unique_ptr<Side> copy_side(const Cuda& cuda, const TensorMemory& memory);
+
 }  // namespace ingot::bench

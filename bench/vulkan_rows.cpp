@@ -107,7 +107,7 @@ Row chain_row(std::string_view name, double target, std::unique_ptr<Side> (*ingo
 std::vector<Row> vulkan_rows() {
     using namespace vulkan_cases;
     return {
-        chain_row("vulkan.chain", 0.87, small_chain::list_side, Recorded::each_sample),
+        chain_row("vulkan.chain", 0.9, small_chain::list_side, Recorded::each_sample),
         chain_row("vulkan.replay", 0.95, small_chain::scheme_side, Recorded::once),
         chain_row("tuned.vulkan_patch", 0.9, small_chain::patched_side, Recorded::with_one_word_in_memory),
     };

@@ -40,6 +40,8 @@ Json describe(const Capabilities& capabilities) {
             {"int64_atomics", capabilities.int64_atomics},
             {"float32_atomic_add", capabilities.float32_atomic_add},
             {"wave_operations", capabilities.wave_operations},
+            {"f16_matrices", capabilities.f16_matrices},
+            {"bf16_matrices", capabilities.bf16_matrices},
             {"texture_handles", capabilities.texture_handles},
             {"shared_memory", capabilities.shared_memory},
             {"shared_timelines", capabilities.shared_timelines},

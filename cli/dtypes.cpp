@@ -86,6 +86,7 @@ bool has_other_rows(const NpyScalar& scalar, const Leaf& leaf) {
 }  // namespace
 
 NpyScalar numpy_scalar(ScalarType type) {
+    type = type == ScalarType::bf16 ? ScalarType::f32 : type;
     return {std::ranges::find(kinds, type, &std::pair<ScalarType, char>::first)->second, size_of(type)};
 }
 
@@ -101,8 +102,8 @@ std::optional<ScalarType> shader_scalar(const NpyScalar& scalar) {
 bool converts(const NpyScalar& scalar, ScalarType type) {
     const std::optional<ScalarType> own = shader_scalar(scalar);
     const char kind = numpy_scalar(type).kind;
-    return own == type || (own == ScalarType::f64 && kind == 'f') ||
-           (own == ScalarType::i64 && (kind == 'i' || kind == 'u'));
+    return own == type || (own == ScalarType::f32 && type == ScalarType::bf16) ||
+           (own == ScalarType::f64 && kind == 'f') || (own == ScalarType::i64 && (kind == 'i' || kind == 'u'));
 }
 
 std::string descr_of(ScalarType type) {

@@ -79,6 +79,7 @@ Element element_of(ScalarType scalar, std::size_t count, std::size_t stride) {
 detail::Number number_of(std::uint64_t bits, ScalarType type) {
     switch (type) {
         case ScalarType::f16: return double{static_cast<float>(Half{static_cast<std::uint16_t>(bits)})};
+        case ScalarType::bf16: return double{static_cast<float>(BFloat16{static_cast<std::uint16_t>(bits)})};
         case ScalarType::f32: return double{std::bit_cast<float>(static_cast<std::uint32_t>(bits))};
         case ScalarType::f64: return std::bit_cast<double>(bits);
         case ScalarType::i8:

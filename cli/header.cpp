@@ -104,10 +104,10 @@ private:
     }
 
     CppType spell_scalar(const DataType& type) {
-        constexpr std::array names{"bool",          "std::int8_t",  "std::uint8_t",  "std::int16_t",
-                                   "std::uint16_t", "std::int32_t", "std::uint32_t", "std::int64_t",
-                                   "std::uint64_t", "ingot::Half",  "float",         "double"};
-        if (type.scalar == ScalarType::f16) {
+        constexpr std::array names{"bool",         "std::int8_t",   "std::uint8_t",   "std::int16_t",  "std::uint16_t",
+                                   "std::int32_t", "std::uint32_t", "std::int64_t",   "std::uint64_t", "ingot::Half",
+                                   "float",        "double",        "ingot::BFloat16"};
+        if (type.scalar == ScalarType::f16 || type.scalar == ScalarType::bf16) {
             ingot_headers_.insert("tensor_types");
         }
         return {names.at(static_cast<std::size_t>(type.scalar)), type.size};

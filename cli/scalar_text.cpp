@@ -88,6 +88,7 @@ std::string format_scalar(std::uint64_t bits, ScalarType type) {
     switch (type) {
         case ScalarType::boolean: return bits != 0 ? "true" : "false";
         case ScalarType::f16:
+        case ScalarType::bf16:
         case ScalarType::f32: return format_real(static_cast<float>(std::get<double>(number_of(bits, type))));
         case ScalarType::f64: return format_real(std::bit_cast<double>(bits));
         default: return std::visit([](auto value) { return fmt::format("{}", value); }, number_of(bits, type));

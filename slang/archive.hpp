@@ -16,8 +16,8 @@ template <class Archive, class T>
 void members(Archive& archive, T& value) {
     if constexpr (std::is_same_v<T, CompiledShader>) {
         archive(value.target, value.code, value.symbol, value.reflection, value.arguments, value.cuda_source,
-                value.capabilities, value.groupshared_bytes, value.atomic_features, value.print_formats, value.warnings,
-                value.analysis);
+                value.capabilities, value.groupshared_bytes, value.atomic_features, value.matrix_forms,
+                value.print_formats, value.warnings, value.analysis);
     } else if constexpr (std::is_same_v<T, ThreadAccesses>) {
         archive(value.obstacle, value.digest, value.terms, value.accesses, value.listed, value.measured);
     } else if constexpr (std::is_same_v<T, FusedPart>) {

@@ -71,8 +71,9 @@ void visit_leaves(const Reflection& reflection, TypeId id, std::uint32_t at,
 }  // namespace
 
 std::string_view to_string(ScalarType type) {
-    constexpr std::array<std::string_view, 12> names{"bool", "int8_t",  "uint8_t",  "int16_t", "uint16_t", "int",
-                                                     "uint", "int64_t", "uint64_t", "half",    "float",    "double"};
+    constexpr std::array<std::string_view, 13> names{"bool",  "int8_t", "uint8_t", "int16_t",  "uint16_t",
+                                                     "int",   "uint",   "int64_t", "uint64_t", "half",
+                                                     "float", "double", "BFloat16"};
     return names.at(static_cast<std::size_t>(type));
 }
 

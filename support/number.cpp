@@ -23,16 +23,19 @@ std::optional<std::uint64_t> encode_integer(Number number) {
                                                         : fit(std::get<std::uint64_t>(number));
 }
 
-std::optional<std::uint64_t> encode_half(double value) {
+/// A float of 16 bits, of which `fraction` follow the exponent.
+std::optional<std::uint64_t> encode_narrow(double value, int fraction) {
     const std::uint64_t sign = std::signbit(value) ? 0x8000 : 0;
+    const std::uint64_t infinity = std::uint64_t{0x7fff} >> fraction << fraction;
     if (!std::isfinite(value)) {
-        return sign | (std::isnan(value) ? 0x7e00U : 0x7c00U);
+        return sign | infinity | (std::isnan(value) ? std::uint64_t{1} << (fraction - 1) : 0);
     }
     // Counting in units of the last place lets a carry run into the exponent, and covers denormals.
-    const int exponent = value == 0 ? -14 : std::max(std::ilogb(value), -14);
-    const auto units = static_cast<std::uint64_t>(std::nearbyint(std::scalbn(std::abs(value), 10 - exponent)));
-    const std::uint64_t bits = (static_cast<std::uint64_t>(exponent + 14) << 10) + units;
-    return bits < 0x7c00 ? std::optional(sign | bits) : std::nullopt;
+    const int lowest = 2 - (1 << (14 - fraction));
+    const int exponent = value == 0 ? lowest : std::max(std::ilogb(value), lowest);
+    const auto units = static_cast<std::uint64_t>(std::nearbyint(std::scalbn(std::abs(value), fraction - exponent)));
+    const std::uint64_t bits = (static_cast<std::uint64_t>(exponent - lowest) << fraction) + units;
+    return bits < infinity ? std::optional(sign | bits) : std::nullopt;
 }
 
 }  // namespace
@@ -49,7 +52,8 @@ std::optional<std::uint64_t> encode_number(Number number, ScalarType type) {
         case ScalarType::u32: return encode_integer<std::uint32_t>(number);
         case ScalarType::i64: return encode_integer<std::int64_t>(number);
         case ScalarType::u64: return encode_integer<std::uint64_t>(number);
-        case ScalarType::f16: return encode_half(real);
+        case ScalarType::f16: return encode_narrow(real, 10);
+        case ScalarType::bf16: return encode_narrow(real, 7);
         case ScalarType::f32:
             // Anything below this rounds to a finite float.
             if (std::isfinite(real) && std::abs(real) >= 0x1.ffffffp127) {

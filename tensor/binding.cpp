@@ -49,7 +49,8 @@ public:
         while (leaf->kind == TypeKind::sequence) {
             leaf = &reflection.types[leaf->element];
         }
-        if (leaf->kind != TypeKind::scalar || leaf->scalar == tensor::scalar_of(tensor_.dtype())) {
+        const bool takes_bits = leaf->scalar == ScalarType::u16 && tensor_.dtype() == DType::bf16;
+        if (leaf->kind != TypeKind::scalar || leaf->scalar == tensor::scalar_of(tensor_.dtype()) || takes_bits) {
             return {};
         }
         return Error{

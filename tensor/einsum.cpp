@@ -9,6 +9,7 @@
 #include <algorithm>
 #include <bitset>
 #include <limits>
+#include <map>
 
 namespace ingot::tensor {
 namespace {
@@ -54,7 +55,7 @@ Request parse(std::string_view text, const std::vector<Tensor>& operands) {
              pieces.size() == 1 ? "" : "s", operands.size() == 1 ? "1 was" : fmt::format("{} were", operands.size()),
              operands.size() > most_operands ? fmt::format("; the most is {}", most_operands) : "");
     }
-    Request request{.name = "einsum", .op = Op::contract, .type = operands[0].dtype()};
+    Request request{.name = "einsum", .op = Op::contract};
     std::vector<Subscripts> all;
     std::map<Label, int> uses;
     std::size_t dotted = 0;
@@ -100,12 +101,12 @@ public:
         const auto set_of = [&](const Labels& labels) {
             Set set;
             for (const Label label : labels) {
-                set.set(static_cast<std::size_t>(std::distance(extents.begin(), extents.find(label))));
+                set.set(extents.index_of(label));
             }
             return set;
         };
-        for (const auto& [label, extent] : extents) {
-            extents_.push_back(static_cast<double>(extent));
+        for (const Extent& extent : extents) {
+            extents_.push_back(static_cast<double>(extent.most));
         }
         result_ = set_of(result);
         std::vector<Set> sets;
@@ -201,17 +202,6 @@ Labels still_needed(std::span<const Term> terms, std::span<const Term> others, c
     return needed;
 }
 
-/// The options of a step before the last.
-ops::Options inner_options(const ops::Options& options, bool is_product) {
-    return {.scheme = options.scheme,
-            .context = options.context,
-            .name = options.name,
-            .max_workspace = options.max_workspace,
-            .tf32 = is_product && options.tf32,
-            .method = is_product ? options.method : ops::Method::automatic,
-            .where = options.where};
-}
-
 Tensor one_operand(Request request, const ops::Options& options) {
     const Term& only = request.inputs[0];
     if (options.alpha == 1 && options.beta == 0 && options.method != ops::Method::library) {
@@ -222,23 +212,25 @@ Tensor one_operand(Request request, const ops::Options& options) {
         return perform(request, plain);
     }
     std::array<std::byte, 8> one{};
-    store(request.type, one.data(), 1.0);
-    const auto bytes = std::span(one).first(size_of(request.type));
-    request.inputs.push_back({unwrap(Tensor::from_bytes(only.tensor.place(), request.type, bytes, {})), {}, "one"});
+    const DType type = only.tensor.dtype();
+    store(type, one.data(), 1.0);
+    const auto bytes = std::span(one).first(size_of(type));
+    request.inputs.push_back({unwrap(Tensor::from_bytes(only.tensor.place(), type, bytes, {})), {}, "one"});
     return perform(request, options);
 }
 
 /// A type for the intermediate results, in which a product of several operands does not overflow or vanish.
 DType intermediate_type(const Request& request, const ops::Options& options) {
     const Device* device = request.inputs[0].tensor.place().device();
-    const bool is_f16 = request.type == DType::f16;
+    const DType type = common_type(request);
+    const bool is_f16 = type == DType::f16;
     // The products of up to six halves, and their sums, lie within f32's range.
     const bool needs_f64 = request.inputs.size() > (is_f16 ? 7 : 2);
-    const bool prefers_speed = !options.f64_intermediates || (options.tf32 && request.type == DType::f32);
+    const bool prefers_speed = !options.f64_intermediates || (options.tf32 && type == DType::f32);
     if (needs_f64 && !prefers_speed && (device == nullptr || device->adapter().capabilities.float64)) {
         return DType::f64;
     }
-    return is_f16 ? DType::f32 : request.type;
+    return is_f16 || type != request.type ? DType::f32 : type;
 }
 
 /// The steps before the last.
@@ -247,7 +239,8 @@ public:
     Steps(const Request& request, const ops::Options& options)
         : name_(request.name), type_(intermediate_type(request, options)), options_(options) {
         // TF32 has f16's precision, so the tensor cores still serve.
-        options_.tf32 = type_ == DType::f32 && (options.tf32 || request.type == DType::f16);
+        options_.tf32 =
+            type_ == DType::f32 && (options.tf32 || (request.type == DType::f16 && common_type(request) == DType::f16));
     }
 
     Term perform(Op op, const std::vector<Term>& inputs, const Labels& labels) const {
@@ -285,13 +278,14 @@ private:
         }
         Tensor distinct = term.tensor;
         for (std::size_t axis = 0; axis < distinct.rank(); ++axis) {
-            if (distinct.strides()[axis] == 0 && distinct.shape()[axis] > 1) {
+            if (distinct.strides()[axis] == 0 && distinct.shape()[axis] > 1 &&
+                detail::TensorView::of(distinct).length_of(axis) == nullptr) {
                 distinct = unwrap(distinct.slice(static_cast<int>(axis), 0, 1));
             }
         }
         const Labels axes = axis_labels(distinct.rank());
-        const Tensor cast = perform(Op::copy, {{distinct, axes, term.role}}, axes).tensor;
-        return {unwrap(cast.broadcast(term.tensor.shape())), term.labels, term.role};
+        const Tensor cast = perform(Op::copy, {{distinct, axes, term.title}}, axes).tensor;
+        return {unwrap(cast.broadcast(term.tensor.shape())), term.labels, term.title};
     }
 
     std::string_view name_;
@@ -304,8 +298,9 @@ Tensor in_steps(Request request, const Extents& extents, ops::Options options) {
     // Summing an index that only one operand has costs less before that operand is multiplied.
     const auto needs_sum = [&](const Term& term) {
         const Labels needed = still_needed({&term, 1}, terms, request.result);
-        return std::ranges::any_of(
-            term.labels, [&](Label label) { return extents.at(label) > 1 && std::ranges::count(needed, label) == 0; });
+        return std::ranges::any_of(term.labels, [&](Label label) {
+            return extents.of(label).most > 1 && std::ranges::count(needed, label) == 0;
+        });
     };
     if (terms.size() == 2 && std::ranges::none_of(terms, needs_sum)) {
         return perform(request, options);
@@ -333,19 +328,11 @@ Tensor in_steps(Request request, const Extents& extents, ops::Options options) {
 }  // namespace
 
 Tensor einsum(std::string_view subscripts, const std::vector<Tensor>& operands, const ops::Options& options) {
-    const Request request = parse(subscripts, operands);
+    Request request = parse(subscripts, operands);
+    request.type = result_type(common_type(request), options);
     const Extents extents = check(request, options);
-    if (request.inputs.size() == 1) {
-        return one_operand(request, options);
-    }
-    if (!options.scheme) {
-        return in_steps(request, extents, options);
-    }
-    std::optional<Tensor> result;
-    unwrap(Scheme(*options.scheme).try_add([&] {
-        return guarded([&] { result = in_steps(request, extents, options); });
-    }));
-    return result.value();
+    return request.inputs.size() == 1 ? one_operand(request, options)
+                                      : all_or_nothing(options, [&] { return in_steps(request, extents, options); });
 }
 
 }  // namespace ingot::tensor

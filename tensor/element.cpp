@@ -96,7 +96,7 @@ ScalarType scalar_of(DType type) {
         case DType::f32: return ScalarType::f32;
         case DType::f64: return ScalarType::f64;
         case DType::f16: return ScalarType::f16;
-        case DType::bf16: return ScalarType::u16;
+        case DType::bf16: return ScalarType::bf16;
         case DType::i32: return ScalarType::i32;
         case DType::i64: return ScalarType::i64;
         case DType::u32: return ScalarType::u32;

@@ -14,6 +14,10 @@ constexpr bool is_float(DType type) {
     return type == DType::f32 || type == DType::f64 || type == DType::f16 || type == DType::bf16;
 }
 
+/// Whether it is one of the types that mix, and then give f32.
+constexpr bool is_mixable(DType type) { return is_float(type) && type != DType::f64; }
+constexpr bool is_index_type(DType type) { return type == DType::i32 || type == DType::u32 || type == DType::i64; }
+
 /// What sums of a float type are kept in.
 constexpr DType accumulator_of(DType type) { return type == DType::f64 ? type : DType::f32; }
 
@@ -25,7 +29,7 @@ std::int64_t load_integer(DType type, const std::byte* from);
 void store(DType type, std::byte* to, double value);
 void store(DType type, std::byte* to, std::int64_t value);
 
-/// The type that a shader holds it in. Shaders lack bf16 on some devices, and take its bits.
+/// The type that a shader holds it in.
 ScalarType scalar_of(DType type);
 
 }  // namespace ingot::tensor

@@ -3,7 +3,7 @@
 /// Runs problems on one device, and keeps their plans, pipelines and workspace. Thread-safe; it holds no lock while it
 /// plans, compiles or submits.
 
-#include "tensor/problem.hpp"
+#include "tensor/emission.hpp"
 
 #include <ingot/driver.hpp>
 
@@ -15,26 +15,13 @@
 
 namespace ingot::tensor {
 
-struct ShaderCall;
-struct CompiledPlan;
-
-struct Call {
-    std::string_view name;
-    /// Without what depends on where the tensors are in memory.
-    Problem problem;
-    Scalars scalars;
-    /// By role.
-    std::vector<Tensor> tensors{};
-    /// Lasts as long as the call's nodes do.
-    std::shared_ptr<const void> held{};
-};
-
 /// An attachment of its device.
 class Engine {
 public:
     explicit Engine(const Device& device);
 
-    void run(const Device& device, Call call, const ops::Options& options);
+    /// Completes the call's problem.
+    void run(const Device& device, Call& call, const ops::Options& options);
     ops::Counters counters();
     void trim();
 

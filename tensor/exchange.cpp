@@ -70,6 +70,7 @@ template <class Managed>
 Managed* export_tensor(const Tensor& tensor) {
     const TensorStorage& storage = *TensorView::of(tensor).storage;
     const DLDevice device = dlpack_device(tensor.place());
+    TensorView::of(tensor).check_start_is_known();
     if (storage.is_on_device()) {
         unwrap(storage.buffer().wait());
         unwrap(storage.buffer().native());

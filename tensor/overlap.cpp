@@ -82,12 +82,34 @@ struct Region {
     std::int64_t stride(std::size_t axis) const { return std::abs(view.strides[axis]) * size; }
     std::int64_t last(std::size_t axis) const { return static_cast<std::int64_t>(view.shape[axis]) - 1; }
 
+    /// Makes it cover every place that a start which the GPU reads can give the view.
+    void add_starts() {
+        if (const auto& start = view.gpu_start) {
+            start_stride = std::abs(start->stride) * size;
+            last_start = start->last;
+            (start->stride < 0 ? begin : end) += start->stride * start->last * size;
+        }
+    }
+
     const TensorView& view;
     std::int64_t size;
     std::int64_t base;
     std::int64_t begin;
     std::int64_t end;
+    std::int64_t start_stride = 0;
+    std::int64_t last_start = 0;
 };
+
+/// Whether the starts that the GPU reads, if there are any, always move both views by the same distance.
+bool move_together(const Region& first, const Region& second) {
+    const auto& one = first.view.gpu_start;
+    const auto& other = second.view.gpu_start;
+    if (!one || !other) {
+        return !one && !other;
+    }
+    return one->stride * first.size == other->stride * second.size && one->index.offset() == other->index.offset() &&
+           TensorView::of(one->index).storage == TensorView::of(other->index).storage;
+}
 
 /// Whether each element of an elementwise operation's output is the input's element that it is made from.
 bool is_same_view(const Region& output, const Region& input) {
@@ -106,7 +128,8 @@ bool is_same_view(const Region& output, const Region& input) {
 
 void check_apart(const Term& output) {
     const TensorView& view = TensorView::of(output.tensor);
-    std::vector<std::size_t> axes(view.count() == 0 ? 0 : view.shape.size());
+    std::array<std::size_t, max_tensor_rank> room{};
+    const auto axes = std::span(room).first(view.count() == 0 ? 0 : view.shape.size());
     std::iota(axes.begin(), axes.end(), 0);
     std::ranges::sort(axes, {}, [&](std::size_t axis) { return std::abs(view.strides[axis]); });
     std::int64_t reach = 0;
@@ -122,11 +145,18 @@ void check_apart(const Term& output) {
 }
 
 void check_disjoint(const Term& output, const Term& input, bool may_be_same) {
-    const Region written(output.tensor);
-    const Region read(input.tensor);
-    if (!written.view.storage->shares_addresses_with(*read.view.storage) ||
-        std::max(written.begin, read.begin) >= std::min(written.end, read.end) ||
-        (may_be_same && is_same_view(written, read))) {
+    if (!TensorView::of(output.tensor).storage->shares_addresses_with(*TensorView::of(input.tensor).storage)) {
+        return;
+    }
+    Region written(output.tensor);
+    Region read(input.tensor);
+    if (!move_together(written, read)) {
+        written.add_starts();
+        read.add_starts();
+    } else if (may_be_same && is_same_view(written, read)) {
+        return;
+    }
+    if (std::max(written.begin, read.begin) >= std::min(written.end, read.end)) {
         return;
     }
     // Counting up from the output's lowest byte and down from the input's highest makes every stride positive.
@@ -134,6 +164,7 @@ void check_disjoint(const Term& output, const Term& input, bool may_be_same) {
     Knapsack knapsack;
     for (const Region* region : {&written, &read}) {
         knapsack.add(unit, (region->size / unit) - 1);
+        knapsack.add(region->start_stride, region->last_start);
         for (std::size_t axis = 0; axis < region->view.shape.size(); ++axis) {
             knapsack.add(region->stride(axis), region->last(axis));
         }

@@ -4,47 +4,28 @@
 /// Planning is arithmetic on shapes; it touches no device except to ask its library for a matmul.
 
 #include "tensor/problem.hpp"
+#include "tensor/shader_call.hpp"
 
 #include <ingot/driver.hpp>
 
 #include <functional>
 #include <optional>
-#include <string>
 #include <variant>
 #include <vector>
 
 namespace ingot::tensor {
 
-/// From here on, an index or offset takes 64 bits. The margin is for tiles that run past an edge.
-inline constexpr std::int64_t most_narrow_index = (std::int64_t{1} << 31) - (1 << 24);
-
-/// How many pieces of `size` cover `count`.
-constexpr std::int64_t pieces(std::int64_t count, std::int64_t size) { return (count + size - 1) / size; }
-
-/// A dispatch of a file in shaders/tensor, without its operands.
-struct ShaderCall {
-    std::string_view file;
-    std::vector<Define> defines{};
-    std::vector<std::pair<const char*, Value>> values{};
-    std::int64_t groups = 0;
-
-    ShaderDesc shader() const;
-};
-
+/// It applies the call's alpha and beta.
 struct LibraryCall {
     driver::MatmulDesc desc;
+    /// The result, A and B.
+    std::array<Operand, 3> operands{};
     /// These are set once the plan is chosen.
     std::shared_ptr<const driver::Matmul> matmul{};
     std::uint64_t workspace_start = 0;
 };
 
-struct Step {
-    Op op = Op::copy;
-    std::array<Operand, 3> operands{};
-    std::variant<ShaderCall, LibraryCall> work;
-    /// Whether it applies the call's alpha and beta.
-    bool scales = false;
-};
+using Step = std::variant<ShaderCall, LibraryCall>;
 
 struct Plan {
     std::vector<Step> steps;
@@ -68,9 +49,13 @@ inline constexpr double bytes_rate = 2.6e6;
 inline constexpr double f32_flops_rate = 51e6;
 inline constexpr double launch_time = 2.5;
 
+/// The bytes of all the problem's operands.
+double bytes_moved(const Problem& problem);
+
 /// What planning needs to know of a device.
 struct Target {
     Limits limits;
+    Capabilities capabilities;
     /// A GPU wants the innermost loop unrolled; a CPU's compiler takes seconds over that.
     bool is_gpu = true;
     /// Whether a thread's loops must stay under 65,535 rounds in all. Long sums are then split whatever room there is.
@@ -78,13 +63,22 @@ struct Target {
     std::function<Result<std::shared_ptr<const driver::Matmul>>(const driver::MatmulDesc&)> create_matmul;
 };
 
+std::int64_t knob(const char* name, std::int64_t otherwise);  // TEMPORARY
 Plan make_plan(const Problem& problem, const Target& target);
 
 // Each of these adds the steps of one kind of problem.
 
-void plan_elementwise(Plan& plan, const Problem& problem, const Target& target);
+void plan_elementwise(Plan& plan, Problem problem, const Target& target);
+void plan_indexed(Plan& plan, Problem problem, const Target& target);
 /// Also takes a contraction, and sums its products one by one. `scales` is for a contraction's last step.
 void plan_reduction(Plan& plan, Problem problem, bool scales, const Target& target);
+void plan_normalization(Plan& plan, Problem problem, const Target& target);
+Plan plan_contraction(const Problem& problem, const Target& target);
+
+/// Whether one kernel can multiply contiguous rows of this length by a vector.
+bool has_matvec(const Limits& limits, const Capabilities& capabilities, std::uint64_t length);
+/// A's rows, the result and every vector must be contiguous, and C must have A's strides and type.
+void plan_matvec(Plan& plan, const Problem& problem, const Target& target);
 
 /// A contraction's modes: those of A and the result, of B and the result, of A and B, and of all three.
 struct Contraction {
@@ -94,11 +88,14 @@ struct Contraction {
     void swap_inputs();
     Modes kept() const { return joined(joined(rows, columns), batch); }
     Modes all() const { return joined(kept(), inner); }
+    /// The group that has an operand's fastest mode.
+    const Modes* fastest_group(Role role) const;
     double bytes_of(Role role) const;
     double flops() const;
-    /// Gives an operand the strides of a packed temporary whose modes run through the groups in this order, and
-    /// returns the copy from the old to the new. The groups are this object's own.
-    Problem repack(Plan& plan, Role role, std::initializer_list<Modes*> groups);
+    /// Gives an operand the strides of a temporary of `type` whose modes run through the groups in this order, and
+    /// returns the copy from the old to the new. The groups are this object's own. The first is padded to a multiple of
+    /// `pitch`.
+    Problem repack(Plan& plan, Role role, DType type, std::initializer_list<Modes*> groups, std::int64_t pitch = 1);
 
     Problem problem;
     Modes rows;
@@ -108,32 +105,7 @@ struct Contraction {
 };
 
 void plan_tiles(Plan& plan, Contraction work, const Target& target);
-
-/// Whether an operand can be accessed four elements at a time along `along`, one of `modes`.
-bool takes_packs(const Operand& operand, const Modes& modes, std::size_t along, Role role);
-
-/// Puts a kernel's defines and values together.
-class ShaderCallBuilder {
-public:
-    /// The problem gives the types and the operation; `packs` says which operands have a width of 4.
-    ShaderCallBuilder(std::string_view file, const Problem& problem, std::array<bool, 3> packs, bool scales = false);
-
-    ShaderCallBuilder& define(const char* name, std::int64_t value);
-    ShaderCallBuilder& set(const char* name, const Value& value);
-    /// A `Modes<rank>`.
-    ShaderCallBuilder& set(const char* name, Modes modes, std::size_t rank);
-    Step finish(std::int64_t groups);
-
-    /// One of a few sizes that holds this many modes, so that fewer pipelines are compiled.
-    static std::size_t rank_for(std::size_t modes);
-
-private:
-    void define_types();
-
-    const Problem& problem_;
-    bool scales_;
-    bool is_wide_;
-    ShaderCall kernel_;
-};
+/// None unless the device's matrix cores take the operands, and the product is worth them.
+std::optional<Plan> plan_cores(Contraction work, const Target& target);
 
 }  // namespace ingot::tensor

@@ -28,23 +28,30 @@ void Contraction::swap_inputs() {
     }
 }
 
+const Modes* Contraction::fastest_group(Role role) const {
+    return std::ranges::min({&inner, &rows, &columns, &batch}, {},
+                            [&](const Modes* modes) { return least_stride(*modes, role); });
+}
+
 double Contraction::bytes_of(Role role) const {
     return static_cast<double>(count_of(all(), role)) * static_cast<double>(size_of(problem.operands[role].type));
 }
 
 double Contraction::flops() const { return 2 * static_cast<double>(count_of(all())); }
 
-Problem Contraction::repack(Plan& plan, Role role, std::initializer_list<Modes*> groups) {
+Problem Contraction::repack(Plan& plan, Role role, DType type, std::initializer_list<Modes*> groups,
+                            std::int64_t pitch) {
     Problem copy;
     std::int64_t count = 1;
     for (Modes* modes : groups) {
         for (Mode& mode : *modes) {
-            copy.kept.push_back({mode.extent, {count, mode.strides[role]}});
+            copy.kept.push_back({mode.extent, {count, mode.strides[role]}, mode.length});
             mode.strides[role] = std::exchange(count, count * mode.extent);
         }
+        count = pieces(count, pitch) * pitch;
     }
     copy.operands[a] = problem.operands[role];
-    copy.operands[out] = problem.operands[role] = plan.temporary(problem.operands[role].type, count);
+    copy.operands[out] = problem.operands[role] = plan.temporary(type, count);
     return copy;
 }
 
@@ -91,8 +98,14 @@ std::optional<driver::MatrixDesc> matrix_of(const Contraction& work, Role role, 
                               common_alignment(operand.alignment, step)};
 }
 
+/// The library takes two inputs of one type, and gives that type or f32. Other operands are cast as they are permuted.
+DType library_type(const Problem& problem, Role role) {
+    const DType inputs = problem.operands[a].type == problem.operands[b].type ? problem.operands[a].type : DType::f32;
+    return role != out || problem.operands[out].type == inputs ? inputs : accumulator_of(inputs);
+}
+
 driver::MatmulType matmul_type(const Problem& problem) {
-    switch (problem.operands[a].type) {
+    switch (library_type(problem, a)) {
         case DType::f64: return driver::MatmulType::f64;
         case DType::f16: return driver::MatmulType::f16;
         case DType::bf16: return driver::MatmulType::bf16;
@@ -123,8 +136,9 @@ std::optional<driver::MatmulDesc> describe_matmul(Contraction& work) {
         work.swap_inputs();
         return describe_matmul(work);
     }
-    return driver::MatmulDesc{
-        matmul_type(work.problem), m.extent, n.extent, k.extent, batch.extent, *of_a, *of_b, *of_c};
+    driver::MatmulDesc desc{matmul_type(work.problem), m.extent, n.extent, k.extent, batch.extent, *of_a, *of_b, *of_c};
+    desc.has_f32_result = work.problem.operands[out].type != work.problem.operands[a].type;
+    return desc;
 }
 
 double matmul_time(const driver::MatmulDesc& desc) {
@@ -149,8 +163,9 @@ Problem repack(Plan& plan, Contraction& work, Role role) {
     if (!wants_lines && least_stride(*second, role) < least_stride(*first, role)) {
         std::swap(first, second);
     }
-    return least_stride(work.batch, role) == INT64_MAX ? work.repack(plan, role, {first, second})
-                                                       : work.repack(plan, role, {first, second, &work.batch});
+    const DType type = library_type(work.problem, role);
+    return least_stride(work.batch, role) == INT64_MAX ? work.repack(plan, role, type, {first, second})
+                                                       : work.repack(plan, role, type, {first, second, &work.batch});
 }
 
 Problem reversed(Problem copy) {
@@ -163,6 +178,11 @@ Problem reversed(Problem copy) {
 
 /// One library call, if that can be done with only these operands permuted.
 std::optional<Plan> plan_library(Contraction work, const Moved& moved, const Target& target) {
+    for (const Role role : {out, a, b}) {
+        if (!moved[role] && work.problem.operands[role].type != library_type(work.problem, role)) {
+            return std::nullopt;
+        }
+    }
     order_for(work.rows, moved, {out, a});
     order_for(work.columns, moved, {out, b});
     order_for(work.inner, moved, {a, b});
@@ -186,7 +206,8 @@ std::optional<Plan> plan_library(Contraction work, const Moved& moved, const Tar
         return std::nullopt;
     }
     desc->max_workspace = std::min(32 * mib, work.problem.max_workspace - plan.workspace);
-    plan.add({Op::contract, work.problem.operands, LibraryCall{*desc}, true},
+    const auto& operands = work.problem.operands;
+    plan.add(LibraryCall{*desc, {operands[out], operands[a], operands[b]}},
              work.bytes_of(a) + work.bytes_of(b) + work.bytes_of(out), matmul_time(*desc));
     if (back) {
         plan_elementwise(plan, *back, target);
@@ -212,7 +233,7 @@ std::optional<Plan> best_library_plan(const Contraction& work, const Target& tar
 
 Result<void> create_calls(Plan& plan, const Target& target) {
     for (Step& step : plan.steps) {
-        if (auto* call = std::get_if<LibraryCall>(&step.work)) {
+        if (auto* call = std::get_if<LibraryCall>(&step)) {
             auto matmul = target.create_matmul(call->desc);
             if (!matmul) {
                 return matmul.error();
@@ -224,23 +245,54 @@ Result<void> create_calls(Plan& plan, const Target& target) {
     return {};
 }
 
+/// The problem with the matrix as A, if it is one that `plan_matvec` takes and does well.
+std::optional<Problem> as_matvec(Contraction work, const Target& target) {
+    if (work.rows.empty()) {
+        work.swap_inputs();
+    }
+    const std::int64_t length = count_of(work.inner);
+    if (!work.columns.empty() || !work.batch.empty() || work.rows.size() != 1 || work.inner.size() != 1 ||
+        work.rows[0].strides[out] != 1 || work.inner[0].strides[a] != 1 || work.inner[0].strides[b] != 1 ||
+        has_lengths(work.all()) ||
+        !has_matvec(target.limits, target.capabilities, static_cast<std::uint64_t>(length)) || length < 128 ||
+        length > std::max<std::int64_t>(32 * count_of(work.rows), 4096)) {
+        return std::nullopt;
+    }
+    work.problem.kept = work.rows;
+    work.problem.reduced = work.inner;
+    return work.problem;
+}
+
 Plan plan_kernels(const Contraction& work, const Target& target) {
     // A tile is mostly empty for a vector, or for tiny matrices.
     const std::int64_t m = count_of(work.rows);
     const std::int64_t n = count_of(work.columns);
     Plan plan;
-    if (std::min(m, n) == 1 || m * n <= 64 || count_of(work.inner) <= 1) {
+    if (const std::optional<Problem> matvec = as_matvec(work, target)) {
+        plan_matvec(plan, *matvec, target);
+    } else if (std::min(m, n) == 1 || m * n <= 64 || count_of(work.inner) <= 1) {
         plan_reduction(plan, work.problem, true, target);
+    } else if (std::optional<Plan> on_cores = plan_cores(work, target)) {
+        plan = std::move(*on_cores);
     } else {
         plan_tiles(plan, work, target);
     }
     return plan;
 }
 
+}  // namespace
+
 Plan plan_contraction(const Problem& problem, const Target& target) {
     const Contraction work(problem);
+    const bool moves = has_lengths(work.all());
+    if (problem.method == ops::Method::library && moves) {
+        fail(ErrorCode::unsupported, "the matmul library cannot follow a length that moves");
+    }
     Plan own = plan_kernels(work, target);
-    if (problem.method == ops::Method::kernel || count_of(work.inner) == 0) {
+    // A library call would break a chain of dependent launches, which matters most for the short kernels of vectors.
+    const bool has_vector = work.rows.empty() || work.columns.empty();
+    if (problem.method == ops::Method::kernel || count_of(work.inner) == 0 || moves ||
+        (has_vector && problem.method != ops::Method::library)) {
         return own;
     }
     std::optional<Plan> library = best_library_plan(work, target);
@@ -252,20 +304,8 @@ Plan plan_contraction(const Problem& problem, const Target& target) {
         unwrap(create_calls(*library, target));
         return *library;
     }
-    const bool is_dot = work.rows.empty() && work.columns.empty();
-    const bool prefers_library = library && !is_dot && (library->steps.size() == 1 || library->cost < own.cost);
+    const bool prefers_library = library && (library->steps.size() == 1 || library->cost < own.cost);
     return prefers_library && create_calls(*library, target) ? *library : own;
-}
-
-}  // namespace
-
-Plan make_plan(const Problem& problem, const Target& target) {
-    if (problem.op == Op::contract) {
-        return plan_contraction(problem, target);
-    }
-    Plan plan;
-    is_elementwise(problem.op) ? plan_elementwise(plan, problem, target) : plan_reduction(plan, problem, false, target);
-    return plan;
 }
 
 }  // namespace ingot::tensor

@@ -1,45 +1,50 @@
-// Plans for the operations that are bound by memory: elementwise ones, permuting copies and reductions.
-#include "tensor/element.hpp"
+// Plans for the operations that are bound by memory: elementwise ones, permuting copies, gathers and scatters.
+#include "support/failure.hpp"
 #include "tensor/plan.hpp"
 
 #include <algorithm>
-#include <bit>
 
 namespace ingot::tensor {
 namespace {
 
 constexpr std::int64_t threads = 256;
 
-std::int64_t power_above(std::int64_t value) {
-    return static_cast<std::int64_t>(std::bit_ceil(static_cast<std::uint64_t>(value)));
+/// Widths of 4 along the first mode, if the result and the inputs allow. An input that the mode leaves out is read once
+/// for a pack.
+ByRole<int> stream_widths(const Problem& problem, const Modes& modes) {
+    ByRole<int> widths{};
+    for (const Role role : {out, a, b, c}) {
+        if (takes_packs(problem.operands[role], modes, 0, role)) {
+            widths[role] = 4;
+        } else if (role == out || modes[0].strides[role] != 0) {
+            return {1};
+        }
+    }
+    return widths;
 }
 
-double bytes_moved(const Problem& problem) {
-    double bytes = 0;
-    for (std::size_t role = 0; role <= input_count(problem.op); ++role) {
-        bytes += static_cast<double>(count_of(joined(problem.kept, problem.reduced), static_cast<Role>(role))) *
-                 static_cast<double>(size_of(problem.operands[role].type));
-    }
-    return bytes;
+ShaderCallBuilder stream_kernel(std::string_view file, const Problem& problem, const ByRole<int>& widths) {
+    const std::size_t rank = ShaderCallBuilder::rank_for(problem.kept.size());
+    ShaderCallBuilder kernel(file, problem, widths);
+    kernel.define("THREADS", threads).define("RANK", static_cast<std::int64_t>(rank)).set("kept", problem.kept, rank);
+    return kernel;
 }
 
-void plan_map(Plan& plan, const Problem& problem, const Modes& modes) {
-    // An input that the fastest mode leaves out is read once for a pack.
-    std::array<bool, 3> packs{};
-    bool all_fit = true;
-    for (std::size_t role = 0; role <= input_count(problem.op); ++role) {
-        packs[role] = takes_packs(problem.operands[role], modes, 0, static_cast<Role>(role));
-        all_fit = all_fit && (packs[role] || (!modes.empty() && modes[0].strides[role] == 0));
-    }
-    if (!all_fit) {
-        packs = {};
-    }
+void plan_map(Plan& plan, const Problem& problem, const Target& target) {
     constexpr std::int64_t items = 4;
-    const std::size_t rank = ShaderCallBuilder::rank_for(modes.size());
-    ShaderCallBuilder kernel("map", problem, packs);
-    kernel.define("THREADS", threads).define("ITEMS", items).define("RANK", static_cast<std::int64_t>(rank));
-    kernel.set("kept", modes, rank);
-    plan.add(kernel.finish(pieces(count_of(modes), threads * items * (packs[out] ? 4 : 1))), bytes_moved(problem));
+    const ByRole<int> widths = stream_widths(problem, problem.kept);
+    const std::int64_t groups = pieces(count_of(problem.kept), threads * items * widths[out]);
+    plan.add(stream_kernel("map", problem, widths).define("ITEMS", items).finish(groups, target.limits),
+             bytes_moved(problem));
+}
+
+void add_index_step(Plan& plan, const Problem& problem, const char* step, const Target& target) {
+    const bool moves_elements = problem.operands[a].is_present() && !problem.kept.empty();
+    const ByRole<int> widths =
+        moves_elements ? stream_widths(problem, joined(problem.kept, {problem.along})) : ByRole<int>{1};
+    ShaderCallBuilder kernel = stream_kernel("index", problem, widths);
+    kernel.define("STEP", step).set("axis", {problem.along}, 1);
+    plan.add(kernel.finish(pieces(count_of(problem.kept), threads * widths[out]), target.limits), bytes_moved(problem));
 }
 
 /// The two sides of a transposition's tile, and the modes that are left.
@@ -85,96 +90,48 @@ void plan_transpose(Plan& plan, const Problem& problem, const Sides& sides, cons
     const std::size_t rank = ShaderCallBuilder::rank_for(std::max({columns.size(), rows.size(), std::size_t{2}}));
     const std::size_t batch_rank = ShaderCallBuilder::rank_for(batch.size() + 1);
 
-    ShaderCallBuilder kernel("transpose", problem, {packs, packs});
+    ShaderCallBuilder kernel("transpose", problem, {packs ? 4 : 1, packs ? 4 : 1});
     kernel.define("THREADS", threads).define("TILE", tile).define("RANK", static_cast<std::int64_t>(rank));
     kernel.define("BATCH_RANK", static_cast<std::int64_t>(batch_rank));
     kernel.set("columns", columns, rank).set("rows", rows, rank).set("batch", batch, batch_rank).set("tiles", tiles, 4);
-    plan.add(kernel.finish(count_of(tiles)), bytes_moved(problem));
+    plan.add(kernel.finish(count_of(tiles), target.limits), bytes_moved(problem));
 }
 
 }  // namespace
 
-void plan_elementwise(Plan& plan, const Problem& problem, const Target& target) {
-    const Modes modes = ordered_by(problem.kept, out);
+void plan_elementwise(Plan& plan, Problem problem, const Target& target) {
+    problem.kept = ordered_by(problem.kept, out);
     if (problem.op == Op::copy) {
         // A tile that is mostly empty is slower than reading out of order.
-        const Sides sides = sides_of(modes);
+        const Sides sides = sides_of(problem.kept);
         if (std::min(count_of(sides.columns), count_of(sides.rows)) >= 8) {
             plan_transpose(plan, problem, sides, target);
             return;
         }
     }
-    plan_map(plan, problem, modes);
+    plan_map(plan, problem, target);
 }
 
-Problem Plan::split(Problem& first, std::int64_t parts, std::initializer_list<Modes*> kept) {
-    Problem second = first;
-    second.op = first.op == Op::contract ? Op::sum : first.op;
-    second.kept.clear();
-    std::int64_t count = 1;
-    for (Modes* modes : kept) {
-        for (Mode& mode : *modes) {
-            second.kept.push_back({mode.extent, {mode.strides[out], count}});
-            mode.strides[out] = std::exchange(count, count * mode.extent);
+void plan_indexed(Plan& plan, Problem problem, const Target& target) {
+    if (const std::int64_t indices = count_of(problem.kept, c); indices > 1) {
+        if (indices > UINT32_MAX) {
+            fail(ErrorCode::limit_exceeded, "it takes fewer than 2^32 indices, not {}", indices);
         }
+        if (!plan.has_room(problem, DType::u32, problem.along.extent)) {
+            fail(ErrorCode::limit_exceeded,
+                 "it needs four bytes for each of the axis's {} indices, which is more than max_workspace ({} bytes)",
+                 problem.along.extent, problem.max_workspace);
+        }
+        Problem vote{.op = Op::scatter, .kept = problem.kept, .along = problem.along};
+        std::erase_if(vote.kept, [](const Mode& mode) { return mode.strides[c] == 0; });
+        vote.operands[b] = problem.operands[b];
+        vote.operands[out] = problem.operands[c] = plan.temporary(DType::u32, problem.along.extent);
+        vote.operands[a].type = DType::u32;
+        problem.operands[c].kind = Operand::Kind::indices;
+        add_index_step(plan, vote, "CLEAR", target);
+        add_index_step(plan, vote, "VOTE", target);
     }
-    second.reduced = {{parts, {0, count}}};
-    const DType type = first.operands[out].type;
-    first.operands[out] = temporary(is_float(type) ? accumulator_of(type) : type, count * parts);
-    second.operands[a] = first.operands[out];
-    second.operands[b] = {};
-    second.max_workspace = 0;
-    return second;
-}
-
-void plan_reduction(Plan& plan, Problem problem, bool scales, const Target& target) {
-    // The larger input is read in its own order.
-    const Modes both = joined(problem.kept, problem.reduced);
-    const Role leader = count_of(both, b) > count_of(both, a) ? b : a;
-    problem.kept = ordered_by(problem.kept, leader);
-    problem.reduced = ordered_by(problem.reduced, leader);
-    const bool lanes_are_near = least_stride(problem.reduced, leader) < least_stride(problem.kept, leader);
-    const Modes all = joined(problem.reduced, problem.kept);
-    const bool is_product = problem.op == Op::contract;
-    const bool packs = lanes_are_near && takes_packs(problem.operands[a], all, 0, a) &&
-                       (!is_product || takes_packs(problem.operands[b], all, 0, b));
-
-    const std::int64_t results = count_of(problem.kept);
-    const std::int64_t width = packs ? 4 : 1;
-    const std::int64_t loads = std::max<std::int64_t>(count_of(problem.reduced) / width, 1);
-    std::int64_t lanes = std::clamp(power_above(loads) / 8, std::min<std::int64_t>(power_above(loads), 8), threads);
-    if (!lanes_are_near) {
-        lanes = std::min(threads / std::min<std::int64_t>(power_above(results), 64), power_above(pieces(loads, 8)));
-    }
-    const std::int64_t blocks = pieces(results, threads / lanes);
-
-    // Few results leave most of a GPU idle, and long sums lose precision, so chunks are reduced first.
-    constexpr std::int64_t enough_groups = 8192;
-    std::int64_t chunks = std::clamp<std::int64_t>(loads / (lanes * 32), 1, pieces(enough_groups, blocks));
-    if (blocks > enough_groups / 8 || !plan.has_room(problem, DType::f64, results * chunks)) {
-        chunks = 1;
-    }
-    constexpr std::int64_t most_loads = 1 << 17;  // Four to a round.
-    chunks = std::max(chunks, target.ends_long_loops ? pieces(loads, lanes * most_loads) : 1);
-    const std::int64_t chunk = pieces(pieces(loads, chunks), lanes) * lanes;
-    chunks = pieces(loads, chunk);
-    const Problem second = chunks > 1 ? plan.split(problem, chunks, {&problem.kept}) : Problem();
-
-    const std::size_t rank = ShaderCallBuilder::rank_for(std::max<std::size_t>(problem.kept.size(), 2));
-    const std::size_t inner_rank = ShaderCallBuilder::rank_for(problem.reduced.size());
-    ShaderCallBuilder kernel("reduce", problem, {false, packs, packs && is_product}, scales && chunks == 1);
-    kernel.define("THREADS", threads).define("THREAD_BITS", std::countr_zero(static_cast<std::uint64_t>(threads)));
-    kernel.define("RANK", static_cast<std::int64_t>(rank)).define("INNER_RANK", static_cast<std::int64_t>(inner_rank));
-    kernel.set("kept", problem.kept, rank).set("reduced", problem.reduced, inner_rank);
-    kernel.set("tiles", {{blocks, {0, threads / lanes}}, {chunks, {results, 0, chunk * width}}}, 2);
-    kernel.set("chunk", chunk * width).set("lane_bits", std::countr_zero(static_cast<std::uint64_t>(lanes)));
-    kernel.set("lanes_are_near", lanes_are_near);
-    // Each term is a load of its own, from the cache at best.
-    const double terms = static_cast<double>(results) * static_cast<double>(loads * width);
-    plan.add(kernel.finish(blocks * chunks), bytes_moved(problem), 40 * terms / f32_flops_rate);
-    if (chunks > 1) {
-        plan_reduction(plan, second, scales, target);
-    }
+    add_index_step(plan, problem, problem.op == Op::gather ? "GATHER" : "SCATTER", target);
 }
 
 }  // namespace ingot::tensor

@@ -69,12 +69,6 @@ TileShape choose_tile(const Contraction& work, const Target& target) {
     return best;
 }
 
-/// The group that has an operand's fastest mode.
-const Modes* fastest_group(const Contraction& work, Role role) {
-    return std::ranges::min({&work.inner, &work.rows, &work.columns, &work.batch}, {},
-                            [&](const Modes* modes) { return least_stride(*modes, role); });
-}
-
 /// Whether so much more is moved than this input that putting it in order first costs little.
 bool is_minor(const Contraction& work, Role role) {
     const double others = work.bytes_of(out) + work.bytes_of(role == a ? b : a);
@@ -86,13 +80,13 @@ bool is_minor(const Contraction& work, Role role) {
 std::int64_t order_rows(Contraction& work, const TileShape& tile) {
     work.rows = ordered_by(work.rows, out);
     const Modes by_input = ordered_by(work.rows, a);
-    if (fastest_group(work, a) != &work.rows || by_input[0] == work.rows[0] || is_minor(work, a)) {
+    if (work.fastest_group(a) != &work.rows || by_input[0] == work.rows[0] || is_minor(work, a)) {
         return 1;
     }
     const Mode fastest = work.rows[0];
     work.rows = by_input;
     const std::int64_t wanted = work.bytes_of(a) > 8 * work.bytes_of(out) ? 4 : 8;
-    for (std::int64_t step = wanted; step >= 4 && !is_small(work); step /= 2) {
+    for (std::int64_t step = wanted; step >= 4 && !is_small(work) && fastest.length == 0; step /= 2) {
         if (fastest.extent % step == 0 && tile.m % (4 * step) == 0) {
             Mode& outer = *std::ranges::find(work.rows, fastest);
             outer = {fastest.extent / step, {fastest.strides[out] * step, fastest.strides[a] * step}};
@@ -109,12 +103,12 @@ std::int64_t order_rows(Contraction& work, const TileShape& tile) {
 }
 
 void order_others(Contraction& work) {
-    const bool b_leads = fastest_group(work, b) == &work.columns && !is_minor(work, b);
+    const bool b_leads = work.fastest_group(b) == &work.columns && !is_minor(work, b);
     work.columns = ordered_by(work.columns, b_leads ? b : out);
     const Role larger = work.bytes_of(b) > work.bytes_of(a) ? b : a;
     const Role smaller = larger == a ? b : a;
     const bool only_smaller_cares =
-        fastest_group(work, larger) != &work.inner && fastest_group(work, smaller) == &work.inner;
+        work.fastest_group(larger) != &work.inner && work.fastest_group(smaller) == &work.inner;
     work.inner = ordered_by(work.inner, only_smaller_cares ? smaller : larger);
 }
 
@@ -139,7 +133,9 @@ Reading reading_of(Plan& plan, Contraction& work, Role role, std::int64_t step, 
     if (std::min(stride(work.inner, 0), stride(lines, lead)) > 1 && step == 1 && readers >= 4 &&
         plan.has_room(work.problem, work.problem.operands[role].type,
                       count_of(lines) * count_of(work.inner) * count_of(work.batch))) {
-        plan_elementwise(plan, work.repack(plan, role, {&lines, &work.inner, &work.batch}), target);
+        plan_elementwise(plan,
+                         work.repack(plan, role, work.problem.operands[role].type, {&lines, &work.inner, &work.batch}),
+                         target);
     }
     const bool along_inner = stride(work.inner, 0) < stride(lines, lead);
     const Modes all = joined(along_inner ? joined(work.inner, lines) : joined(lines, work.inner), work.batch);
@@ -149,7 +145,7 @@ Reading reading_of(Plan& plan, Contraction& work, Role role, std::int64_t step, 
 }  // namespace
 
 void plan_tiles(Plan& plan, Contraction work, const Target& target) {
-    if (fastest_group(work, out) == &work.columns) {
+    if (work.fastest_group(out) == &work.columns) {
         work.swap_inputs();
     }
     const TileShape tile = choose_tile(work, target);
@@ -189,7 +185,8 @@ void plan_tiles(Plan& plan, Contraction work, const Target& target) {
     const std::size_t inner_rank = ShaderCallBuilder::rank_for(work.inner.size() + (is_small(work) ? 1 : 0));
     const std::size_t batch_rank = ShaderCallBuilder::rank_for(batch.size());
 
-    ShaderCallBuilder kernel("contract", work.problem, {packs, of_a.packs, of_b.packs}, chunks == 1);
+    ShaderCallBuilder kernel("contract", work.problem, {packs ? 4 : 1, of_a.packs ? 4 : 1, of_b.packs ? 4 : 1},
+                             chunks == 1);
     kernel.define("TILE_M", tile.m).define("TILE_N", tile.n).define("TILE_K", tile.k);
     kernel.define("EACH_M", tile.each_m).define("EACH_N", tile.each_n);
     kernel.define("A_ALONG_K", of_a.along_inner).define("A_STEP", of_a.along_inner ? 1 : step);
@@ -201,7 +198,7 @@ void plan_tiles(Plan& plan, Contraction work, const Target& target) {
     kernel.set("rows", work.rows, rank).set("columns", work.columns, rank).set("inner", work.inner, inner_rank);
     kernel.set("batch", batch, batch_rank).set("tiles", tiles, 4).set("chunk", chunk * tile.k);
     const double bytes = work.bytes_of(a) + work.bytes_of(b) + (work.bytes_of(out) * static_cast<double>(chunks));
-    plan.add(kernel.finish(count_of(tiles)), 1.2 * bytes, arithmetic_time(work, tile));
+    plan.add(kernel.finish(count_of(tiles), target.limits), 1.2 * bytes, arithmetic_time(work, tile));
     if (chunks > 1) {
         plan_reduction(plan, second, true, target);
     }

@@ -2,7 +2,6 @@
 
 #include "support/failure.hpp"
 #include "tensor/element.hpp"
-#include "tensor/engine.hpp"
 #include "tensor/storage.hpp"
 
 #include <algorithm>
@@ -28,6 +27,9 @@ void check_place(const Term& term, const Term& first, const ops::Options& option
              "{} is in a transient, which exists only within a submission; add the operation to a scheme",
              term.describe());
     }
+    if (const auto& start = TensorView::of(term.tensor).gpu_start) {
+        check_place({start->index, {}, "the start of " + term.title}, first, options);
+    }
     if (term.tensor.place().opaque() != nullptr) {
         fail(ErrorCode::wrong_device, "{} is on {}, where no operation runs; move it with to()", term.describe(),
              term.tensor.place().name());
@@ -47,8 +49,12 @@ void check_options(const Request& request, const ops::Options& options, const Te
     if (options.context && (options.scheme || place.is_host())) {
         fail(ErrorCode::invalid_argument, "a context is only for work that is submitted to a device now");
     }
-    if (request.op != Op::contract &&
-        (options.alpha != 1 || options.beta != 0 || options.tf32 || options.method != ops::Method::automatic)) {
+    const bool scales = options.alpha != 1 || options.beta != 0;
+    if (request.op == Op::linear && scales) {
+        fail(ErrorCode::invalid_argument, "it takes neither alpha nor beta; give it a residual");
+    }
+    if (request.op != Op::contract && request.op != Op::linear &&
+        (scales || options.tf32 || options.method != ops::Method::automatic)) {
         fail(ErrorCode::invalid_argument, "only a product takes alpha, beta, tf32 or a method");
     }
     if (options.beta != 0 && !options.out) {
@@ -56,19 +62,6 @@ void check_options(const Request& request, const ops::Options& options, const Te
     }
     if (options.method == ops::Method::library && place.is_host()) {
         fail(ErrorCode::unavailable, "the host has no matmul library");
-    }
-}
-
-void check_type(const Request& request, const Term& input) {
-    const DType type = input.tensor.dtype();
-    if (const Term& first = request.inputs[0]; type != first.tensor.dtype()) {
-        fail(ErrorCode::type_mismatch, "{} holds {}, but {} holds {}; cast one", input.describe(), to_string(type),
-             first.describe(), to_string(first.tensor.dtype()));
-    }
-    if (request.op == Op::contract ? !is_float(type)
-                                   : type == DType::boolean && request.op >= Op::add && request.op <= Op::divide) {
-        fail(ErrorCode::type_mismatch, "{} holds {}, but it takes {}; cast it", input.describe(), to_string(type),
-             request.op == Op::contract ? "f32, f64, f16 or bf16" : "numbers");
     }
 }
 
@@ -88,99 +81,71 @@ const Term& source_of(const Request& request, Label label, std::uint64_t extent)
     });
 }
 
-Extents input_extents(const Request& request) {
+/// Outside a scheme, a length that can move is just its present value.
+Extent extent_of(const Term& term, std::size_t axis, const ops::Options& options) {
+    const TensorView& view = TensorView::of(term.tensor);
+    const detail::Length* length = options.scheme ? view.length_of(axis) : nullptr;
+    return length != nullptr ? Extent{term.labels[axis], view.shape[axis], length->count, length->most}
+                             : Extent{term.labels[axis], view.shape[axis], nullptr, view.shape[axis]};
+}
+
+/// For two extents of one label whose counts agree now.
+void join_lengths(Extent& known, const Extent& own, const Term& term) {
+    if (known.length != own.length) {
+        fail(ErrorCode::invalid_argument, "{} of {} {}, unlike that of another operand; slice both by one SliceLength",
+             describe(own.label), term.describe(), own.length ? "follows a length that moves" : "has a fixed length");
+    }
+    known.most = std::min(known.most, own.most);
+}
+
+Extents input_extents(const Request& request, const ops::Options& options) {
     Extents extents;
+    extents.reserve(request.result.size() + 1);
     for (const Term& term : request.inputs) {
         check_rank(term);
         for (std::size_t axis = 0; axis < term.labels.size(); ++axis) {
-            const Label label = term.labels[axis];
-            const std::uint64_t own = term.tensor.shape()[axis];
+            const Extent own = extent_of(term, axis, options);
             const auto first_axis_of =
-                static_cast<std::size_t>(std::ranges::find(term.labels, label) - term.labels.begin());
-            if (term.tensor.shape()[first_axis_of] != own) {
+                static_cast<std::size_t>(std::ranges::find(term.labels, own.label) - term.labels.begin());
+            if (term.tensor.shape()[first_axis_of] != own.count) {
                 fail(ErrorCode::invalid_argument, "{} repeats {} with extents {} and {}", term.describe(),
-                     describe(label), term.tensor.shape()[first_axis_of], own);
+                     describe(own.label), term.tensor.shape()[first_axis_of], own.count);
             }
-            const auto [known, is_new] = extents.try_emplace(label, own);
-            if (is_new || (request.broadcasts && known->second == 1)) {
-                known->second = own;
-            } else if (known->second != own && (own != 1 || !request.broadcasts)) {
-                fail(ErrorCode::invalid_argument, "{} has extent {} in {}, but {} in {}", describe(label), own,
-                     term.describe(), known->second, source_of(request, label, known->second).describe());
+            const std::size_t at = extents.index_of(own.label);
+            if (at == extents.size()) {
+                extents.push_back(own);
+            } else if (Extent& known = extents[at]; request.broadcasts && (known.most == 1 || own.most == 1)) {
+                known = known.most == 1 ? own : known;
+            } else if (known.count != own.count && known.length == own.length) {
+                fail(ErrorCode::invalid_argument, "{} has extent {} in {}, but {} in {}", describe(own.label),
+                     own.count, term.describe(), known.count, source_of(request, own.label, known.count).describe());
+            } else {
+                join_lengths(known, own, term);
             }
         }
     }
     return extents;
 }
 
-void check_output(const Request& request, const Term& output, Extents& extents) {
+void check_output(const Request& request, const Term& output, Extents& extents, const ops::Options& options) {
     check_rank(output);
     if (output.tensor.dtype() != request.type) {
         fail(ErrorCode::type_mismatch, "{} holds {}, but the result is {}", output.describe(),
              to_string(output.tensor.dtype()), to_string(request.type));
     }
     for (std::size_t axis = 0; axis < output.labels.size(); ++axis) {
-        std::uint64_t& extent = extents[output.labels[axis]];
-        const std::uint64_t own = output.tensor.shape()[axis];
-        if (own != extent && (extent != 1 || !is_elementwise(request.op))) {
-            fail(ErrorCode::invalid_argument, "{} has extent {} in {}, but {} in the result",
-                 describe(output.labels[axis]), own, output.describe(), extent);
+        const Extent own = extent_of(output, axis, options);
+        Extent& known = extents[extents.index_of(own.label)];
+        if (known.most == 1 && (is_elementwise(request.op) || request.op == Op::scatter)) {
+            known = own;
+        } else if (known.count != own.count) {
+            fail(ErrorCode::invalid_argument, "{} has extent {} in {}, but {} in the result", describe(own.label),
+                 own.count, output.describe(), known.count);
         }
-        extent = own;
+        join_lengths(known, own, output);
     }
     TensorView::of(output.tensor).storage->check_writable();
-    check_apart(output);
-    for (const Term& input : request.inputs) {
-        check_disjoint(output, input, is_elementwise(request.op));
-    }
-}
-
-/// `tensors` is by role.
-Problem problem_of(const Request& request, std::span<const Tensor> tensors, const Extents& extents,
-                   const ops::Options& options) {
-    Problem problem{.op = request.op,
-                    .reads_out = options.beta != 0,
-                    .tf32 = options.tf32,
-                    .method = options.method,
-                    .max_workspace = options.max_workspace};
-    for (std::size_t role = 0; role < tensors.size(); ++role) {
-        problem.operands[role] = {.type = tensors[role].dtype(), .slot = role};
-    }
-    problem.kept.reserve(request.result.size());
-    for (const auto& [label, extent] : extents) {
-        if (extent == 1) {
-            continue;
-        }
-        Mode mode{static_cast<std::int64_t>(extent)};
-        for (std::size_t role = 0; role < tensors.size(); ++role) {
-            const Labels& labels = role == out ? request.result : request.inputs[role - 1].labels;
-            const TensorView& view = TensorView::of(tensors[role]);
-            for (std::size_t axis = 0; axis < labels.size(); ++axis) {
-                mode.strides[role] += labels[axis] == label && view.shape[axis] > 1 ? view.strides[axis] : 0;
-            }
-        }
-        const bool is_kept = std::ranges::find(request.result, label) != request.result.end();
-        (is_kept ? problem.kept : problem.reduced).push_back(mode);
-    }
-    problem.kept = ordered_by(std::move(problem.kept), out);
-    problem.reduced = count_of(problem.reduced) == 0 ? Modes{{.extent = 0}} : ordered_by(std::move(problem.reduced), a);
-    return problem;
-}
-
-/// Keeps later moves of the slices from making the output overlap an input, for as long as the result is held.
-std::shared_ptr<const detail::Follower> guard_overlap(const Request& request, const Tensor& result) {
-    std::vector<Term> terms{{result, request.result, "the output"}};
-    terms.insert(terms.end(), request.inputs.begin(), request.inputs.end());
-    const auto check = [terms, name = request.name, may_be_same = is_elementwise(request.op)] {
-        for (const Term& input : std::span(terms).subspan(1)) {
-            explained([&] { check_disjoint(terms[out], input, may_be_same); }, [&] { return name; });
-        }
-    };
-    auto guard = std::make_shared<const detail::Follower>(detail::Follower{check});
-    for (const Term& term : terms) {
-        TensorView::of(term.tensor).add_follower(guard);
-    }
-    return guard;
+    check_overlap(request, output);
 }
 
 }  // namespace
@@ -201,7 +166,65 @@ std::string describe(Label label) {
 
 std::string Term::describe() const {
     const std::string& name = TensorView::of(tensor).storage->name;
-    return name.empty() ? role : fmt::format("{} (\"{}\")", role, name);
+    return name.empty() ? title : fmt::format("{} (\"{}\")", title, name);
+}
+
+bool Request::holds_data(std::size_t input) const {
+    return role_of(input) != (op == Op::where ? c : b) || (op != Op::where && !is_indexed(op));
+}
+
+std::size_t Extents::index_of(Label label) const {
+    return static_cast<std::size_t>(std::ranges::find(*this, label, &Extent::label) - begin());
+}
+
+DType common_type(const Request& request) {
+    const Domain domain = operator_of(request.op).domain;
+    const Term* first = nullptr;
+    bool is_mixed = false;
+    for (std::size_t i = 0; i < request.inputs.size(); ++i) {
+        const Term& input = request.inputs[i];
+        const DType type = input.tensor.dtype();
+        if (!request.holds_data(i)) {
+            continue;
+        }
+        first = first != nullptr ? first : &input;
+        is_mixed = is_mixed || type != first->tensor.dtype();
+        if (is_mixed && !(is_mixable(type) && is_mixable(first->tensor.dtype()))) {
+            fail(ErrorCode::type_mismatch, "{} holds {}, but {} holds {}; cast one", input.describe(), to_string(type),
+                 first->describe(), to_string(first->tensor.dtype()));
+        }
+        if (domain == Domain::floats ? !is_float(type) : domain == Domain::numbers && type == DType::boolean) {
+            fail(ErrorCode::type_mismatch, "{} holds {}, but it takes {}; cast it", input.describe(), to_string(type),
+                 domain == Domain::floats ? "f32, f64, f16 or bf16" : "numbers");
+        }
+    }
+    return is_mixed || first == nullptr ? DType::f32 : first->tensor.dtype();
+}
+
+DType result_type(DType natural, const ops::Options& options) {
+    const bool widens = is_mixable(natural) && options.out && options.out->dtype() == DType::f32;
+    const DType type = options.type.value_or(widens ? DType::f32 : natural);
+    if (type != natural && !(is_mixable(type) && is_mixable(natural))) {
+        fail(ErrorCode::type_mismatch, "the result is {}, and cannot be given the type {}; cast it", to_string(natural),
+             to_string(type));
+    }
+    return type;
+}
+
+void check_overlap(const Request& request, const Term& output) {
+    const auto check_start = [&](const Term& term) {
+        if (const auto& start = TensorView::of(term.tensor).gpu_start) {
+            check_disjoint(output, {start->index, {}, "the start of " + term.title}, false);
+        }
+    };
+    check_apart(output);
+    check_start(output);
+    for (std::size_t i = 0; i < request.inputs.size(); ++i) {
+        const Role role = request.role_of(i);
+        check_disjoint(output, request.inputs[i],
+                       is_elementwise(request.op) || role == residual || (normalizes(request.op) && role == a));
+        check_start(request.inputs[i]);
+    }
 }
 
 Extents check(const Request& request, const ops::Options& options) {
@@ -209,78 +232,32 @@ Extents check(const Request& request, const ops::Options& options) {
     const Term& first = request.inputs.empty() ? output.value() : request.inputs[0];
     for (const Term& input : request.inputs) {
         check_place(input, first, options);
-        check_type(request, input);
     }
     if (output) {
         check_place(*output, first, options);
     }
     check_options(request, options, first);
 
-    Extents extents = input_extents(request);
+    Extents extents = input_extents(request, options);
     Shape shape;
     shape.reserve(request.result.size());
     for (const Label label : request.result) {
         if (std::ranges::count(request.result, label) != 1) {
             fail(ErrorCode::invalid_argument, "the result has {} twice", describe(label));
         }
-        if (request.op == Op::contract && !extents.contains(label)) {
-            fail(ErrorCode::invalid_argument, "the result has {}, which no operand has", describe(label));
+        if (extents.index_of(label) == extents.size()) {
+            if (request.op == Op::contract) {
+                fail(ErrorCode::invalid_argument, "the result has {}, which no operand has", describe(label));
+            }
+            extents.push_back({label});
         }
-        shape.push_back(extents.try_emplace(label, 1).first->second);
+        shape.push_back(extents.of(label).most);
     }
     check_shape(shape);
     if (output) {
-        check_output(request, *output, extents);
+        check_output(request, *output, extents, options);
     }
     return extents;
-}
-
-Tensor allocate_result(const Request& request, const Extents& extents, const ops::Options& options) {
-    Shape shape;
-    for (const Label label : request.result) {
-        shape.push_back(extents.at(label));
-    }
-    return TensorView::allocate(request.inputs[0].tensor.place(), request.type, shape, {.name = options.name},
-                                options.scheme.has_value(), std::string(request.name));
-}
-
-Tensor perform(const Request& request, const ops::Options& options) {
-    const Extents extents = check(request, options);
-    double work = 1;
-    for (const auto& [label, extent] : extents) {
-        work *= static_cast<double>(std::max<std::uint64_t>(extent, 1));
-        if (extent == 0 && (request.op == Op::min || request.op == Op::max) &&
-            std::ranges::count(request.result, label) == 0) {
-            fail(ErrorCode::invalid_argument, "{} of {} is empty", describe(label), request.inputs[0].describe());
-        }
-    }
-    if (work > static_cast<double>(most_elements)) {
-        fail(ErrorCode::limit_exceeded, "the extents multiply to more than 2^56");
-    }
-    Tensor result = options.out ? *options.out : allocate_result(request, extents, options);
-    if (result.count() == 0) {
-        return result;
-    }
-    std::vector<Tensor> tensors;
-    tensors.reserve(1 + request.inputs.size());
-    tensors.push_back(result);
-    for (const Term& input : request.inputs) {
-        tensors.push_back(input.tensor);
-    }
-    Problem problem = problem_of(request, tensors, extents, options);
-    const Scalars scalars{options.alpha, options.beta, request.fill_bits};
-    if (const Device* device = result.place().device()) {
-        Call call{options.name.empty() ? request.name : options.name, std::move(problem), scalars, std::move(tensors),
-                  options.scheme ? guard_overlap(request, result) : nullptr};
-        device->attachment<Engine>().run(*device, std::move(call), options);
-        return result;
-    }
-    std::array<std::byte*, 3> pointers{};
-    std::ranges::transform(tensors, pointers.begin(), [](const Tensor& tensor) {
-        return TensorView::of(tensor).storage->bytes(tensor.offset() * size_of(tensor.dtype()), 0).get();
-    });
-    run_on_host(problem, pointers, scalars);
-    return result;
 }
 
 }  // namespace ingot::tensor

@@ -50,7 +50,9 @@ TensorStorage::TensorStorage(Place own_place, DType own_type, Memory own_memory,
 std::shared_ptr<TensorStorage> TensorStorage::allocate(const Place& place, DType type, std::uint64_t bytes, bool zeroed,
                                                        std::string operation, const std::string& name) {
     const auto make = [&](Memory memory) {
-        return std::make_shared<TensorStorage>(place, type, std::move(memory), bytes, std::move(operation), name);
+        auto made = std::make_shared<TensorStorage>(place, type, std::move(memory), bytes, std::move(operation), name);
+        made->own_address = place.opaque() == nullptr ? std::optional(made->address()) : std::nullopt;
+        return made;
     };
     if (const Device* device = place.device()) {
         return make(unwrap(device->create_buffer(
@@ -83,11 +85,17 @@ const Buffer& TensorStorage::buffer() const {
 }
 
 bool TensorStorage::shares_addresses_with(const TensorStorage& other) const {
+    if (own_address && other.own_address) {
+        return this == &other;
+    }
     return transient() != nullptr && other.transient() != nullptr ? transient()->whole() == other.transient()->whole()
                                                                   : transient() == other.transient();
 }
 
 std::uint64_t TensorStorage::address() const {
+    if (own_address) {
+        return *own_address;
+    }
     if (const Transient* own = transient()) {
         return own->offset();
     }

@@ -35,7 +35,7 @@ public:
     const Transient* transient() const { return std::get_if<Transient>(&memory); }
     /// On a device or on the host; an opaque backend's memory has none. A transient's counts from its whole's start.
     std::uint64_t address() const;
-    /// Whether the addresses of both storages can be compared.
+    /// False if the two storages are known to be apart, whatever their addresses.
     bool shares_addresses_with(const TensorStorage& other) const;
     /// `tensor "weights"`, for errors.
     std::string describe() const;
@@ -54,6 +54,8 @@ public:
     const AllocationRecord record;
     const std::string name;
     bool is_read_only = false;
+    /// Memory that the storage allocated itself never moves, and no other such storage has any of it.
+    std::optional<std::uint64_t> own_address{};
     std::atomic<std::uint64_t> readbacks{0};
 
 private:
@@ -72,12 +74,15 @@ private:
     std::uint64_t copied_version_ = 0;
 };
 
-/// Something that depends on where a slice starts. When that changes, every `check` runs, and then every `apply`.
+/// Something that depends on a slice's start or length. When that changes, every `refresh` runs, then every `check`,
+/// and then every `apply`. If a check fails, the old value comes back, and every `refresh` runs again.
 struct Follower {
+    std::function<void()> refresh{};
     std::function<void()> check{};
     std::function<void()> apply{};
 };
 
+/// A start or a length that can move.
 struct OffsetState {
     std::uint64_t value = 0;
     std::vector<std::weak_ptr<const Follower>> followers{};
@@ -89,17 +94,37 @@ struct OffsetState {
 struct Motion {
     std::shared_ptr<OffsetState> start;
     std::int64_t stride = 0;
-    /// Keeps the slice on its axis.
-    std::shared_ptr<const Follower> limit;
+};
+
+/// An axis whose extent moves.
+struct Length {
+    std::size_t axis = 0;
+    std::shared_ptr<OffsetState> count;
+    /// At least 2.
+    std::uint64_t most = 0;
+};
+
+/// A slice's start that the GPU reads.
+struct GpuStart {
+    Tensor index;
+    std::int64_t stride = 0;
+    /// The highest start that keeps the slice on its axis.
+    std::int64_t last = 0;
 };
 
 struct TensorLayout {
     Shape shape;
     Strides strides;
-    /// With every motion at zero.
+    /// With every motion, and a start that the GPU reads, at zero.
     std::int64_t origin = 0;
     std::vector<Motion> motions{};
+    std::vector<Length> lengths{};
+    std::optional<GpuStart> gpu_start{};
+    /// These keep the slices on their axes.
+    std::vector<std::shared_ptr<const Follower>> limits{};
 
+    /// Null unless the axis's extent moves.
+    const Length* length_of(std::size_t axis) const;
     std::int64_t offset() const;
     std::uint64_t count() const;
     bool is_contiguous() const;
@@ -119,11 +144,20 @@ struct TensorView : TensorLayout {
     static Tensor allocate(const Place& place, DType type, const Shape& shape, const TensorOptions& options,
                            bool zeroed, std::string operation);
 
+    static Tensor in_new_transient(const Scheme& scheme, DType type, const Shape& shape, const TensorOptions& options,
+                                   bool zeroed);
+    /// Throws if the GPU reads the view's start.
+    void check_start_is_known() const;
+    /// The slice from the start of an axis that follows `length`.
+    Tensor with_length(std::size_t axis, const std::shared_ptr<OffsetState>& length) const;
+
     const std::shared_ptr<TensorStorage> storage;
-    /// What `Tensor::buffer` and `Tensor::transient_view` last gave out, and its offset.
+    /// Keeps the shape up with the lengths.
+    std::shared_ptr<const Follower> reshaper{};
+    /// What `Tensor::buffer` and `Tensor::transient_view` last gave out, and its span.
     mutable std::mutex buffer_mutex;
-    mutable std::optional<std::pair<Buffer, std::int64_t>> buffer;
-    mutable std::optional<std::pair<Transient, std::int64_t>> transient;
+    mutable std::optional<std::pair<Buffer, std::pair<std::int64_t, std::int64_t>>> buffer;
+    mutable std::optional<std::pair<Transient, std::pair<std::int64_t, std::int64_t>>> transient;
 };
 
 }  // namespace detail
@@ -137,6 +171,8 @@ void check_shape(const Shape& shape);
 Strides packed_strides(const Shape& shape, Order order = Order::row_major);
 /// The layout that the options give. Throws if no storage could hold it.
 detail::TensorLayout layout_of(const Shape& shape, const TensorOptions& options);
+/// Strides for `shape` that visit the same elements in the same order, if there are any.
+std::optional<Strides> reshaped_strides(const detail::TensorLayout& from, const Shape& shape);
 /// Takes a negative axis from the end, and throws if it is not one of `rank`.
 std::size_t axis_index(int axis, std::size_t rank);
 

@@ -33,6 +33,7 @@ void check_size(const TensorView& view, std::size_t size) {
 }
 
 void check_contiguous(const TensorView& view) {
+    view.check_start_is_known();
     const Strides packed = tensor::packed_strides(view.shape);
     for (std::size_t axis = view.shape.size(); !view.is_contiguous() && axis-- > 0;) {
         if (view.shape[axis] > 1 && view.strides[axis] != packed[axis]) {
@@ -53,7 +54,7 @@ void check_place(const TensorView& view, bool is_right, const char* wanted) {
 /// Copies between a view, whose lowest element is at `strided`, and row-major bytes.
 void repack(const TensorView& view, std::byte* strided, std::byte* packed, bool to_packed) {
     tensor::Problem problem;
-    problem.operands.fill({.type = view.storage->type});
+    problem.operands[tensor::out] = problem.operands[tensor::a] = {tensor::Operand::Kind::elements, view.storage->type};
     const Strides strides = tensor::packed_strides(view.shape);
     for (std::size_t axis = 0; axis < strides.size(); ++axis) {
         const auto [to, from] =
@@ -64,8 +65,13 @@ void repack(const TensorView& view, std::byte* strided, std::byte* packed, bool 
     tensor::run_on_host(problem, {to_packed ? packed : first, to_packed ? first : packed});
 }
 
-void read_packed(const TensorView& view, std::span<std::byte> data) {
-    check_size(view, data.size());
+/// Only the device knows where a slice is whose start it reads, so it copies such a slice first.
+Tensor settled(const Tensor& tensor) { return TensorView::of(tensor).gpu_start ? unwrap(ops::copy(tensor)) : tensor; }
+
+void read_packed(const Tensor& tensor, std::span<std::byte> data) {
+    check_size(TensorView::of(tensor), data.size());
+    const Tensor source = settled(tensor);
+    const TensorView& view = TensorView::of(source);
     if (const auto [first, end] = view.span(); first != end) {
         repack(view, view.storage->bytes(bytes_of(view, first), bytes_of(view, end - first)).get(), data.data(), true);
     }
@@ -94,6 +100,22 @@ Tensor TensorView::allocate(const Place& place, DType type, const Shape& shape, 
     const TensorLayout layout = tensor::layout_of(shape, options);
     const std::uint64_t bytes = static_cast<std::uint64_t>(layout.span().second) * size_of(type);
     return make(TensorStorage::allocate(place, type, bytes, zeroed, std::move(operation), options.name), layout);
+}
+
+Tensor TensorView::in_new_transient(const Scheme& scheme, DType type, const Shape& shape, const TensorOptions& options,
+                                    bool zeroed) {
+    const auto count = static_cast<std::uint64_t>(tensor::layout_of(shape, options).span().second);
+    const Transient memory =
+        Scheme(scheme).transient({.size = count * size_of(type), .zeroed = zeroed, .name = options.name});
+    return in_transient(scheme.device(), memory, type, shape, options, "transient");
+}
+
+void TensorView::check_start_is_known() const {
+    if (gpu_start) {
+        fail(ErrorCode::type_mismatch,
+             "the GPU reads the start of this view of {}, so only operations can take it; copy it first",
+             storage->describe());
+    }
 }
 
 Result<Tensor> Tensor::zeros(const Place& place, DType type, const Shape& shape, const TensorOptions& options) {
@@ -149,11 +171,7 @@ Result<Tensor> Tensor::wrap(const Device& device, const Transient& transient, DT
 }
 
 Result<Tensor> Tensor::transient(const Scheme& scheme, DType type, const Shape& shape, const TensorOptions& options) {
-    return creating(options, [&] {
-        const auto count = static_cast<std::uint64_t>(tensor::layout_of(shape, options).span().second);
-        const Transient memory = Scheme(scheme).transient({.size = count * size_of(type), .name = options.name});
-        return in_transient(scheme.device(), memory, type, shape, options, "transient");
-    });
+    return creating(options, [&] { return TensorView::in_new_transient(scheme, type, shape, options, true); });
 }
 
 Result<Tensor> Tensor::wrap(const std::shared_ptr<OpaqueBackend>& backend, std::shared_ptr<OpaqueMemory> memory,
@@ -195,7 +213,7 @@ Result<Tensor> Tensor::to(const Place& place) const {
             return result;
         }
         const Tensor on_host = place.is_host() ? result : make(Place::host());
-        is_contiguous() ? view_->storage->read(start, all_bytes(on_host)) : read_packed(*view_, all_bytes(on_host));
+        is_contiguous() ? view_->storage->read(start, all_bytes(on_host)) : read_packed(*this, all_bytes(on_host));
         if (!place.is_host()) {
             result.view_->storage->write(0, all_bytes(on_host));
         }
@@ -213,7 +231,7 @@ Result<void> Tensor::check_type(DType wanted) const {
 }
 
 Result<void> Tensor::read_bytes(std::span<std::byte> data) const {
-    return guarded([&] { read_packed(*view_, data); });
+    return guarded([&] { read_packed(*this, data); });
 }
 
 Result<void> Tensor::read_element(DType wanted, const std::vector<std::uint64_t>& index, void* element) const {
@@ -222,6 +240,10 @@ Result<void> Tensor::read_element(DType wanted, const std::vector<std::uint64_t>
         if (!std::ranges::equal(index, shape(), std::less())) {
             fail(ErrorCode::out_of_range, "{} of shape {} has no element {}", view_->storage->describe(),
                  format_shape(shape()), format_shape(index));
+        }
+        if (view_->gpu_start) {
+            unwrap(settled(*this).read_element(wanted, index, element));
+            return;
         }
         const auto [first, end] = view_->span();
         std::int64_t at = view_->offset();
@@ -278,10 +300,10 @@ Result<Buffer> Tensor::buffer() const {
         check_contiguous(*view_);
         const std::scoped_lock lock(view_->buffer_mutex);
         const std::int64_t start = view_->offset();
-        if (!view_->buffer || view_->buffer->second != start) {
+        if (!view_->buffer || view_->buffer->second != view_->span()) {
             const Buffer view = unwrap(view_->storage->buffer().view(
                 {.offset = bytes_of(*view_, start), .size = count() * size_of(dtype()), .has_fixed_size = true}));
-            view_->buffer.emplace(view, start);
+            view_->buffer.emplace(view, view_->span());
         }
         return view_->buffer->first;
     });
@@ -296,11 +318,11 @@ Result<Transient> Tensor::transient_view() const {
         check_contiguous(*view_);
         const std::scoped_lock lock(view_->buffer_mutex);
         const std::int64_t start = view_->offset();
-        if (!view_->transient || view_->transient->second != start) {
+        if (!view_->transient || view_->transient->second != view_->span()) {
             view_->transient.emplace(
                 whole->view(
                     {.offset = bytes_of(*view_, start), .size = count() * size_of(dtype()), .has_fixed_size = true}),
-                start);
+                view_->span());
         }
         return view_->transient->first;
     });

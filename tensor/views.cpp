@@ -1,5 +1,6 @@
-// Layouts, and the views that make one from another.
+// The views that make one layout from another, and the starts and lengths that move them.
 #include "support/failure.hpp"
+#include "tensor/element.hpp"
 #include "tensor/storage.hpp"
 
 #include <algorithm>
@@ -7,138 +8,9 @@
 
 namespace ingot {
 
+using detail::OffsetState;
 using detail::TensorLayout;
 using detail::TensorView;
-
-namespace tensor {
-
-void check_shape(const Shape& shape) {
-    if (shape.size() > max_tensor_rank) {
-        fail(ErrorCode::limit_exceeded, "a tensor has at most {} axes, not {}", max_tensor_rank, shape.size());
-    }
-    std::uint64_t room = most_elements;
-    for (const std::uint64_t extent : shape) {
-        room /= std::max<std::uint64_t>(extent, 1);
-    }
-    if (room == 0) {
-        fail(ErrorCode::limit_exceeded, "the extents of shape {} multiply to more than 2^56", format_shape(shape));
-    }
-}
-
-Strides packed_strides(const Shape& shape, Order order) {
-    check_shape(shape);
-    Strides strides(shape.size());
-    std::int64_t stride = 1;
-    for (std::size_t i = 0; i < shape.size(); ++i) {
-        const std::size_t axis = order == Order::row_major ? shape.size() - 1 - i : i;
-        strides[axis] = stride;
-        stride *= std::max<std::int64_t>(static_cast<std::int64_t>(shape[axis]), 1);
-    }
-    return strides;
-}
-
-TensorLayout layout_of(const Shape& shape, const TensorOptions& options) {
-    check_shape(shape);
-    const Strides strides = options.strides.empty() ? packed_strides(shape, options.order) : options.strides;
-    if (strides.size() != shape.size()) {
-        fail(ErrorCode::invalid_argument, "shape {} takes {} strides, not {}", format_shape(shape), shape.size(),
-             strides.size());
-    }
-    if (options.offset > most_elements) {
-        fail(ErrorCode::out_of_range, "offset {} is past the end of any storage", options.offset);
-    }
-    std::int64_t room = most_elements;
-    for (std::size_t axis = 0; axis < shape.size(); ++axis) {
-        const std::int64_t steps = std::max<std::int64_t>(static_cast<std::int64_t>(shape[axis]) - 1, 0);
-        const std::int64_t most = steps == 0 ? most_elements : room / steps;
-        if (strides[axis] > most || strides[axis] < -most) {
-            fail(ErrorCode::out_of_range, "axis {} (extent {}, stride {}) leaves any storage", axis, shape[axis],
-                 strides[axis]);
-        }
-        room -= steps * std::abs(strides[axis]);
-    }
-    return {shape, strides, static_cast<std::int64_t>(options.offset)};
-}
-
-std::size_t axis_index(int axis, std::size_t rank) {
-    const auto count = static_cast<int>(rank);
-    if (axis >= count || axis < -count) {
-        fail(ErrorCode::out_of_range, "there is no axis {} in a tensor of rank {}", axis, rank);
-    }
-    return static_cast<std::size_t>(axis < 0 ? axis + count : axis);
-}
-
-}  // namespace tensor
-
-namespace detail {
-
-void OffsetState::add(const std::shared_ptr<const Follower>& follower) {
-    std::erase_if(followers, [](const auto& each) { return each.expired(); });
-    followers.push_back(follower);
-}
-
-std::int64_t TensorLayout::offset() const {
-    std::int64_t now = origin;
-    for (const Motion& motion : motions) {
-        now += static_cast<std::int64_t>(motion.start->value) * motion.stride;
-    }
-    return now;
-}
-
-std::uint64_t TensorLayout::count() const {
-    return std::accumulate(shape.begin(), shape.end(), std::uint64_t{1}, std::multiplies());
-}
-
-bool TensorLayout::is_contiguous() const {
-    const Strides packed = tensor::packed_strides(shape);
-    for (std::size_t axis = 0; axis < shape.size(); ++axis) {
-        if (shape[axis] > 1 && strides[axis] != packed[axis]) {
-            return count() == 0;
-        }
-    }
-    return true;
-}
-
-std::pair<std::int64_t, std::int64_t> TensorLayout::span() const {
-    if (count() == 0) {
-        return {0, 0};
-    }
-    std::pair ends{offset(), offset() + 1};
-    for (std::size_t axis = 0; axis < shape.size(); ++axis) {
-        (strides[axis] < 0 ? ends.first : ends.second) += static_cast<std::int64_t>(shape[axis] - 1) * strides[axis];
-    }
-    return ends;
-}
-
-void TensorLayout::add_follower(const std::shared_ptr<const Follower>& follower) const {
-    for (const Motion& motion : motions) {
-        motion.start->add(follower);
-    }
-}
-
-Tensor TensorView::make(std::shared_ptr<TensorStorage> storage, TensorLayout layout) {
-    const auto size = static_cast<std::int64_t>(storage->record.bytes / size_of(storage->type));
-    if (layout.count() == 0) {
-        layout.origin = 0;
-        layout.motions.clear();
-    } else if (layout.offset() >= size) {
-        fail(ErrorCode::out_of_range, "it starts at element {}, but the storage has {}", layout.offset(), size);
-    } else if (const auto [first, end] = layout.span(); first < 0 || end > size) {
-        // The axis that goes furthest in the wrong direction is the likeliest mistake.
-        std::vector<std::int64_t> reaches;
-        reaches.reserve(layout.shape.size());
-        for (std::size_t axis = 0; axis < layout.shape.size(); ++axis) {
-            reaches.push_back(static_cast<std::int64_t>(layout.shape[axis] - 1) * layout.strides[axis]);
-        }
-        const auto worst = first < 0 ? std::ranges::min_element(reaches) : std::ranges::max_element(reaches);
-        const auto axis = static_cast<std::size_t>(worst - reaches.begin());
-        fail(ErrorCode::out_of_range, "axis {} (extent {}, stride {}) reaches element {}, but the storage has {}", axis,
-             layout.shape[axis], layout.strides[axis], first < 0 ? first : end - 1, size);
-    }
-    return Tensor(std::make_shared<const TensorView>(std::move(storage), std::move(layout)));
-}
-
-}  // namespace detail
 
 namespace {
 
@@ -154,29 +26,6 @@ Result<Tensor> derive(const TensorView& view, const char* call, const Change& ch
         [&] { return explained(body, [&] { return fmt::format("{} of {}", call, view.storage->describe()); }); });
 }
 
-/// Strides for `shape` that visit the same elements in the same order. Both sides are taken from the innermost axis.
-std::optional<Strides> reshaped_strides(const TensorLayout& from, const Shape& shape) {
-    Strides strides(shape.size());
-    std::size_t unused = from.shape.size();
-    // A run of old axes with even spacing, less what the new axes have taken of it.
-    std::uint64_t left = 1;
-    std::int64_t stride = 1;
-    for (std::size_t axis = shape.size(); axis-- > 0;) {
-        for (; left % shape[axis] != 0; left *= from.shape[unused]) {
-            --unused;
-            if (left == 1) {
-                stride = from.strides[unused];
-            } else if (from.shape[unused] != 1 && from.strides[unused] != stride * static_cast<std::int64_t>(left)) {
-                return std::nullopt;
-            }
-        }
-        strides[axis] = stride;
-        left /= shape[axis];
-        stride *= static_cast<std::int64_t>(shape[axis]);
-    }
-    return strides;
-}
-
 void check_slice(std::size_t axis, std::uint64_t extent, std::uint64_t start, std::uint64_t count, std::int64_t step) {
     if (step == 0) {
         fail(ErrorCode::invalid_argument, "the step is zero");
@@ -190,26 +39,110 @@ void check_slice(std::size_t axis, std::uint64_t extent, std::uint64_t start, st
     }
 }
 
+void check_fixed(const TensorLayout& layout, std::size_t axis) {
+    if (layout.length_of(axis) != nullptr) {
+        fail(ErrorCode::invalid_argument, "the length of axis {} moves, so a view must keep that axis whole", axis);
+    }
+}
+
 void take_slice(TensorLayout& layout, std::size_t axis, std::uint64_t start, std::uint64_t count, std::int64_t step) {
+    check_fixed(layout, axis);
     check_slice(axis, layout.shape[axis], start, count, step);
     layout.origin += static_cast<std::int64_t>(start) * layout.strides[axis];
     layout.shape[axis] = count;
     layout.strides[axis] *= count > 1 ? step : 1;
 }
 
+/// A slice's start or count: the state's value, or else a fixed one.
+struct SliceBound {
+    std::shared_ptr<OffsetState> state{};
+    std::uint64_t fixed = 0;
+
+    std::uint64_t value() const { return state ? state->value : fixed; }
+};
+
+void take_moving_slice(TensorLayout& layout, std::size_t axis, const SliceBound& start, const SliceBound& count,
+                       const std::string& name) {
+    check_fixed(layout, axis);
+    const std::uint64_t extent = layout.shape[axis];
+    const auto check = [=] {
+        if (count.state && count.value() == 0) {
+            fail(ErrorCode::out_of_range, "a length that moves is at least 1");
+        }
+        check_slice(axis, extent, start.value(), count.value(), 1);
+    };
+    check();
+    const auto named_check = [=] { explained(check, [&] { return "slice of " + name; }); };
+    const auto& limit =
+        layout.limits.emplace_back(std::make_shared<detail::Follower>(detail::Follower{.check = named_check}));
+    layout.origin += static_cast<std::int64_t>(start.fixed) * layout.strides[axis];
+    layout.shape[axis] = count.value();
+    if (start.state) {
+        start.state->add(limit);
+        layout.motions.push_back({start.state, layout.strides[axis]});
+    }
+    if (count.state) {
+        count.state->add(limit);
+    }
+    if (count.state && extent - start.fixed > 1) {
+        layout.lengths.push_back({axis, count.state, extent - start.fixed});
+    }
+}
+
+Result<Tensor> moving_slice(const TensorView& view, int axis, const SliceBound& start, const SliceBound& count) {
+    return derive(view, "slice", [&](TensorLayout& layout) {
+        take_moving_slice(layout, tensor::axis_index(axis, layout.shape.size()), start, count,
+                          view.storage->describe());
+    });
+}
+
+/// The axis of `shape` that has a moving axis's extent, and as many elements before it. The same axis is preferred.
+std::size_t axis_in_reshaped(const Shape& from, std::size_t axis, const Shape& shape,
+                             std::span<const detail::Length> taken) {
+    const auto before = [](const Shape& extents, std::size_t end) {
+        return std::accumulate(extents.begin(), extents.begin() + static_cast<std::ptrdiff_t>(end), std::uint64_t{1},
+                               std::multiplies());
+    };
+    std::optional<std::size_t> found;
+    for (std::size_t each = 0; each < shape.size(); ++each) {
+        if (shape[each] == from[axis] && before(shape, each) == before(from, axis) && (!found || each == axis) &&
+            std::ranges::count(taken, each, &detail::Length::axis) == 0) {
+            found = each;
+        }
+    }
+    if (!found) {
+        fail(ErrorCode::invalid_argument, "the length of axis {} moves, so shape {} must keep that axis whole", axis,
+             format_shape(shape));
+    }
+    return *found;
+}
+
 }  // namespace
+
+Tensor TensorView::with_length(std::size_t axis, const std::shared_ptr<OffsetState>& length) const {
+    return unwrap(moving_slice(*this, static_cast<int>(axis), {}, {length}));
+}
 
 Result<Tensor> Tensor::reshape(const Shape& shape) const {
     return derive(*view_, "reshape", [&](TensorLayout& layout) {
-        const TensorLayout packed = tensor::layout_of(shape, {});
-        if (packed.count() != layout.count()) {
-            fail(ErrorCode::invalid_argument, "shape {} has {} elements, but {} has {}", format_shape(shape),
-                 packed.count(), format_shape(layout.shape), layout.count());
+        if (const std::uint64_t count = tensor::layout_of(shape, {}).count(); count != layout.count()) {
+            fail(ErrorCode::invalid_argument, "shape {} has {} elements, but {} has {}", format_shape(shape), count,
+                 format_shape(layout.shape), layout.count());
         }
-        const auto strides = layout.is_contiguous() ? packed.strides : reshaped_strides(layout, shape);
+        // The strides must hold for the longest lengths.
+        Shape longest = shape;
+        std::ranges::sort(layout.lengths, {}, &detail::Length::axis);
+        for (std::size_t i = 0; i < layout.lengths.size(); ++i) {
+            detail::Length& length = layout.lengths[i];
+            layout.shape[length.axis] = length.most;
+            length.axis = axis_in_reshaped(this->shape(), length.axis, shape, std::span(layout.lengths).first(i));
+            longest[length.axis] = length.most;
+        }
+        const auto strides =
+            layout.is_contiguous() ? tensor::packed_strides(longest) : tensor::reshaped_strides(layout, longest);
         if (!strides) {
             fail(ErrorCode::invalid_argument, "no strides turn this view of shape {} into {}; copy it first",
-                 format_shape(layout.shape), format_shape(shape));
+                 format_shape(this->shape()), format_shape(shape));
         }
         layout.shape = shape;
         layout.strides = *strides;
@@ -230,6 +163,9 @@ Result<Tensor> Tensor::permute(const Axes& axes) const {
             taken[axis] = true;
             layout.shape[i] = shape()[axis];
             layout.strides[i] = strides()[axis];
+            if (const detail::Length* length = view_->length_of(axis)) {
+                layout.lengths[static_cast<std::size_t>(length - view_->lengths.data())].axis = i;
+            }
         }
     });
 }
@@ -241,16 +177,34 @@ Result<Tensor> Tensor::slice(int axis, std::uint64_t start, std::uint64_t count,
 }
 
 Result<Tensor> Tensor::slice(int axis, const SliceOffset& start, std::uint64_t count) const {
+    return moving_slice(*view_, axis, {start.state_}, {nullptr, count});
+}
+
+Result<Tensor> Tensor::slice(int axis, std::uint64_t start, const SliceLength& count) const {
+    return moving_slice(*view_, axis, {nullptr, start}, {count.count_.state_});
+}
+
+Result<Tensor> Tensor::slice(int axis, const SliceOffset& start, const SliceLength& count) const {
+    return moving_slice(*view_, axis, {start.state_}, {count.count_.state_});
+}
+
+Result<Tensor> Tensor::slice(int axis, const Tensor& start, std::uint64_t count) const {
     return derive(*view_, "slice", [&](TensorLayout& layout) {
-        const std::size_t index = tensor::axis_index(axis, rank());
-        const std::uint64_t extent = shape()[index];
-        check_slice(index, extent, start.value(), count, 1);
-        const auto check = [=, state = start.state_.get(), name = view_->storage->describe()] {
-            explained([&] { check_slice(index, extent, state->value, count, 1); }, [&] { return "slice of " + name; });
-        };
-        layout.motions.push_back({start.state_, strides()[index], std::make_shared<detail::Follower>(check)});
-        start.state_->add(layout.motions.back().limit);
-        layout.shape[index] = count;
+        const std::size_t at = tensor::axis_index(axis, rank());
+        if (place().device() == nullptr || start.place() != place()) {
+            fail(ErrorCode::wrong_device, "it is on {} and its start on {}, but both must be on one device",
+                 place().name(), start.place().name());
+        }
+        if (!tensor::is_index_type(start.dtype()) || start.count() != 1 || !start.view_->lengths.empty()) {
+            fail(ErrorCode::type_mismatch, "its start must be one element of i32, u32 or i64, but has shape {} of {}",
+                 format_shape(start.shape()), to_string(start.dtype()));
+        }
+        if (layout.gpu_start || start.view_->gpu_start) {
+            fail(ErrorCode::unsupported, "a view can depend on only one start that the GPU reads");
+        }
+        const std::int64_t stride = layout.strides[at];
+        take_slice(layout, at, 0, count, 1);
+        layout.gpu_start = {start, stride, static_cast<std::int64_t>(shape()[at] - count)};
     });
 }
 
@@ -260,6 +214,9 @@ Result<Tensor> Tensor::select(int axis, std::uint64_t index) const {
         take_slice(layout, at, index, 1, 1);
         layout.shape.erase(layout.shape.begin() + static_cast<std::ptrdiff_t>(at));
         layout.strides.erase(layout.strides.begin() + static_cast<std::ptrdiff_t>(at));
+        for (detail::Length& length : layout.lengths) {
+            length.axis -= length.axis > at ? 1 : 0;
+        }
     });
 }
 
@@ -273,6 +230,7 @@ Result<Tensor> Tensor::broadcast(const Shape& shape) const {
         const std::size_t added = shape.size() - rank();
         for (std::size_t axis = 0; axis < rank(); ++axis) {
             if (layout.shape[axis] != shape[added + axis]) {
+                check_fixed(layout, axis);
                 if (layout.shape[axis] != 1) {
                     fail(ErrorCode::invalid_argument, "axis {} has extent {}, which cannot become {}", axis,
                          layout.shape[axis], shape[added + axis]);
@@ -282,6 +240,9 @@ Result<Tensor> Tensor::broadcast(const Shape& shape) const {
         }
         layout.shape = shape;
         layout.strides.insert(layout.strides.begin(), added, 0);
+        for (detail::Length& length : layout.lengths) {
+            length.axis += added;
+        }
     });
 }
 
@@ -310,10 +271,12 @@ Result<void> SliceOffset::set(std::uint64_t start) const {
         for (const auto& each : state_->followers) {
             followers.push_back(each.lock());
         }
+        run(&detail::Follower::refresh);
         run(&detail::Follower::check);
     });
     if (!checked) {
         state_->value = before;
+        run(&detail::Follower::refresh);
         return checked;
     }
     return guarded([&] { run(&detail::Follower::apply); });

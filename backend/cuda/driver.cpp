@@ -37,7 +37,9 @@ AdapterInfo describe(CUdevice device, int driver_version) {
                          .texture_handles = true,
                          .shared_memory = true,
                          .shared_timelines = number(CU_DEVICE_ATTRIBUTE_TIMELINE_SEMAPHORE_INTEROP_SUPPORTED) != 0,
-                         .resize = maps_memory ? ResizeMethod::in_place : ResizeMethod::copy},
+                         .resize = maps_memory ? ResizeMethod::in_place : ResizeMethod::copy,
+                         .f16_matrices = number(CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR) >= 8,
+                         .bf16_matrices = number(CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR) >= 8},
         .limits = {
             .max_groups = {number(CU_DEVICE_ATTRIBUTE_MAX_GRID_DIM_X), number(CU_DEVICE_ATTRIBUTE_MAX_GRID_DIM_Y),
                            number(CU_DEVICE_ATTRIBUTE_MAX_GRID_DIM_Z)},

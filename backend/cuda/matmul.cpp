@@ -135,9 +135,9 @@ public:
         : handle_(handle),
           types_(types_of(desc.type)),
           operation_(make(lt().MatmulDescCreate, lt().MatmulDescDestroy, types_.compute, types_.scale)),
-          a_(layout(desc.a, desc.m, desc.k, desc.batch)),
-          b_(layout(desc.b, desc.k, desc.n, desc.batch)),
-          c_(layout(desc.c, desc.m, desc.n, desc.batch)) {
+          a_(layout(desc.a, types_.data, desc.m, desc.k, desc.batch)),
+          b_(layout(desc.b, types_.data, desc.k, desc.n, desc.batch)),
+          c_(layout(desc.c, desc.has_f32_result ? real_32f : types_.data, desc.m, desc.n, desc.batch)) {
         set<std::int32_t>(lt().MatmulDescSetAttribute, operation_, transpose_a, desc.a.row_major);
         set<std::int32_t>(lt().MatmulDescSetAttribute, operation_, transpose_b, desc.b.row_major);
 
@@ -178,9 +178,9 @@ public:
 
 private:
     /// To the library, a row-major matrix is the transpose of a column-major one.
-    Descriptor layout(const driver::MatrixDesc& matrix, std::int64_t rows, std::int64_t columns,
-                      std::int64_t batch) const {
-        Descriptor made = make(lt().MatrixLayoutCreate, lt().MatrixLayoutDestroy, types_.data,
+    static Descriptor layout(const driver::MatrixDesc& matrix, DataType type, std::int64_t rows, std::int64_t columns,
+                             std::int64_t batch) {
+        Descriptor made = make(lt().MatrixLayoutCreate, lt().MatrixLayoutDestroy, type,
                                matrix.row_major ? columns : rows, matrix.row_major ? rows : columns, matrix.leading);
         if (batch > 1) {
             set(lt().MatrixLayoutSetAttribute, made, batch_count, static_cast<std::int32_t>(batch));

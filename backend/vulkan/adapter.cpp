@@ -131,7 +131,9 @@ void describe_properties(const InstanceApi& api, Adapter& adapter, std::uint32_t
                          .wave_operations = (adapter.wave_features & waves) == waves,
                          .texture_handles = has_descriptor_indexing(features),
                          .shared_memory = has_extension(features, VK_KHR_EXTERNAL_MEMORY_FD_EXTENSION_NAME),
-                         .shared_timelines = can_share_timelines(api, adapter)};
+                         .shared_timelines = can_share_timelines(api, adapter),
+                         .f16_matrices = adapter.matrices.has_cores_for("f16"),
+                         .bf16_matrices = adapter.matrices.has_cores_for("bf16")};
     const VkPhysicalDeviceLimits& limits = core.properties.limits;
     adapter.limits = limits;
     // Half of each limit is left for pipelines' own images and for the engine.
@@ -177,6 +179,9 @@ Adapter describe_adapter(const InstanceApi& api, VkPhysicalDevice physical, cons
     }
     adapter.has_conditional_rendering =
         has_conditional_rendering(api, physical, engine != nullptr ? engine->create_info : nullptr);
+    if (adapter.features.v12.vulkanMemoryModel != 0 && adapter.features.v12.shaderFloat16 != 0) {
+        adapter.matrices = query_matrices(api, physical, engine != nullptr ? engine->create_info : nullptr);
+    }
     choose_queues(api, adapter, engine);
     require(adapter.queue_count != 0, engine != nullptr ? "compute in the given queue family" : "a compute queue");
     require(adapter.features.v12.bufferDeviceAddress != 0, "bufferDeviceAddress");

@@ -14,6 +14,7 @@ struct Adapter {
     AdapterInfo info;
     VulkanFeatures features;
     bool has_conditional_rendering = false;
+    MatrixSupport matrices;
     CompileTarget target;
     VkPhysicalDeviceLimits limits{};
     VkSubgroupFeatureFlags wave_features = 0;

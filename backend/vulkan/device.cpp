@@ -17,13 +17,15 @@ VkDevice create_device(const InstanceApi& instance, const Adapter& adapter) {
     if (adapter.has_conditional_rendering) {
         features.extensions.push_back(VK_EXT_CONDITIONAL_RENDERING_EXTENSION_NAME);
     }
+    MatrixSupport matrices = adapter.matrices;
+    void* more = matrices.enable(features.extensions, adapter.has_conditional_rendering ? &conditions : nullptr);
     const std::vector<float> priorities(adapter.queue_count, 1.0F);
     const VkDeviceQueueCreateInfo queues{.sType = VK_STRUCTURE_TYPE_DEVICE_QUEUE_CREATE_INFO,
                                          .queueFamilyIndex = adapter.queue_family,
                                          .queueCount = adapter.queue_count,
                                          .pQueuePriorities = priorities.data()};
     const VkDeviceCreateInfo info{.sType = VK_STRUCTURE_TYPE_DEVICE_CREATE_INFO,
-                                  .pNext = features.chain(adapter.has_conditional_rendering ? &conditions : nullptr),
+                                  .pNext = features.chain(more),
                                   .queueCreateInfoCount = 1,
                                   .pQueueCreateInfos = &queues,
                                   .enabledExtensionCount = static_cast<std::uint32_t>(features.extensions.size()),

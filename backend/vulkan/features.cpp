@@ -22,11 +22,11 @@ constexpr std::array indexing_features{&V12::runtimeDescriptorArray,
 
 /// The struct of this type in the device's chain, or one with nothing enabled.
 template <class Struct>
-Struct enabled(const VkDeviceCreateInfo& created, VkStructureType type) {
+Struct enabled(const VkDeviceCreateInfo& created, std::uint32_t type) {
     Struct found{};
     for (const auto* each = static_cast<const VkBaseInStructure*>(created.pNext); each != nullptr; each = each->pNext) {
         if (each->sType == type) {
-            std::memcpy(&found, each, sizeof found);
+            std::memcpy(static_cast<void*>(&found), each, sizeof found);
         }
     }
     return found;
@@ -69,6 +69,15 @@ std::vector<VkExtensionProperties> extensions_of(const InstanceApi& api, VkPhysi
 
 bool offers(const std::vector<VkExtensionProperties>& offered, std::string_view name) {
     return std::ranges::any_of(offered, [&](const auto& each) { return each.extensionName == name; });
+}
+
+/// Whether the GPU offers the extension, or the engine has enabled it if there is an engine.
+bool can_use(const InstanceApi& api, VkPhysicalDevice physical, const VkDeviceCreateInfo* created,
+             std::string_view name) {
+    return created != nullptr
+               ? std::ranges::count(std::span(created->ppEnabledExtensionNames, created->enabledExtensionCount),
+                                    name) != 0
+               : offers(extensions_of(api, physical), name);
 }
 
 }  // namespace
@@ -144,15 +153,22 @@ void keep_enabled(VulkanFeatures& features, const VkDeviceCreateInfo& created) {
 
 // A GPU that has the extension must have the feature.
 bool has_conditional_rendering(const InstanceApi& api, VkPhysicalDevice physical, const VkDeviceCreateInfo* created) {
-    constexpr std::string_view name = VK_EXT_CONDITIONAL_RENDERING_EXTENSION_NAME;
-    if (created == nullptr) {
-        return offers(extensions_of(api, physical), name);
-    }
-    const std::span extensions(created->ppEnabledExtensionNames, created->enabledExtensionCount);
-    return std::ranges::find(extensions, name) != extensions.end() &&
-           enabled<VkPhysicalDeviceConditionalRenderingFeaturesEXT>(
-               *created, VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_CONDITIONAL_RENDERING_FEATURES_EXT)
-                   .conditionalRendering != 0;
+    return can_use(api, physical, created, VK_EXT_CONDITIONAL_RENDERING_EXTENSION_NAME) &&
+           (created == nullptr || enabled<VkPhysicalDeviceConditionalRenderingFeaturesEXT>(
+                                      *created, VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_CONDITIONAL_RENDERING_FEATURES_EXT)
+                                          .conditionalRendering != 0);
+}
+
+MatrixSupport query_matrices(const InstanceApi& api, VkPhysicalDevice physical, const VkDeviceCreateInfo* created) {
+    const auto query = [&]<class Features>(Features features) {
+        if (!can_use(api, physical, created, Features::extension)) {
+            return features;
+        }
+        VkPhysicalDeviceFeatures2 all{.sType = VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_FEATURES_2, .pNext = &features};
+        api.vkGetPhysicalDeviceFeatures2(physical, &all);
+        return created != nullptr ? enabled<Features>(*created, features.type) : features;
+    };
+    return describe_matrices(api, physical, query(MatrixFeatures()), query(BfloatFeatures()));
 }
 
 bool has_extension(const VulkanFeatures& features, std::string_view name) {

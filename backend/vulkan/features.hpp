@@ -1,6 +1,6 @@
 #pragma once
 
-#include "backend/vulkan/api.hpp"
+#include "backend/vulkan/matrices.hpp"
 
 #include <ingot/vulkan_interop.hpp>
 
@@ -16,6 +16,9 @@ void keep_enabled(VulkanFeatures& features, const VkDeviceCreateInfo& created);
 /// Whether the GPU has conditional rendering, and an engine's device was created with it. It is not among the features
 /// that Ingot asks engines for, because an engine may chain its struct itself.
 bool has_conditional_rendering(const InstanceApi& api, VkPhysicalDevice physical, const VkDeviceCreateInfo* created);
+
+/// `created` is as above.
+MatrixSupport query_matrices(const InstanceApi& api, VkPhysicalDevice physical, const VkDeviceCreateInfo* created);
 
 bool has_extension(const VulkanFeatures& features, std::string_view name);
 /// Whether they are enough for the heap of textures that handles lead to.

@@ -15,7 +15,8 @@ constexpr std::uint32_t push_constant_bytes = 128;
 
 bool is_for_waves(std::uint32_t capability) {
     return (capability >= spv::CapabilityGroupNonUniform && capability <= spv::CapabilityGroupNonUniformQuad) ||
-           capability == spv::CapabilityGroupNonUniformPartitionedNV;
+           capability == spv::CapabilityGroupNonUniformPartitionedNV ||
+           capability == spv::CapabilityCooperativeMatrixKHR;
 }
 
 bool is_sampler_table(const Parameter& parameter) {

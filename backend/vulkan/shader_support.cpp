@@ -22,6 +22,9 @@ const char* missing_feature(const Adapter& adapter, spv::Capability capability) 
         case spv::CapabilityAtomicFloat16MinMaxEXT:
         case spv::CapabilityAtomicFloat32MinMaxEXT:
         case spv::CapabilityAtomicFloat64MinMaxEXT:
+        // These go with the shader's `matrix_forms`.
+        case spv::CapabilityCooperativeMatrixKHR:
+        case spv::CapabilityBFloat16CooperativeMatrixKHR:
         // The first are in every device that Ingot opens, and the compiler asks for the last only where they are.
         case spv::CapabilityMatrix:
         case spv::CapabilityShader:
@@ -36,6 +39,8 @@ const char* missing_feature(const Adapter& adapter, spv::Capability capability) 
         case spv::CapabilitySignedZeroInfNanPreserve:
         case spv::CapabilityRoundingModeRTE: return nullptr;
         case spv::CapabilityFloat16: return INGOT_NEEDS(has.v12, shaderFloat16);
+        case spv::CapabilityBFloat16TypeKHR:
+            return adapter.matrices.bfloat.scalars != 0 ? nullptr : "shaderBFloat16Type";
         case spv::CapabilityFloat64: return INGOT_NEEDS(core, shaderFloat64);
         case spv::CapabilityInt8: return INGOT_NEEDS(has.v12, shaderInt8);
         case spv::CapabilityInt16: return INGOT_NEEDS(core, shaderInt16);
@@ -99,6 +104,11 @@ void check_support(const Adapter& adapter, const CompiledShader& shader, bool ge
     const auto refuse = [&](std::string_view missing) {
         fail(ErrorCode::unsupported, "the shader needs {}, which {} lacks on Vulkan", missing, adapter.info.name);
     };
+    for (const std::string& form : shader.matrix_forms) {
+        if (!adapter.matrices.forms.contains(form)) {
+            refuse(form);
+        }
+    }
     for (const std::uint32_t capability : shader.capabilities) {
         const bool goes_with_formats = capability == spv::CapabilityStorageImageReadWithoutFormat ||
                                        capability == spv::CapabilityStorageImageWriteWithoutFormat;

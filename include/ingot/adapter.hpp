@@ -37,6 +37,9 @@ struct Capabilities {
     bool shared_memory = false;
     bool shared_timelines = false;
     ResizeMethod resize = ResizeMethod::copy;
+    /// Whether the device multiplies cooperative matrices of 16 x 16 `half`, or `BFloat16`, and sums them in `float`.
+    bool f16_matrices = false;
+    bool bf16_matrices = false;
 };
 
 struct Limits {

@@ -110,6 +110,8 @@ struct CompiledShader {
     std::uint64_t groupshared_bytes = 0;
     /// For SPIR-V, the names of the Vulkan features that the code's atomic operations need.
     std::vector<std::string> atomic_features{};
+    /// For SPIR-V, the cooperative matrices and their products that the device must have, in words.
+    std::vector<std::string> matrix_forms{};
     /// What a scheme needs to know of the code to fuse it, in a form that only this build of Ingot reads.
     std::string analysis{};
 };

@@ -458,6 +458,8 @@ struct MatmulDesc {
     MatrixDesc b{};
     MatrixDesc c{};
     std::uint64_t max_workspace = 0;
+    /// Whether C holds f32, although A and B hold f16 or bf16.
+    bool has_f32_result = false;
 };
 
 /// The addresses of the matrices and the workspace, and the two factors.

@@ -11,7 +11,7 @@ namespace ingot::detail {
 using Number = std::variant<double, std::int64_t, std::uint64_t>;
 
 constexpr bool is_float(ScalarType type) {
-    return type == ScalarType::f16 || type == ScalarType::f32 || type == ScalarType::f64;
+    return type == ScalarType::f16 || type == ScalarType::bf16 || type == ScalarType::f32 || type == ScalarType::f64;
 }
 
 /// Returns the number's bits as `type`, in the low bytes. Floats round to nearest. Returns nothing if the number is out

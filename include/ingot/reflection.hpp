@@ -16,7 +16,7 @@ namespace ingot {
 /// declaration. `overwrite` promises that no byte is read, by this work or later work, unless this work has written it.
 enum class Access { read, write, read_write, overwrite };
 
-enum class ScalarType { boolean, i8, u8, i16, u16, i32, u32, i64, u64, f16, f32, f64 };
+enum class ScalarType { boolean, i8, u8, i16, u16, i32, u32, i64, u64, f16, f32, f64, bf16 };
 
 /// The type's name in Slang, such as "uint16_t".
 INGOT_API std::string_view to_string(ScalarType type);
@@ -29,6 +29,7 @@ constexpr std::uint32_t size_of(ScalarType type) {
         case ScalarType::u8: return 1;
         case ScalarType::i16:
         case ScalarType::u16:
+        case ScalarType::bf16:
         case ScalarType::f16: return 2;
         case ScalarType::i32:
         case ScalarType::u32:

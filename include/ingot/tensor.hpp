@@ -66,6 +66,21 @@ private:
     detail::Shared<detail::OffsetState> state_;
 };
 
+/// The length of a slice that can grow and shrink, which is at least 1. It is followed and shared as an offset is.
+class INGOT_API SliceLength {
+public:
+    explicit SliceLength(std::uint64_t count = 1) : count_(count) {}
+
+    std::uint64_t value() const { return count_.value(); }
+    /// Refused if a slice would be empty or leave its axis, or a recorded operation's output would overlap its input.
+    Result<void> set(std::uint64_t count) const { return count_.set(count); }
+
+private:
+    friend class Tensor;
+
+    SliceOffset count_;
+};
+
 /// A strided view of typed storage. Copies and views share the storage, which is freed once the last of them is gone
 /// and submitted work is done with it. Thread-safe, except that host and opaque storage must not be written while it is
 /// in other use. <ingot/tensor_ops.hpp> has the operations.
@@ -122,6 +137,13 @@ public:
     Result<Tensor> slice(int axis, std::uint64_t start, std::uint64_t count, std::int64_t step = 1) const;
     /// A slice that moves with `start`, as do its own views.
     Result<Tensor> slice(int axis, const SliceOffset& start, std::uint64_t count) const;
+    /// Slices whose length moves, as does that of their views. Their `shape` has the present length.
+    Result<Tensor> slice(int axis, std::uint64_t start, const SliceLength& count) const;
+    Result<Tensor> slice(int axis, const SliceOffset& start, const SliceLength& count) const;
+    /// A slice whose start the GPU reads each time that an operation runs. `start` has one element, of i32, u32 or i64,
+    /// on the same device. If the slice would leave its axis, operations read zeros from it and write nothing to it.
+    /// Such a slice is never contiguous, and `offset` gives its place for a start of zero.
+    Result<Tensor> slice(int axis, const Tensor& start, std::uint64_t count) const;
     /// Views one index of an axis, and drops that axis.
     Result<Tensor> select(int axis, std::uint64_t index) const;
     /// Broadcasts by NumPy's rules.

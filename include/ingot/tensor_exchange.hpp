@@ -1,11 +1,12 @@
 #pragma once
 
-/// Tensors to and from other programs: as .npy files, and through DLPack. The DLPack types come from your own
-/// <dlpack/dlpack.h>.
+/// Tensors to and from other programs: as .npy and .safetensors files, and through DLPack. The DLPack types come
+/// from your own <dlpack/dlpack.h>.
 
 #include <ingot/tensor.hpp>
 
 #include <filesystem>
+#include <map>
 #include <string>
 
 struct DLManagedTensor;
@@ -21,6 +22,14 @@ INGOT_API Result<Tensor> load_npy(const Place& place, const std::filesystem::pat
 /// Replaces the file in one step, so a save that fails or is interrupted leaves the old file.
 INGOT_API Result<void> save_npy(const Tensor& tensor, const std::filesystem::path& path,
                                 const NpyOptions& options = {});
+
+/// A longer header of a .safetensors file, or a longer index, is refused.
+inline constexpr std::size_t max_safetensors_header_bytes = std::size_t{16} << 20;
+
+/// Loads all the tensors of a .safetensors file, of the shards that a .safetensors.index.json names, or of a folder
+/// that has one such index or else one such file. Every header is checked before any data is read. The data goes to
+/// `place` in small pieces, so that the host holds none of it for long.
+INGOT_API Result<std::map<std::string, Tensor>> load_safetensors(const Place& place, const std::filesystem::path& path);
 
 /// Shares the memory of a tensor on the host or on CUDA, after waiting for the submitted work that uses it. The
 /// storage lasts until the consumer calls the deleter. From then on, each side must finish its work on the memory

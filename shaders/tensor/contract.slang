@@ -151,10 +151,10 @@ void contract(uniform Call call, uniform Modes<RANK> rows, uniform Modes<RANK> c
               uniform Modes<BATCH_RANK> batch, uniform Modes<4> tiles, uniform Index chunk,
               uint3 group : SV_GroupID, uint3 thread : SV_GroupThreadID) {
     let number = call.number_of(group);
-    if (number >= call.group_count) {
+    let corner = tiles.at(number);
+    if (number >= batch.count || corner.result >= rows.count || corner.a >= columns.count) {
         return;
     }
-    let corner = tiles.at(number);
     find_lines(rows, columns, thread.x, batch.at(number), corner);
     GroupMemoryBarrierWithGroupSync();
 

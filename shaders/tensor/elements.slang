@@ -1,8 +1,7 @@
 // Conversions between elements in memory and the numbers that kernels compute with. They are made of integer
 // operations, so that they need no 16-bit arithmetic and agree with tensor/element.cpp on every device.
 //
-// NUMBER is the type to compute in. The inputs are stored as IN and the result as OUT; IN_FORMAT and OUT_FORMAT say
-// what those bits mean.
+// NUMBER is the type to compute in. The result is stored as OUT, and OUT_FORMAT says what those bits mean.
 
 #define PLAIN 0
 #define HALF 1
@@ -36,23 +35,17 @@ uint to_bfloat(float value) {
     return (bits & 0x7fffffff) > 0x7f800000 ? 0x7fc0 : (bits + 0x7fff + ((bits >> 16) & 1)) >> 16;
 }
 
-Number widen(IN element) {
-#if IN_FORMAT == HALF
-    return from_half(element);
-#elif IN_FORMAT == BFLOAT
-    return asfloat(uint(element) << 16);
-#elif IN_FORMAT == BOOLEAN
-    return Number(uint(element) != 0 ? 1 : 0);
-#else
-    return Number(element);
-#endif
-}
+// An input names one of these four.
+#define widen_plain(element) Number(element)
+Number widen_half(uint bits) { return Number(from_half(bits)); }
+Number widen_bfloat(uint bits) { return Number(asfloat(bits << 16)); }
+Number widen_boolean(uint bits) { return Number(bits != 0 ? 1 : 0); }
 
 Number widen_result(OUT element) {
 #if OUT_FORMAT == HALF
-    return Number(from_half(element));
+    return widen_half(element);
 #elif OUT_FORMAT == BFLOAT
-    return Number(asfloat(uint(element) << 16));
+    return widen_bfloat(element);
 #else
     return Number(element);
 #endif
@@ -80,35 +73,33 @@ OUT narrow(Number value) {
 #endif
 }
 
-#define ADD 0
-#define SUBTRACT 1
-#define MULTIPLY 2
-#define DIVIDE 3
-#define MINIMUM 4
-#define MAXIMUM 5
+// The formulas in tensor/operators.cpp use these.
 
-Number combine(Number x, Number y) {
-#if COMBINE == SUBTRACT
-    return x - y;
-#elif COMBINE == MULTIPLY
-    return x * y;
-#elif COMBINE == DIVIDE && NUMBER_IS_FLOAT
-    return x / y;
-#elif COMBINE == DIVIDE
+#if NUMBER_IS_FLOAT
+Number quotient(Number x, Number y) { return x / y; }
+Number least(Number x, Number y) { return x < y || isnan(x) ? x : y; }
+Number greatest(Number x, Number y) { return x > y || isnan(x) ? x : y; }
+Number magnitude(Number x) { return abs(x); }
+bool is_nan(Number x) { return isnan(x); }
+Number logistic(Number x) { return Number(1) / (Number(1) + exp(-x)); }
+
+#if NUMBER_IS_DOUBLE
+Number gelu(Number x) { return x * logistic(1.5957691216057308l * (x + 0.044715l * x * x * x)); }
+#else
+Number gelu(Number x) { return x * logistic(1.5957691216057308 * (x + 0.044715 * x * x * x)); }
+#endif
+#else
+Number quotient(Number x, Number y) {
     // These two divisors can trap, and a product gives what is wanted of both.
     if (y == Number(0) || (y < Number(0) && y + Number(1) == Number(0))) {
         return x * y;
     }
     return x / y;
-#elif COMBINE == MINIMUM && NUMBER_IS_FLOAT
-    return x < y || isnan(x) ? x : y;
-#elif COMBINE == MAXIMUM && NUMBER_IS_FLOAT
-    return x > y || isnan(x) ? x : y;
-#elif COMBINE == MINIMUM
-    return x < y ? x : y;
-#elif COMBINE == MAXIMUM
-    return x > y ? x : y;
-#else
-    return x + y;
-#endif
 }
+Number least(Number x, Number y) { return x < y ? x : y; }
+Number greatest(Number x, Number y) { return x > y ? x : y; }
+Number magnitude(Number x) { return x < Number(0) ? Number(0) - x : x; }
+bool is_nan(Number x) { return false; }
+#endif
+
+Number apply(Number x, Number y = Number(0), Number z = Number(0)) { return Number(FORMULA); }

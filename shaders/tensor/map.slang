@@ -1,30 +1,26 @@
-// Fills, copies, casts and arithmetic. A thread takes ITEMS packs, and reads them all before it writes any.
+// Elementwise operations. A thread takes ITEMS packs, and reads them all before it writes any.
 
-Lanes compute(Call call, Offsets at, uint64_t bits) {
-#if INPUTS == 0
-    return Lanes.all(Number(bits));
-#else
+Lanes compute(Call call, Offsets at) {
     var lanes = call.read_a(at.a);
-#if INPUTS == 2
-    let others = call.read_b(at.b);
+    var seconds = lanes;
+    var thirds = lanes;
+#if B_WIDTH
+    seconds = call.read_b(at.b);
+#endif
+#if C_WIDTH
+    thirds = call.read_c(at.c);
+#endif
     [ForceUnroll]
     for (int i = 0; i < RESULT_WIDTH; i++) {
-        lanes.at[i] = combine(lanes.at[i], others.at[i]);
+        lanes.at[i] = apply(lanes.at[i], seconds.at[i], thirds.at[i]);
     }
-#endif
     return lanes;
-#endif
 }
 
-// `bits` is a fill's element.
 [shader("compute")]
 [numthreads(THREADS, 1, 1)]
-void map(uniform Call call, uniform Modes<RANK> kept, uniform uint64_t bits,
-         uint3 group : SV_GroupID, uint3 thread : SV_GroupThreadID) {
+void map(uniform Call call, uniform Modes<RANK> kept, uint3 group : SV_GroupID, uint3 thread : SV_GroupThreadID) {
     let number = call.number_of(group);
-    if (number >= call.group_count) {
-        return;
-    }
     let first = (number * (THREADS * ITEMS) + Index(thread.x)) * RESULT_WIDTH;
     let step = THREADS * RESULT_WIDTH;
     if (first + (ITEMS - 1) * step >= kept.count) {
@@ -33,7 +29,7 @@ void map(uniform Call call, uniform Modes<RANK> kept, uniform uint64_t bits,
         for (int item = 0; item < ITEMS - 1; item++) {
             if (first + item * step < kept.count) {
                 let at = kept.at(first + item * step);
-                call.write(at.result, compute(call, at, bits));
+                call.write(at.result, compute(call, at));
             }
         }
         return;
@@ -43,7 +39,7 @@ void map(uniform Call call, uniform Modes<RANK> kept, uniform uint64_t bits,
     [ForceUnroll]
     for (int item = 0; item < ITEMS; item++) {
         let at = kept.at(first + item * step);
-        values[item] = compute(call, at, bits);
+        values[item] = compute(call, at);
         places[item] = at.result;
     }
     [ForceUnroll]

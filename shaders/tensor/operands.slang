@@ -1,5 +1,5 @@
-// What every tensor kernel has: its operands, and indices whose digits are modes. tensor/kernel.cpp puts this after
-// elements.slang and before the kernel, and sets the defines. Extents and strides are arguments, so one pipeline
+// What every tensor kernel has: its operands, and indices whose digits are modes. tensor/shader_call.cpp puts this
+// after elements.slang and before the kernel, and sets the defines. Extents and strides are arguments, so one pipeline
 // serves many shapes. All offsets count elements.
 
 #if WIDE
@@ -14,9 +14,19 @@ struct Offsets {
     Index result;
     Index a;
     Index b;
+#if HAS_C_STRIDES
+    Index c;
+#endif
 
-    Offsets plus(Offsets other) {
-        return { result + other.result, a + other.a, b + other.b };
+    Offsets plus(Offsets other, Index times = 1) {
+        var sum = this;
+        sum.result += times * other.result;
+        sum.a += times * other.a;
+        sum.b += times * other.b;
+#if HAS_C_STRIDES
+        sum.c += times * other.c;
+#endif
+        return sum;
     }
 };
 
@@ -42,14 +52,11 @@ struct Modes<let N : int> {
     Mode modes[N];
 
     Offsets at(Index index) {
-        Offsets sum = { 0, 0, 0 };
+        Offsets sum = {};
         [ForceUnroll]
         for (int i = 0; i < N; i++) {
             let rest = i + 1 < N ? modes[i].divide(index) : 0;
-            let digit = index - rest * modes[i].extent;
-            sum.result += digit * modes[i].strides.result;
-            sum.a += digit * modes[i].strides.a;
-            sum.b += digit * modes[i].strides.b;
+            sum = sum.plus(modes[i].strides, index - rest * modes[i].extent);
             index = rest;
         }
         return sum;
@@ -64,20 +71,49 @@ struct Lanes {
     static Lanes all(Number value) { return { { value, value, value, value } }; }
 };
 
-Lanes unpack(IN element) { return Lanes.all(widen(element)); }
-Lanes unpack(vector<IN, 4> pack) { return { { widen(pack.x), widen(pack.y), widen(pack.z), widen(pack.w) } }; }
+// OPERANDS is a list of these macros. An operand in memory has one for its start, and one for its elements.
 
-#if A_WIDTH == 4
-typealias PackA = vector<IN, 4>;
-#else
-typealias PackA = IN;
-#endif
+#define FIXED(name) \
+    Index name##_start; \
+    bool has_##name() { return true; } \
+    Unsigned place_in_##name(Index at) { return Unsigned(name##_start + at); }
 
-#if B_WIDTH == 4
-typealias PackB = vector<IN, 4>;
-#else
-typealias PackB = IN;
-#endif
+// A slice whose start is in memory. If that start would take it off its axis, it has no elements.
+#define SHIFTED(name, T) \
+    StructuredBuffer<T> name##_shift; \
+    Index name##_start; \
+    Index name##_shift_start; \
+    Index name##_shift_step; \
+    Index name##_shift_last; \
+    int64_t shift_of_##name() { return int64_t(name##_shift[Unsigned(name##_shift_start)]); } \
+    bool has_##name() { return uint64_t(shift_of_##name()) <= uint64_t(name##_shift_last); } \
+    Unsigned place_in_##name(Index at) { \
+        return Unsigned(name##_start + Index(has_##name() ? shift_of_##name() : 0) * name##_shift_step + at); \
+    }
+
+#define SCALAR(name, T, widen) \
+    T name##_value; \
+    Lanes read_##name(Index at) { return Lanes.all(widen(name##_value)); }
+
+#define INPUT_1(name, T, widen) \
+    StructuredBuffer<T> name; \
+    Lanes read_##name(Index at) { return Lanes.all(has_##name() ? widen(name[place_in_##name(at)]) : Number(0)); }
+
+#define INPUT_4(name, T, widen) \
+    StructuredBuffer<vector<T, 4> > name; \
+    Lanes read_##name(Index at) { \
+        let pack = has_##name() ? name[place_in_##name(at) / 4] : vector<T, 4>(0); \
+        return { { widen(pack.x), widen(pack.y), widen(pack.z), widen(pack.w) } }; \
+    }
+
+// Eight floats of 16 bits, as they are stored.
+#define INPUT_8(name, T, widen) \
+    StructuredBuffer<uint4> name; \
+    uint4 words_of_##name(Index at) { return has_##name() ? name[place_in_##name(at) / 8] : uint4(0); }
+
+#define INDICES(name, T) \
+    StructuredBuffer<T> name; \
+    int64_t index_in_##name(Index at) { return has_##name() ? int64_t(name[place_in_##name(at)]) : 0; }
 
 #if RESULT_WIDTH == 4
 typealias PackResult = vector<OUT, 4>;
@@ -99,39 +135,22 @@ Lanes unpack_result(PackResult element) { return Lanes.all(widen_result(element)
 // Each kernel's first parameter.
 struct Call {
     RWStructuredBuffer<PackResult> result;
-#if INPUTS >= 1
-    StructuredBuffer<PackA> a;
-#endif
-#if INPUTS == 2
-    StructuredBuffer<PackB> b;
-#endif
+    OPERANDS
 #if SCALES
     Number alpha;
     Number beta;
 #endif
-    Index result_start;
-#if INPUTS >= 1
-    Index a_start;
-#endif
-#if INPUTS == 2
-    Index b_start;
-#endif
-    // The groups are numbered row by row, since one dimension may hold too few. The last row can have some left over.
-    Index group_count;
+    // The groups are numbered row by row, since one dimension may hold too few. There can be more groups than work.
     Index groups_in_row;
 
     Index number_of(uint3 group) { return Index(group.y) * groups_in_row + Index(group.x); }
 
-#if INPUTS >= 1
-    Lanes read_a(Index at) { return unpack(a[Unsigned(a_start + at) / A_WIDTH]); }
-#endif
-#if INPUTS == 2
-    Lanes read_b(Index at) { return unpack(b[Unsigned(b_start + at) / B_WIDTH]); }
-#endif
-
     // With a beta of zero the result is not read, so it may hold anything.
     void write(Index at, Lanes lanes) {
-        let place = Unsigned(result_start + at) / RESULT_WIDTH;
+        if (!has_result()) {
+            return;
+        }
+        let place = place_in_result(at) / RESULT_WIDTH;
 #if SCALES
         [ForceUnroll]
         for (int i = 0; i < RESULT_WIDTH; i++) {
@@ -148,3 +167,8 @@ struct Call {
         result[place] = pack_result(lanes);
     }
 };
+
+// Vulkan does not say which threads of a group share a wave, so a kernel of waves numbers its threads by them.
+uint wave_number() {
+    return spirv_asm { OpCapability GroupNonUniform; result:$$uint = OpLoad builtin(SubgroupId:uint) };
+}

@@ -18,13 +18,16 @@ void transpose_tiles(uniform Call call, uniform Modes<RANK> columns, uniform Mod
                      uniform Modes<BATCH_RANK> batch, uniform Modes<4> tiles,
                      uint3 group : SV_GroupID, uint3 thread : SV_GroupThreadID) {
     let number = call.number_of(group);
-    if (number >= call.group_count) {
+    if (number >= batch.count) {
         return;
     }
     let base = batch.at(number);
     let corner = tiles.at(number);
     let columns_left = columns.count - corner.result;
     let rows_left = rows.count - corner.a;
+    if (columns_left <= 0 || rows_left <= 0) {
+        return;
+    }
     if (thread.x < TILE) {
         row_reads[thread.x] = base.a + rows.at(thread.x < rows_left ? corner.a + thread.x : 0).a;
     } else if (thread.x < 2 * TILE) {

@@ -44,6 +44,7 @@ ScalarType scalar_of(slang::TypeReflection& type) {
         case Slang::UIntPtr:
         case Slang::UInt64: return ScalarType::u64;
         case Slang::Float16: return ScalarType::f16;
+        case Slang::BFloat16: return ScalarType::bf16;
         case Slang::Float32: return ScalarType::f32;
         case Slang::Float64: return ScalarType::f64;
         default: fail(ErrorCode::unsupported, "the type {} cannot be shared with the host", full_name(type));

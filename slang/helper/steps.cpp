@@ -57,6 +57,7 @@ ir::Module run_passes(SlangOutput& output, const CompileJob& job, CompiledShader
     repair_control_flow(module);
     repair(module);
     repair_texels(module);
+    lower_bfloat(module);
     std::vector<ir::Resource> resources = number_resources(
         module,
         [&](const ir::Instruction& variable, ir::Type block) { return identify_resource(interface, variable, block); });
@@ -136,17 +137,6 @@ void check_for_vulkan(ir::Module& module) {
         ir::refuse(call->location,
                    fmt::format("on Vulkan, {} of a double is not available; convert it to float", call->at(0)->name));
     }
-    // An instruction from Slang's own library has no line, so the next line of the user's stands for it.
-    std::optional<ir::Location> matrix;
-    module.for_each([&](const ir::Instruction& operation) {
-        const bool is_matrix = operation.type() != nullptr && operation.type()->op == spv::OpTypeCooperativeMatrixKHR;
-        if (matrix ? matrix->line == 0 : is_matrix) {
-            matrix = operation.location;
-        }
-    });
-    if (matrix) {
-        ir::refuse(*matrix, "on Vulkan, cooperative matrices are not available; use arrays");
-    }
 }
 
 /// Runs a step of the other backend's, and notes any refusal.
@@ -166,9 +156,11 @@ void finish_for_vulkan(ir::Module& module, const CompileJob& job, CompiledShader
     }
     vulkan_code::hide_misread_forms(module);
     if (job.target.loads_speculatively) {
+        vulkan_code::hide_sign_extensions(module);
         vulkan_code::vary_addresses(module);
     }
     result.symbol = "main";
+    result.matrix_forms = vulkan_code::matrix_forms(module);
     result.code = bytes_of(finish_module(module, result));
 }
 

@@ -88,8 +88,8 @@ void Module::share(Value value) {
         value->replacement = known != value && known->type() == value->type() ? known : nullptr;
     } else if (value->decorations.empty() && value->name.empty() && value->op != spv::OpTypeStruct &&
                value->op != spv::OpVariable && is_global(*value)) {
-        const auto [known, is_new] = shared_.try_emplace(key_of(value->op, value->result_type, value->operands), value);
-        value->replacement = is_new ? nullptr : known->second;
+        Value known = shared_.try_emplace(key_of(value->op, value->result_type, value->operands), value).first->second;
+        value->replacement = current(known) == value ? nullptr : known;
     }
 }
 

@@ -17,6 +17,9 @@ void specialize(Module& module, const std::map<std::uint32_t, std::uint64_t>& va
 /// Mends what Slang writes that is not valid SPIR-V, and lets the optimiser inline every function.
 void repair(Module& module);
 
+/// Holds each bf16 in a 16-bit integer, and converts it with integer operations.
+void lower_bfloat(Module& module);
+
 /// Mends the accesses to texels that Slang writes with the wrong instruction or type.
 void repair_texels(Module& module);
 

@@ -15,6 +15,10 @@
 // passed through a phi. So a load whose value outlives its loop gets a branch of its own:
 //
 //     do { x = a[i]; } while (c);  use(x)   ->  do { x = zero == 0 ? a[i] : 0; } while (c);  use(x)
+//
+// Debian 12's lavapipe also compares a widened integer with a constant as if it had no sign:
+//
+//     int64_t(n)   ->  int64_t(n) ^ zero
 #include "slang/ir/structure.hpp"
 #include "slang/vulkan/finish.hpp"
 
@@ -244,6 +248,14 @@ void branch_around_lasting_loads(ir::Module& module) {
 }  // namespace
 
 void hide_misread_forms(ir::Module& module) { rewrite_all(module, hide); }
+
+void hide_sign_extensions(ir::Module& module) {
+    rewrite_all(module, [](Builder& builder, Instruction& operation) {
+        const bool widens = operation.op == spv::OpSConvert && width_of(operation.type()) == 64 &&
+                            operation.type()->op != spv::OpTypeCooperativeMatrixKHR;
+        return widens ? hidden(builder, repeated(builder, operation)) : nullptr;
+    });
+}
 
 void vary_addresses(ir::Module& module) {
     branch_around_lasting_loads(module);

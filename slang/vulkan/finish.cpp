@@ -1,6 +1,7 @@
 #include "slang/vulkan/finish.hpp"
 
 #include "slang/ir/passes.hpp"
+#include "support/matrix_forms.hpp"
 
 #include <fmt/core.h>
 
@@ -46,6 +47,37 @@ std::vector<std::string> atomic_features(const ir::Module& module) {
         }
     });
     return {names.begin(), names.end()};
+}
+
+std::vector<std::string> matrix_forms(const ir::Module& module) {
+    const auto side = [](ir::Type matrix, std::size_t which) { return bits_of(matrix->at(2 + which)).value_or(0); };
+    const auto scalar = [](ir::Type matrix) {
+        const char* real = scalar_of(matrix)->operands.size() > 1 && width_of(matrix) == 16 ? "bf" : "f";
+        return fmt::format("{}{}", is_float(matrix) ? real : is_signed(matrix) ? "i" : "u", width_of(matrix));
+    };
+    std::set<std::string> forms;
+    for (ir::Type type : module.globals()) {
+        if (type->op == spv::OpTypeCooperativeMatrixKHR) {
+            if (bits_of(type->at(1)) != spv::ScopeSubgroup) {
+                ir::refuse({}, "a cooperative matrix must belong to a subgroup");
+            }
+            forms.insert(
+                matrix_form(static_cast<std::uint32_t>(side(type, 2)), side(type, 0), side(type, 1), scalar(type)));
+        }
+    }
+    module.for_each([&](const ir::Instruction& product) {
+        if (product.op == spv::OpCooperativeMatrixMulAddKHR) {
+            ir::Type a = product.at(0)->type();
+            ir::Type b = product.at(1)->type();
+            const bool saturates =
+                product.operands.size() > 3 &&
+                (product.literal(3) & spv::CooperativeMatrixOperandsSaturatingAccumulationKHRMask) != 0;
+            forms.insert(product_form({side(a, 0), side(b, 1), side(a, 1)},
+                                      {scalar(a), scalar(b), scalar(product.at(2)->type()), scalar(product.type())},
+                                      saturates));
+        }
+    });
+    return {forms.begin(), forms.end()};
 }
 
 void declare_formats(ir::Module& module, std::span<const std::uint32_t> formats) {

@@ -19,6 +19,9 @@ void expand_remainders(ir::Module& module);
 /// saved module is right anywhere, and so that tests on lavapipe run them.
 void hide_misread_forms(ir::Module& module);
 
+/// Keeps lavapipe from seeing that a 64-bit integer was widened, which makes it get comparisons with constants wrong.
+void hide_sign_extensions(ir::Module& module);
+
 /// Makes each address seem to differ between lanes. Lavapipe then loads only for the lanes that passed the bounds
 /// check.
 /// It also gives a branch to each load whose value outlives its loop, which lavapipe would let other lanes overwrite.
@@ -26,6 +29,9 @@ void vary_addresses(ir::Module& module);
 
 /// The names of the features that the module's atomic operations need, such as "shaderSharedInt64Atomics".
 std::vector<std::string> atomic_features(const ir::Module& module);
+
+/// The module's cooperative matrices and their products, as support/matrix_forms.hpp names them.
+std::vector<std::string> matrix_forms(const ir::Module& module);
 
 /// Declares the format of the storage image at each binding of set 0 that has one here.
 void declare_formats(ir::Module& module, std::span<const std::uint32_t> formats);

@@ -1,6 +1,7 @@
 #include "tests/support/scheme_steps.hpp"
 #include "tests/support/stages.hpp"
 
+#include <algorithm>
 #include <thread>
 
 namespace ingot::test::fusion_test {

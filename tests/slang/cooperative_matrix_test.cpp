@@ -12,12 +12,20 @@ ShaderDesc product_of(const char* in, const char* out) {
     return ok(read_shader(shader_path("matrices/product.slang"), {.defines = {{"IN", in}, {"OUT", out}}}));
 }
 
+/// A Vulkan device has only some shapes and types of matrices, and must name what it lacks.
+bool lacks_form(const Gpu& gpu, const Result<ComputePipeline>& pipeline) {
+    if (pipeline || gpu.backend->name() != "vulkan") {
+        return false;
+    }
+    refused(pipeline, ErrorCode::unsupported, {"cooperative matri"});
+    return true;
+}
+
 /// Small whole numbers, which every type holds exactly.
 template <class In, class Out>
 void check_product(const Gpu& gpu, const ShaderDesc& shader, In (*encode)(int)) {
     const Result<ComputePipeline> pipeline = gpu.device.create_pipeline(shader);
-    if (gpu.backend->name() == "vulkan") {
-        refused(pipeline, ErrorCode::unsupported, {".slang:", "cooperative matrices"});
+    if (lacks_form(gpu, pipeline)) {
         return;
     }
     std::mt19937 random(1);
@@ -38,7 +46,7 @@ void check_product(const Gpu& gpu, const ShaderDesc& shader, In (*encode)(int)) 
     CHECK(read<Out>(c) == sums);
 }
 
-SHADER_TEST("cooperative matrices multiply on CUDA, and Vulkan refuses them by name") {
+SHADER_TEST("cooperative matrices multiply, unless a Vulkan device lacks their form and says so") {
     check_product<std::uint16_t, float>(gpu, product_of("half", "float"), [](int number) {
         return static_cast<std::uint16_t>(detail::encode_number(std::int64_t{number}, ScalarType::f16).value());
     });
@@ -48,13 +56,14 @@ SHADER_TEST("cooperative matrices multiply on CUDA, and Vulkan refuses them by n
                                 [](int number) { return static_cast<float>(number); });
 }
 
-SHADER_TEST("a cooperative matrix that runs past its buffer's end loads and stores the elements that are inside") {
+SHADER_TEST("a cooperative matrix that runs past its buffer's end touches nothing outside") {
     const ShaderDesc shader = ok(read_shader(shader_path("matrices/edges.slang")));
     const Result<ComputePipeline> pipeline = gpu.device.create_pipeline(shader);
-    if (gpu.backend->name() == "vulkan") {
-        refused(pipeline, ErrorCode::unsupported, {".slang:", "cooperative matrices"});
+    if (lacks_form(gpu, pipeline)) {
         return;
     }
+    // Vulkan hides which lane has which element, so there a matrix is inside or outside as a whole.
+    const bool is_by_element = gpu.backend->name() != "vulkan";
     for (const auto& [given, kept] : {std::pair{256U, 256U}, {255U, 300U}, {37U, 256U}, {256U, 101U}, {1U, 1U}}) {
         const Buffer source = gpu.buffer(sequence(300, 1));
         const Buffer copy = gpu.buffer(Words(300, 7));
@@ -70,10 +79,10 @@ SHADER_TEST("a cooperative matrix that runs past its buffer's end loads and stor
                     .groups(1));
         Words copy_expected(300, 7);
         Words turned_expected(300, 7);
-        for (std::uint32_t i = 0; i < std::min(kept, 256U); ++i) {
+        for (std::uint32_t i = 0; i < std::min(kept, 256U) && (is_by_element || kept >= 256); ++i) {
             const std::uint32_t mirror = (i % 16 * 16) + (i / 16);
-            copy_expected[i] = i < given ? i + 1 : 0;
-            turned_expected[i] = mirror < given ? mirror + 1 : 0;
+            copy_expected[i] = i < given && (is_by_element || given == 256) ? i + 1 : 0;
+            turned_expected[i] = mirror < given && (is_by_element || given == 256) ? mirror + 1 : 0;
         }
         CHECK(read(copy) == copy_expected);
         CHECK(read(turned) == turned_expected);

@@ -135,4 +135,16 @@ void check_close(const Tensor& actual, const Expected& expected, int roundings) 
     CHECK(values.size() == expected.values.size());
 }
 
+void check_near(const Reals& values, const Reals& expected, double tolerance) {
+    REQUIRE(values.size() == expected.size());
+    const auto is_near = [&](double value, double wanted) {
+        return std::isfinite(wanted) ? std::abs(value - wanted) <= tolerance * std::max(std::abs(wanted), 1.0)
+                                     : value == wanted || (std::isnan(value) && std::isnan(wanted));
+    };
+    if (const auto [value, wanted] = std::ranges::mismatch(values, expected, is_near); value != values.end()) {
+        FAIL_CHECK("element ", value - values.begin(), " is ", *value, ", not ", *wanted, "; they differ by ",
+                   *value - *wanted);
+    }
+}
+
 }  // namespace ingot::test

@@ -58,5 +58,7 @@ Expected reference_einsum(const std::vector<std::string>& inputs, const std::str
                           const std::vector<Tensor>& operands);
 /// Allows for sums in f32 or f64, and for `roundings` to the tensor's own type.
 void check_close(const Tensor& actual, const Expected& expected, int roundings = 1);
+/// The tolerance is relative, or absolute for values below 1. NaNs and infinities must match.
+void check_near(const Reals& values, const Reals& expected, double tolerance);
 
 }  // namespace ingot::test

@@ -40,6 +40,16 @@ GPU_TEST("resize keeps the handle, slot, views and contents, and new bytes are z
     }
 }
 
+GPU_TEST("a resize that skips its zeros keeps the old bytes, and a later one zeros only its own") {
+    const Buffer buffer = gpu.buffer(sequence(1000, 1));
+    ok(buffer.resize(8 << 20, {.zeroed = false}));
+    CHECK(read(ok(buffer.view({.size = 4000}))) == sequence(1000, 1));
+    ok(buffer.fill(7));
+    ok(buffer.resize(8, {.zeroed = false}));
+    ok(buffer.resize(16));
+    CHECK(read(buffer) == Words{7, 7, 0, 0});
+}
+
 GPU_TEST("a list that was recorded before a resize uses the new memory") {
     const Buffer buffer = gpu.buffer(Words{1});
     const ComputePipeline doubler = gpu.load("double_plain.slang");

@@ -338,5 +338,33 @@ TEST_CASE("double of CUDA: copies to the host go in one call only if their order
     on_cuda_double([](const Opener& open, Faults& /*faults*/) { check_readbacks({nullptr, ok(open())}); });
 }
 
+GPU_TEST("the last of a burst of small submissions is seen by a wait, by polling and by another context") {
+    const ComputePipeline mix = gpu.load("steps.slang", "mix");
+    const Context other = ok(gpu.device.create_context());
+    for (const std::uint32_t links : {7U, 8U, 9U, 300U}) {
+        for (const std::string_view observer : {"wait", "poll", "context"}) {
+            MixChain chain(gpu, 256);
+            TimelineValue last;
+            for (std::uint32_t link = 0; link < links; ++link) {
+                const Context& context = observer == "context" && link % 20 == 19 ? other : gpu.device.context();
+                last = ok(context.submit(CommandList().add(Dispatch(mix)
+                                                               .bind("input", chain.input(link))
+                                                               .bind("output", chain.output(link))
+                                                               .set("count", 256)
+                                                               .set("salt", link)
+                                                               .threads(256))));
+            }
+            if (observer == "wait") {
+                ok(gpu.device.context().wait(last));
+            }
+            const auto deadline = std::chrono::steady_clock::now() + std::chrono::seconds(60);
+            while (observer == "poll" && ok(gpu.device.context().progress()) < last) {
+                REQUIRE(std::chrono::steady_clock::now() < deadline);
+            }
+            chain.check_after(1, links);
+        }
+    }
+}
+
 }  // namespace
 }  // namespace ingot::test::submission_test

@@ -1,7 +1,7 @@
 // A lane's elements of a cooperative matrix are set by index, and divide by the rules of other integers.
 // run: --groups 1 --bind cells=zeros:256 --bind o=zeros:3 --print o
 // want: o: -3 9 0
-// refused on vulkan: cooperative matrices
+// may be refused on vulkan: cooperative matri
 
 using namespace linalg;
 typealias Tile = CoopMat<int, MemoryScope.Subgroup, 16, 16, CoopMatMatrixUse.MatrixAccumulator>;
