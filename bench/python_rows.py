@@ -41,14 +41,19 @@ def random_weights() -> Weights:
     shapes = {f"layers.{i}.{name}": shape for i in range(LAYERS) for name, shape in layer.items()}
     shapes |= {"embed_tokens": (VOCABULARY, WIDTH), "norm": (WIDTH,)}
     return {
-        name: (torch.randn(shape, device="cuda") * 0.04 + (len(shape) == 1)).bfloat16() for name, shape in shapes.items()
+        name: (torch.randn(shape, device="cuda") * 0.04 + (len(shape) == 1)).bfloat16()
+        for name, shape in shapes.items()
     }
 
 
 def save_model(weights: Weights, folder: Path) -> None:
     header, end = {}, 0
     for name, each in weights.items():
-        header[f"model.{name}.weight"] = {"dtype": "BF16", "shape": each.shape, "data_offsets": [end, end + each.nbytes]}
+        header[f"model.{name}.weight"] = {
+            "dtype": "BF16",
+            "shape": each.shape,
+            "data_offsets": [end, end + each.nbytes],
+        }
         end += each.nbytes
     text = json.dumps(header).encode()
     with (folder / "model.safetensors").open("wb") as file:
@@ -175,7 +180,9 @@ def decode_rows(program: Path, names: list[str], folder: Path) -> list[dict[str,
 def main() -> None:
     root = Path(__file__).resolve().parent.parent
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--json", action="store_true", help="print the results as JSON, and the table on standard error")
+    parser.add_argument(
+        "--json", action="store_true", help="print the results as JSON, and the table on standard error"
+    )
     parser.add_argument("--filter", action="append", metavar="PREFIX", help="run only the rows that start with this")
     parser.add_argument("--programs", type=Path, default=root / "build/bin", help="the folder of Ingot's programs")
     arguments = parser.parse_args()

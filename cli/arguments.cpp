@@ -122,6 +122,9 @@ void add_shader_options(CLI::App& app, Typed& typed) {
     add_choice(app, "--float-mode", typed.pipeline.float_mode,
                {{"standard", FloatMode::standard}, {"unfused", FloatMode::unfused}, {"fast", FloatMode::fast}},
                "Let multiply-adds fuse (the default), forbid that, or allow fast math");
+    app.add_option("--resident-groups", typed.pipeline.resident_groups,
+                   "On CUDA, take as many registers as let this many groups share a multiprocessor")
+        ->type_name("N");
     app.add_flag("!--no-bounds-checks", typed.pipeline.bounds_checks,
                  "Trust the shader to stay inside its buffers, textures and arrays");
 }

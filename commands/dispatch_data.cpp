@@ -246,6 +246,25 @@ void DispatchBuilder::bind(std::string_view name, const command::BufferWords& wo
     data.bindings[find_parameter(*data.reflection, name).parameter->index] = words;
 }
 
+bool DispatchData::set_plain_value(std::string_view name, const Value& value) {
+    const std::optional<ParameterPart> part = reflection->find(name);
+    if (!part || part->parameter->kind != ParameterKind::value || reflection->uses_handles ||
+        reflection->reaches_further || !handles.empty()) {
+        return false;
+    }
+    const DataType& type = reflection->types[part->type];
+    const auto* number = std::get_if<detail::Number>(&detail::contents_of(value));
+    const auto* given = std::get_if<detail::ValueBytes>(&detail::contents_of(value));
+    const std::optional<std::uint64_t> bits =
+        number != nullptr && type.kind == TypeKind::scalar ? detail::encode_number(*number, type.scalar) : std::nullopt;
+    if (!bits && (given == nullptr || given->number_size != 0 || given->data.size() != type.size)) {
+        return false;
+    }
+    std::memcpy(reinterpret_cast<std::byte*>(&words[part->parameter->index]) + part->offset,
+                bits ? static_cast<const void*>(&*bits) : given->data.data(), type.size);
+    return true;
+}
+
 void DispatchBuilder::set(std::string_view name, const Value& value) {
     const ParameterPart part = find_parameter(*data.reflection, name);
     if (const auto* bytes = std::get_if<detail::ValueBytes>(&detail::contents_of(value))) {

@@ -47,6 +47,9 @@ struct DispatchData {
     ArgumentsView arguments() const {
         return {bindings, std::span(words).first(reflection->word_count), std::as_bytes(std::span(words))};
     }
+    /// Replaces a value with a number, or with bytes of its size. False, with nothing changed, for any other parameter
+    /// or value, and in a shader that has handles or pointers; a `DispatchBuilder` must take those.
+    bool set_plain_value(std::string_view name, const Value& value);
     void set_index(const HandleBinding& handle, BindlessIndex index) { words[handle.offset / 4] = index.bits; }
 };
 

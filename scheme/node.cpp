@@ -14,14 +14,14 @@ using detail::Setting;
 
 /// Runs an edit. One that throws has changed nothing, and its error goes to the next submission.
 template <class Edit>
-void edit(NodeState& node, const Edit& change) {
+void edit(NodeState& node, const Edit& change, const detail::ValueEdit* only_value = nullptr) {
     const auto scheme = node.scheme.lock();
     if (!scheme) {
         return;
     }
     const auto done = guarded([&] {
         change();
-        scheme->note_edit(node);
+        scheme->note_edit(node, only_value);
     });
     if (!done) {
         scheme->refuse(done.error(), &node);
@@ -255,7 +255,8 @@ SchemeParameter::SchemeParameter(const Value& value)
 void SchemeParameter::set(const Value& value) const {
     state_->value = value;
     for (const auto& user : state_->users) {
-        edit(*user.first, [&] { renew(*user.first, user.second); });
+        const detail::ValueEdit only_value{user.second, value};
+        edit(*user.first, [&] { renew(*user.first, user.second); }, &only_value);
     }
 }
 

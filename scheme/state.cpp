@@ -121,13 +121,13 @@ void SchemeState::invalidate() {
     });
 }
 
-void SchemeState::note_edit(const NodeState& node) {
+void SchemeState::note_edit(const NodeState& node, const ValueEdit* only_value) {
     if (is_invalidated) {
         return;
     }
     walk_schemes(*this, &SchemeState::includers, is_unrolled, [&](SchemeState& scheme) {
         for (const auto& unrolling : scheme.unrollings) {
-            unrolling->note_edit(node);
+            unrolling->note_edit(node, only_value);
         }
     });
 }

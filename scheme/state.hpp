@@ -250,6 +250,12 @@ struct Mistake {
     CallSite site{};
 };
 
+/// An edit that changed one value of a node, and nothing else.
+struct ValueEdit {
+    std::string parameter;
+    Value value;
+};
+
 struct SchemeState {
     SchemeState(const Device& owner, const SchemeOptions& own_options);
     SchemeState(const SchemeState&) = delete;
@@ -261,7 +267,7 @@ struct SchemeState {
     /// After a change to its steps. These two reach the schemes that include this one too.
     void invalidate();
     /// After a change to one node.
-    void note_edit(const NodeState& node);
+    void note_edit(const NodeState& node, const ValueEdit* only_value = nullptr);
     /// Keeps a mistake for the next submission.
     void refuse(const Error& error, const NodeState* node = nullptr);
 

@@ -29,6 +29,7 @@ void Unrolling::update() {
         has_sorted_origins_ = false;
         graph_.assign(std::move(unrolled.graph));
         edited_.clear();
+        value_edits_.clear();
         is_stale_ = false;
     }
 }
@@ -64,10 +65,35 @@ bool Unrolling::note_resizes() {
                                [](const auto& each) { return each.first->desc.size == each.second.size; });
 }
 
+void Unrolling::note_edit(const NodeState& node, const ValueEdit* only_value) {
+    if (is_stale_) {
+        return;
+    }
+    if (only_value != nullptr && value_edits_.size() < 8 * origins_.size()) {
+        value_edits_.emplace_back(&node, *only_value);
+    } else {
+        edited_.insert(&node);
+    }
+}
+
+void Unrolling::pass_on_values() {
+    for (const auto& each : value_edits_) {
+        const auto takes = [&](const Origin& origin) {
+            return origin.count == 1 && graph_.set_value(origin.first, each.second.parameter, each.second.value);
+        };
+        if (!edited_.contains(each.first) &&
+            !std::ranges::all_of(std::ranges::equal_range(origins_, each.first, {}, &Origin::node), takes)) {
+            edited_.insert(each.first);
+        }
+    }
+    value_edits_.clear();
+}
+
 bool Unrolling::replace_edited() {
-    if (!edited_.empty() && !std::exchange(has_sorted_origins_, true)) {
+    if ((!edited_.empty() || !value_edits_.empty()) && !std::exchange(has_sorted_origins_, true)) {
         std::ranges::stable_sort(origins_, {}, &Origin::node);
     }
+    pass_on_values();
     for (; !edited_.empty(); edited_.erase(edited_.begin())) {
         const auto rounds = std::ranges::equal_range(origins_, *edited_.begin(), {}, &Origin::node);
         // Unrolling again finds the scheme's first mistake, which may be another than this node's.

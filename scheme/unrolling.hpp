@@ -16,7 +16,7 @@ public:
 
     bool starts_from_current_sides() const;
     void invalidate() { is_stale_ = true; }
-    void note_edit(const NodeState& node) { is_stale_ ? void() : void(edited_.insert(&node)); }
+    void note_edit(const NodeState& node, const ValueEdit* only_value);
 
     /// Brings the logical graph up to date with the scheme.
     void update();
@@ -32,6 +32,8 @@ public:
     void advance_pairs() const;
 
 private:
+    /// Gives the graph the values that it can take as they are. The other nodes count as edited.
+    void pass_on_values();
     // These return false if the scheme must be unrolled again.
     bool note_resizes();
     bool replace_edited();
@@ -45,6 +47,8 @@ private:
     bool has_sorted_origins_ = false;
     bool is_stale_ = true;
     std::unordered_set<const NodeState*> edited_;
+    /// In the order that they were made.
+    std::vector<std::pair<const NodeState*, ValueEdit>> value_edits_;
     RetainedGraph graph_;
 };
 

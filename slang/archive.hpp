@@ -26,7 +26,7 @@ void members(Archive& archive, T& value) {
     } else if constexpr (std::is_same_v<T, ShaderDesc>) {
         archive(value.source, value.path, value.options);
     } else if constexpr (std::is_same_v<T, PipelineOptions>) {
-        archive(value.entry, value.float_mode, value.bounds_checks);
+        archive(value.entry, value.float_mode, value.bounds_checks, value.resident_groups);
     } else if constexpr (std::is_same_v<T, CompileTarget>) {
         archive(value.format, value.architecture, value.checked, value.keeps_denormals, value.keeps_specials,
                 value.rounds_to_nearest, value.loads_speculatively, value.ends_long_loops, value.cuda_version);

@@ -17,7 +17,7 @@ struct TypeFacts {
 };
 
 TypeFacts facts_of(DType type) {
-    constexpr std::array<TypeFacts, 9> all{
+    static constexpr std::array<TypeFacts, 9> all{
         {{"f32", 4}, {"f64", 8}, {"f16", 2}, {"bf16", 2}, {"i32", 4}, {"i64", 8}, {"u32", 4}, {"u8", 1}, {"bool", 1}}};
     const auto index = static_cast<std::size_t>(type);
     return index < all.size() ? all[index] : TypeFacts{"an unknown type", 0};

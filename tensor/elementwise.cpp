@@ -62,6 +62,9 @@ Request broadcast_request(std::string_view call, Op op, std::span<const Input> i
 
 Result<Tensor> elementwise(std::string_view call, Op op, std::initializer_list<Input> inputs, const Options& options) {
     return tensor::attempt(call, options, [&] {
+        if (options.out && tensor::perform_plain(call, op, inputs, options)) {
+            return *options.out;
+        }
         Request request = broadcast_request(call, op, inputs, options);
         if (const tensor::Term& last = request.inputs.back();
             op == Op::where && last.tensor.dtype() != DType::boolean) {

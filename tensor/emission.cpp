@@ -5,6 +5,7 @@
 
 #include <algorithm>
 #include <cstring>
+#include <memory_resource>
 
 namespace ingot::tensor {
 namespace {
@@ -164,7 +165,9 @@ void add_commands(const Call& call, const CompiledPlan& compiled, BufferHandle w
         for (std::size_t each = 0; each < kernel.buffers.size(); ++each) {
             bindings[step->bindings[each]] = memory(kernel.buffers[each].slot, kernel.buffers[each].is_shift);
         }
-        std::vector<std::uint32_t> words = step->words;
+        std::array<std::byte, 1024> room;  // NOLINT(cppcoreguidelines-pro-type-member-init)
+        std::pmr::monotonic_buffer_resource stack(room.data(), room.size());
+        std::pmr::vector<std::uint32_t> words(step->words.begin(), step->words.end(), &stack);
         for (std::size_t each = 0; each < kernel.arguments.size(); ++each) {
             if (const ShaderArgument& argument = kernel.arguments[each];
                 argument.source != ShaderArgument::Source::constant) {

@@ -42,11 +42,10 @@ void locate(Operand& operand, const TensorView& view, bool is_recorded) {
 void submit_call(const Call& call, const CompiledPlan& compiled, const Context& context, BufferHandle workspace) {
     // A small operation is bound by the host, so the list keeps its memory from one call to the next.
     thread_local CommandList list;
-    list.reset();
-    add_commands(call, compiled, workspace, list);
-    const auto submitted = context.submit(list);
-    list.reset();
-    unwrap(submitted);
+    const auto reset = [](CommandList* used) { used->reset(); };
+    const std::unique_ptr<CommandList, decltype(reset)> turn(&list, reset);
+    add_commands(call, compiled, workspace, *turn);
+    unwrap(context.submit(*turn));
 }
 
 }  // namespace
@@ -56,7 +55,7 @@ Engine::Engine(const Device& device)
       ends_long_loops_(unwrap(device.backend().compile_target(device)).ends_long_loops) {}
 
 ComputePipeline Engine::pipeline_for(const Device& device, const ShaderCall& kernel) {
-    std::string key(kernel.file);
+    std::string key = fmt::format("{} {}", kernel.file, kernel.resident_groups);
     for (const Define& define : kernel.defines) {
         key += '\n' + define.value;
     }
@@ -67,18 +66,22 @@ ComputePipeline Engine::pipeline_for(const Device& device, const ShaderCall& ker
         }
     }
     // The planner has checked every index that these kernels make.
-    const ComputePipeline pipeline = unwrap(device.create_pipeline(kernel.shader(), {.bounds_checks = false}));
+    const ComputePipeline pipeline = unwrap(
+        device.create_pipeline(kernel.shader(), {.bounds_checks = false, .resident_groups = kernel.resident_groups}));
     const std::scoped_lock lock(mutex_);
     return pipelines_.emplace(key, pipeline).first->second;
 }
 
 std::shared_ptr<const CompiledPlan> Engine::plan_for(const Device& device, const Problem& problem) {
     constexpr std::size_t most_plans = 1024;
-    const auto now = [&] { return counters_.plans_made + counters_.plans_reused; };
+    const auto now = [&] { return plans_made_ + plans_reused_; };
     {
         const std::scoped_lock lock(mutex_);
-        if (const auto known = plans_.find(problem); known != plans_.end()) {
-            ++counters_.plans_reused;
+        const auto known =
+            last_plan_ != plans_.end() && last_plan_->first == problem ? last_plan_ : plans_.find(problem);
+        if (known != plans_.end()) {
+            last_plan_ = known;
+            ++plans_reused_;
             known->second.last_use = now();
             return known->second.plan;
         }
@@ -93,10 +96,11 @@ std::shared_ptr<const CompiledPlan> Engine::plan_for(const Device& device, const
             kernel != nullptr ? std::optional(CompiledStep(*kernel, pipeline_for(device, *kernel))) : std::nullopt);
     }
     const std::scoped_lock lock(mutex_);
+    last_plan_ = plans_.end();
     if (plans_.size() >= most_plans) {
         plans_.erase(std::ranges::min_element(plans_, {}, [](const auto& each) { return each.second.last_use; }));
     }
-    ++counters_.plans_made;
+    ++plans_made_;
     plans_[problem] = {compiled, now()};
     return compiled;
 }
@@ -149,15 +153,14 @@ void Engine::run(const Device& device, Call& call, const ops::Options& options) 
             submit_call(call, *compiled, context, workspace);
         }
     }
-    const std::scoped_lock lock(mutex_);
     for (const auto& step : compiled->steps) {
-        ++(step ? counters_.kernels : counters_.library_calls);
+        ++(step ? kernels_ : library_calls_);
     }
 }
 
 ops::Counters Engine::counters() {
     const std::scoped_lock lock(mutex_);
-    ops::Counters now = counters_;
+    ops::Counters now{plans_made_, plans_reused_, kernels_, library_calls_};
     for (const auto& [context, buffer] : workspaces_) {
         now.workspace_bytes += buffer.size();
     }
@@ -167,6 +170,7 @@ ops::Counters Engine::counters() {
 void Engine::trim() {
     const std::scoped_lock lock(mutex_);
     plans_.clear();
+    last_plan_ = plans_.end();
     workspaces_.clear();
 }
 

@@ -7,6 +7,7 @@
 
 #include <ingot/driver.hpp>
 
+#include <atomic>
 #include <map>
 #include <memory>
 #include <mutex>
@@ -39,10 +40,14 @@ private:
     const bool ends_long_loops_;
     std::mutex mutex_;
     std::map<Problem, CachedPlan> plans_;
+    std::map<Problem, CachedPlan>::iterator last_plan_ = plans_.end();
     std::map<std::string, ComputePipeline> pipelines_;
     /// Work on one context is in order anyway, so it shares a buffer. The most recently used comes last.
     std::vector<std::pair<ContextHandle, Buffer>> workspaces_;
-    ops::Counters counters_;
+    std::uint64_t plans_made_ = 0;
+    std::uint64_t plans_reused_ = 0;
+    std::atomic<std::uint64_t> kernels_{0};
+    std::atomic<std::uint64_t> library_calls_{0};
 };
 
 }  // namespace ingot::tensor

@@ -120,9 +120,9 @@ std::uint64_t TensorLayout::count() const {
 }
 
 bool TensorLayout::is_contiguous() const {
-    const Strides packed = tensor::packed_strides(shape);
-    for (std::size_t axis = 0; axis < shape.size(); ++axis) {
-        if (shape[axis] > 1 && strides[axis] != packed[axis]) {
+    std::int64_t packed = 1;
+    for (std::size_t axis = shape.size(); axis-- > 0; packed *= static_cast<std::int64_t>(shape[axis])) {
+        if (shape[axis] > 1 && strides[axis] != packed) {
             return count() == 0;
         }
     }

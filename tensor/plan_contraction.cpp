@@ -304,7 +304,8 @@ Plan plan_contraction(const Problem& problem, const Target& target) {
         unwrap(create_calls(*library, target));
         return *library;
     }
-    const bool prefers_library = library && (library->steps.size() == 1 || library->cost < own.cost);
+    // The library has many kernels to choose from, so a single call gets the benefit of the doubt.
+    const bool prefers_library = library && library->cost * (library->steps.size() == 1 ? 0.75 : 1) < own.cost;
     return prefers_library && create_calls(*library, target) ? *library : own;
 }
 

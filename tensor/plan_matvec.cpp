@@ -34,6 +34,12 @@ bool has_matvec(const Limits& limits, const Capabilities& capabilities, std::uin
 }
 
 void plan_matvec(Plan& plan, const Problem& problem, const Target& target) {
+    const auto knob = [&](const std::string& name, std::int64_t otherwise) {
+        return tensor::knob(
+            (name + "_" + std::to_string(count_of(problem.kept)) + "x" + std::to_string(count_of(problem.reduced)))
+                .c_str(),
+            tensor::knob(name.c_str(), otherwise));
+    };
     // So many waves, each lane with so many loads in flight, fill a large GPU's memory pipeline. They also leave room
     // for the next kernel's groups to start early.
     const std::int64_t enough_waves = knob("K_WAVES", 2048);
@@ -63,6 +69,7 @@ void plan_matvec(Plan& plan, const Problem& problem, const Target& target) {
         .define("LOADS", pieces(row_loads, rounds));
     kernel.define("NORM",
                   problem.norm == Op::copy ? 0 : static_cast<int>(problem.norm) - static_cast<int>(Op::softmax));
+    kernel.define("FENCE", knob("K_FENCE", 0));
     kernel.define("WEIGHTS_ARE_HALVES", problem.operands[a].type == DType::f16);
     kernel.set("rows", count)
         .set("length", length)
@@ -70,7 +77,7 @@ void plan_matvec(Plan& plan, const Problem& problem, const Target& target) {
     kernel.take("epsilon", ShaderArgument::Source::epsilon);
     const std::int64_t groups =
         std::min<std::int64_t>(pieces(waves, turns * waves_in_group), target.limits.max_groups[0]);
-    plan.add(kernel.finish(groups, target.limits), bytes_moved(problem));
+    plan.add(kernel.finish(groups, target.limits, knob("K_RES", 4)), bytes_moved(problem));
 }
 
 }  // namespace ingot::tensor

@@ -3,6 +3,7 @@
 #include "tensor/plan.hpp"
 
 #include <algorithm>
+#include <cstdio>
 
 namespace ingot::tensor {
 namespace {
@@ -16,6 +17,7 @@ struct TileShape {
     /// The share of the GPU's arithmetic that full tiles reach.
     double efficiency;
     std::int64_t k = 16;
+    std::int64_t passes = 1;
 };
 
 constexpr TileShape smallest_tile{32, 32, 4, 4, 0.3};
@@ -52,6 +54,10 @@ TileShape choose_tile(const Contraction& work, const Target& target) {
     if (is_small(work)) {
         return best;
     }
+    if (knob("K_TM", 0) != 0) {
+        return {knob("K_TM", 0),  knob("K_TN", 0), knob("K_EM", 0), knob("K_EN", 0), 1,
+                knob("K_TK", 16), knob("K_P", 1)};
+    }
     const auto size = static_cast<std::int64_t>(size_of(accumulator_of(work.problem.operands[a].type)));
     for (TileShape tile : tile_shapes) {
         for (const std::int64_t depth : {16, 24, 8}) {
@@ -65,6 +71,13 @@ TileShape choose_tile(const Contraction& work, const Target& target) {
                 best = tile;
             }
         }
+    }
+    // With one step, staging A and finding the lines take as long as the arithmetic, so two tiles share them. The steps
+    // then need no registers for the next tiles, which leaves room for more groups.
+    if (best.each_m * best.each_n == 64 && size == 4 && count_of(work.inner) <= best.k &&
+        count_of(work.columns) >= 16 * best.n) {
+        best.n *= 2;
+        best.passes = 2;
     }
     return best;
 }
@@ -130,7 +143,7 @@ Reading reading_of(Plan& plan, Contraction& work, Role role, std::int64_t step, 
     };
     const std::int64_t readers =
         role == a ? pieces(count_of(work.columns), tile.n) : pieces(count_of(work.rows), tile.m);
-    if (std::min(stride(work.inner, 0), stride(lines, lead)) > 1 && step == 1 && readers >= 4 &&
+    if (std::min(stride(work.inner, 0), stride(lines, lead)) > 1 && step == 1 && readers >= knob("K_READERS", 4) &&
         plan.has_room(work.problem, work.problem.operands[role].type,
                       count_of(lines) * count_of(work.inner) * count_of(work.batch))) {
         plan_elementwise(plan,
@@ -159,12 +172,18 @@ void plan_tiles(Plan& plan, Contraction work, const Target& target) {
     const Mode column_tiles{pieces(count_of(work.columns), tile.n), {0, tile.n}};
     const std::int64_t tile_count = row_tiles.extent * column_tiles.extent;
     const std::int64_t tile_threads =
-        tile_count * count_of(work.batch) * (tile.m / tile.each_m) * (tile.n / tile.each_n);
+        tile_count * count_of(work.batch) * (tile.m / tile.each_m) * (tile.n / tile.passes / tile.each_n);
     const std::int64_t results = count_of(work.kept());
     const std::int64_t steps = pieces(count_of(work.inner), tile.k);
     std::int64_t chunks = std::max<std::int64_t>(std::min(enough_threads / tile_threads, steps / 8), 1);
     if (!plan.has_room(work.problem, accumulator_of(work.problem.operands[out].type), results * chunks)) {
         chunks = 1;
+    }
+    chunks = knob("K_CHUNKS", chunks);
+    if (knob("K_SHOW", 0) != 0) {
+        std::printf("[%ldx%ldx%ld %ldx%ld step %ld chunks %ld a%d%d b%d%d m%ld n%ld steps %zu] ", tile.m, tile.n,
+                    tile.k, tile.each_m, tile.each_n, step, chunks, of_a.along_inner, of_a.packs, of_b.along_inner,
+                    of_b.packs, count_of(work.rows), count_of(work.columns), plan.steps.size());
     }
     constexpr std::int64_t most_steps = 1024;  // Each has a loop over the tile's depth.
     chunks = std::max(chunks, target.ends_long_loops ? pieces(steps, most_steps) : 1);
@@ -188,7 +207,10 @@ void plan_tiles(Plan& plan, Contraction work, const Target& target) {
     ShaderCallBuilder kernel("contract", work.problem, {packs ? 4 : 1, of_a.packs ? 4 : 1, of_b.packs ? 4 : 1},
                              chunks == 1);
     kernel.define("TILE_M", tile.m).define("TILE_N", tile.n).define("TILE_K", tile.k);
-    kernel.define("EACH_M", tile.each_m).define("EACH_N", tile.each_n);
+    kernel.define("EACH_M", tile.each_m)
+        .define("EACH_N", tile.each_n)
+        .define("PASSES", tile.passes)
+        .define("EARLY", knob("K_EARLY", 0));
     kernel.define("A_ALONG_K", of_a.along_inner).define("A_STEP", of_a.along_inner ? 1 : step);
     kernel.define("B_ALONG_K", of_b.along_inner);
     const bool unrolls = target.is_gpu && !is_small(work);
@@ -198,7 +220,8 @@ void plan_tiles(Plan& plan, Contraction work, const Target& target) {
     kernel.set("rows", work.rows, rank).set("columns", work.columns, rank).set("inner", work.inner, inner_rank);
     kernel.set("batch", batch, batch_rank).set("tiles", tiles, 4).set("chunk", chunk * tile.k);
     const double bytes = work.bytes_of(a) + work.bytes_of(b) + (work.bytes_of(out) * static_cast<double>(chunks));
-    plan.add(kernel.finish(count_of(tiles), target.limits), 1.2 * bytes, arithmetic_time(work, tile));
+    plan.add(kernel.finish(count_of(tiles), target.limits, knob("K_TRES", tile.passes > 1 ? 5 : 0)), 1.2 * bytes,
+             arithmetic_time(work, tile));
     if (chunks > 1) {
         plan_reduction(plan, second, true, target);
     }

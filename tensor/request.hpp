@@ -88,6 +88,9 @@ Extents check(const Request& request, const ops::Options& options);
 /// Throws unless the output's elements are apart from each other and from the inputs'.
 void check_overlap(const Request& request, const Term& output);
 Tensor perform(const Request& request, const ops::Options& options);
+/// Submits an elementwise operation at once if its tensors are plainly fit: all of one type, shape and device, packed,
+/// and either the same view or in storage of their own. Otherwise it returns false, and `perform` must decide.
+bool perform_plain(std::string_view name, Op op, std::span<const ops::Input> inputs, const ops::Options& options);
 /// A new tensor for the result, which in a scheme starts as zeros.
 Tensor allocate_result(const Request& request, const Extents& extents, const ops::Options& options);
 

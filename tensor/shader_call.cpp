@@ -221,7 +221,8 @@ ShaderCallBuilder& ShaderCallBuilder::take(const char* name, Source source) {
     return *this;
 }
 
-ShaderCall ShaderCallBuilder::finish(std::int64_t groups, const Limits& limits) {
+ShaderCall ShaderCallBuilder::finish(std::int64_t groups, const Limits& limits, std::int64_t resident_groups) {
+    kernel_.resident_groups = static_cast<std::uint32_t>(resident_groups);
     const std::int64_t rows = pieces(groups, limits.max_groups[0]);
     const std::int64_t in_row = pieces(groups, rows);
     set("call.groups_in_row", in_row);

@@ -45,6 +45,8 @@ struct ShaderCall {
     std::vector<ShaderBuffer> buffers{};
     std::vector<ShaderArgument> arguments{};
     Groups groups{};
+    /// As in `PipelineOptions`.
+    std::uint32_t resident_groups = 0;
 
     ShaderDesc shader() const;
 };
@@ -71,7 +73,7 @@ public:
     ShaderCallBuilder& set(const char* name, Modes modes, std::size_t rank);
     /// A `Number` from the call's scalars.
     ShaderCallBuilder& take(const char* name, ShaderArgument::Source source);
-    ShaderCall finish(std::int64_t groups, const Limits& limits);
+    ShaderCall finish(std::int64_t groups, const Limits& limits, std::int64_t resident_groups = 0);
 
     /// One of a few sizes that holds this many modes, so that fewer pipelines are compiled.
     static std::size_t rank_for(std::size_t modes);

@@ -97,7 +97,7 @@ Graph::Graph(const Device& device, driver::GraphDesc desc)
         }
     }
     const std::vector<NodeShape> shapes = find_shapes(desc);
-    note_only_launch(desc);
+    is_brief_ = shapes.size() == 1 && shapes[0].can_chain;
     const NodeShape test{device.has_dependent_launch(), 1};
     try {
         build(desc, {desc, shapes, api().add_node != nullptr ? std::optional(test) : std::nullopt});
@@ -129,17 +129,8 @@ std::vector<NodeShape> Graph::find_shapes(const driver::GraphDesc& desc) {
         translate(desc.operations[operation], desc.arguments, Overloaded{note, [](const auto&) {}});
     }
     // Less than this stays in the cache from one replay to the next.
-    prefetches_ = fetched_bytes > device_.cache_bytes() / 2;
+    prefetches_.resize(fetched_bytes > device_.cache_bytes() / 2 ? shapes.size() : 0);
     return shapes;
-}
-
-void Graph::note_only_launch(const driver::GraphDesc& desc) {
-    const auto* launch = desc.operations.size() == 1 ? std::get_if<driver::Launch>(desc.operations.data()) : nullptr;
-    only_launch_.reset();
-    if (launch != nullptr && !is_empty(launch->groups) && LaunchCall(*launch, desc.arguments).is_resident()) {
-        only_launch_ = *launch;
-        only_arguments_.assign(desc.arguments.begin(), desc.arguments.end());
-    }
 }
 
 void Graph::build(const driver::GraphDesc& desc, GraphLayout layout) {
@@ -169,12 +160,16 @@ LaunchCall Graph::test_of(const driver::GraphDesc& desc, std::uint32_t branch) {
                          branches_[branch].condition);
 }
 
-void Graph::link(LaunchCall& call, const driver::GraphDesc& desc, std::uint32_t operation) const {
-    if (const GraphLayout::Vertex& vertex = layout_.vertices[operation]; vertex.is_chained) {
-        call.chain(vertex.is_condition_settled, prefetches_ && vertex.starts_early
-                                                    ? prefetches_of(desc, operation, call, device_.cache_bytes())
-                                                    : Prefetches{});
+void Graph::link(LaunchCall& call, const driver::GraphDesc& desc, std::uint32_t operation) {
+    const GraphLayout::Vertex& vertex = layout_.vertices[operation];
+    if (!vertex.is_chained) {
+        return;
     }
+    const bool prefetches = !prefetches_.empty() && vertex.starts_early;
+    if (prefetches && !still_suit(prefetches_[operation], desc, operation)) {
+        prefetches_[operation] = prefetches_of(desc, operation, call, device_.cache_bytes());
+    }
+    call.chain(vertex.is_condition_settled, prefetches ? prefetches_[operation] : Prefetches{});
 }
 
 void Graph::add_kernel(std::uint32_t vertex, const LaunchCall& call) {
@@ -290,18 +285,11 @@ CUresult Graph::update_operation(const driver::GraphDesc& desc, std::uint32_t op
 Result<bool> Graph::update(const driver::GraphDesc& desc, std::span<const std::uint32_t> changed) {
     return guarded([&] {
         const Current current(device_.context());
-        note_only_launch(desc);
         return std::ranges::all_of(changed,
                                    [&](std::uint32_t each) { return update_operation(desc, each) == CUDA_SUCCESS; });
     });
 }
 
-void Graph::launch(CUstream stream) const {
-    if (only_launch_) {
-        LaunchCall(*only_launch_, only_arguments_).launch(stream);
-    } else {
-        check(api().cuGraphLaunch(executable_.get(), stream), "cuGraphLaunch");
-    }
-}
+void Graph::launch(CUstream stream) const { check(api().cuGraphLaunch(executable_.get(), stream), "cuGraphLaunch"); }
 
 }  // namespace ingot::cuda

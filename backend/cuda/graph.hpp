@@ -17,7 +17,7 @@ public:
 
     Result<bool> update(const driver::GraphDesc& desc, std::span<const std::uint32_t> changed) override;
     void launch(CUstream stream) const;
-    bool is_one_resident_launch() const { return only_launch_.has_value(); }
+    bool is_one_resident_launch() const { return is_brief_; }
 
 private:
     struct Branch {
@@ -31,7 +31,6 @@ private:
     void capture(const driver::Native& native);
     /// Also decides whether the kernels prefetch.
     std::vector<NodeShape> find_shapes(const driver::GraphDesc& desc);
-    void note_only_launch(const driver::GraphDesc& desc);
     void build(const driver::GraphDesc& desc, GraphLayout layout);
     /// The graph that the vertex is directly in.
     CUgraph graph_of(std::uint32_t vertex) const;
@@ -39,7 +38,7 @@ private:
     void add_operation(const driver::GraphDesc& desc, std::uint32_t operation);
     void add_kernel(std::uint32_t vertex, const LaunchCall& call);
     void add_edges();
-    void link(LaunchCall& call, const driver::GraphDesc& desc, std::uint32_t operation) const;
+    void link(LaunchCall& call, const driver::GraphDesc& desc, std::uint32_t operation);
     LaunchCall test_of(const driver::GraphDesc& desc, std::uint32_t branch);
     CUresult update_operation(const driver::GraphDesc& desc, std::uint32_t operation);
     CUresult update_kernel(std::uint32_t vertex, const LaunchCall& call) const;
@@ -54,10 +53,9 @@ private:
     std::vector<Branch> branches_;
     /// One for each vertex of the layout.
     std::vector<CUgraphNode> nodes_;
-    bool prefetches_ = false;
-    /// A graph of one resident kernel costs less as a plain launch, with these arguments.
-    std::optional<driver::Launch> only_launch_;
-    std::vector<std::byte> only_arguments_;
+    /// For each operation, if the kernels prefetch.
+    std::vector<Prefetches> prefetches_;
+    bool is_brief_ = false;
 };
 
 }  // namespace ingot::cuda

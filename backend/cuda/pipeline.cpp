@@ -21,9 +21,9 @@ Function::Function(const Device& device, const std::string& image, const std::st
                    std::array<std::uint32_t, 3> size)
     : module(device.context()),
       group_size(size),
-      processors(static_cast<std::uint32_t>(attribute(device.ordinal(), CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT))),
       has_dependent_launch(device.has_dependent_launch()) {
     const Current current(device.context());
+    processors = static_cast<std::uint32_t>(attribute(device.ordinal(), CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT));
     check(api().cuModuleLoadData(module.out(), image.c_str()), "cuModuleLoadData");
     check(api().cuModuleGetFunction(&function, module.get(), symbol.c_str()), "cuModuleGetFunction");
     if (api().cuModuleGetFunction(&bare, module.get(), (symbol + "_bare").c_str()) != CUDA_SUCCESS) {
@@ -41,11 +41,10 @@ Pipeline::Pipeline(const Device& device, const CompiledShader& shader)
       symbol_(shader.symbol),
       direct_(device, image_of(shader.code), symbol_, shader.reflection.group_size) {
     const std::vector<Parameter>& parameters = shader.reflection.parameters;
-    std::ranges::copy_if(
-        shader.arguments.buffers, std::back_inserter(inputs_), [&](const ArgumentLayout::Buffer& each) {
-            return each.place.block == 0 && each.size_unit != 0 && each.parameter < parameters.size() &&
-                   parameters[each.parameter].access == Access::read;
-        });
+    std::ranges::copy_if(shader.arguments.buffers, std::back_inserter(inputs_),
+                         [&](const ArgumentLayout::Buffer& each) {
+                             return each.place.block == 0 && each.size_unit != 0 && each.parameter < parameters.size();
+                         });
 }
 
 Result<void> Pipeline::add_code(driver::LaunchMode mode, const CompiledShader& code) {

@@ -17,7 +17,7 @@ struct Function {
     /// The same for launches with no link, if the module has such a kernel.
     CUfunction bare = nullptr;
     std::array<std::uint32_t, 3> group_size;
-    std::uint32_t processors;
+    std::uint32_t processors = 0;
     /// How many of its groups the GPU holds at once.
     std::uint32_t resident_groups = 0;
     bool has_dependent_launch;
@@ -30,7 +30,7 @@ public:
 
     bool needs_code(driver::LaunchMode /*mode*/) const override { return true; }
     Result<void> add_code(driver::LaunchMode mode, const CompiledShader& code) override;
-    /// The buffers that the shader only reads, and whose addresses and sizes are in the kernel's argument.
+    /// The buffers whose addresses and sizes are in the kernel's argument.
     std::span<const ArgumentLayout::Buffer> inputs() const { return inputs_; }
 
 private:

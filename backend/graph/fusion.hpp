@@ -49,6 +49,10 @@ public:
     std::span<const std::uint32_t> parts_of(std::uint32_t node) const;
     /// Proves what the plan assumes of a node, and gives the fused dispatch if the node launches one.
     std::optional<DispatchData> confirm(const LogicalGraph& graph, std::uint32_t node, Resolution& resolution);
+    /// Whether no proof rests on the node's values.
+    bool ignores_values(std::uint32_t node) const {
+        return parts_of(node).empty() && !nodes()->is_idle[node] && !overwritten_.contains(node);
+    }
 
     /// What sharing memory must allow for, whether the kernels are in use yet or not.
     std::vector<TransientUse> transient_uses(const LogicalGraph& graph) const;

@@ -82,6 +82,7 @@ NodeAccesses::Indexed NodeAccesses::indexed(const MemoryAccess& access, std::uin
 }
 
 void NodeAccesses::count(std::uint32_t node, bool up) {
+    footprint_.reset();
     for (const MemoryAccess& access : nodes_[node]) {
         const auto entry =
             totals_.try_emplace({access.owner, access.region.begin.space, access.writes}, Total{0, access.region})
@@ -129,27 +130,34 @@ bool NodeAccesses::is_ordered(std::uint32_t node, const MemoryAccess& access, co
            std::all_of(later, others.end(), [&](std::uint32_t other) { return order.all_precede({&node, 1}, other); });
 }
 
-bool NodeAccesses::reads_constant(std::uint32_t node, std::uint64_t address) const {
+bool NodeAccesses::finds_unchanged(std::uint32_t node, std::uint64_t address) const {
     const auto own = std::ranges::equal_range(nodes_[node], MemoryPosition{space::addresses, address}, {}, begin_of);
     // A write through a set or another wrapper shows in another space, and under another owner.
-    const auto is_constant = [&](const MemoryAccess& access) {
+    const auto is_unchanged = [&](const MemoryAccess& access) {
         const auto writes = totals_.find({access.owner, space::addresses, true});
-        return (writes == totals_.end() || !writes->second.region.overlaps(access.region)) &&
+        const bool is_alone = access.writes && writes != totals_.end() && writes->second.count == 1 &&
+                              !totals_.contains({access.owner, space::addresses, false});
+        return (writes == totals_.end() || is_alone || !writes->second.region.overlaps(access.region)) &&
                (writes_elsewhere_ == 0 || std::ranges::all_of(nodes_[node], [&](const MemoryAccess& other) {
                     return other.owner != access.owner || other.region.begin.space == space::addresses;
                 }));
     };
-    return !own.empty() && !reaches_anything() && std::ranges::all_of(own, is_constant);
+    return !own.empty() && !reaches_anything() && std::ranges::all_of(own, is_unchanged);
 }
 
 NodeOrder NodeAccesses::order() const {
     return {nodes_.size(), [&](std::uint32_t node) { return std::span<const MemoryAccess>(nodes_[node]); }};
 }
 
-void NodeAccesses::add_to(Footprint& footprint) const {
-    for (const auto& [kind, total] : totals_) {
-        footprint.add({total.region, std::get<0>(kind), std::get<2>(kind)});
+const Footprint& NodeAccesses::footprint() const {
+    if (!footprint_) {
+        Footprint all;
+        for (const auto& [kind, total] : totals_) {
+            all.add({total.region, std::get<0>(kind), std::get<2>(kind)});
+        }
+        footprint_ = std::move(all);
     }
+    return *footprint_;
 }
 
 }  // namespace ingot

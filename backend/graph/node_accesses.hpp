@@ -20,9 +20,10 @@ public:
     bool settle(const NodeOrder& order);
 
     NodeOrder order() const;
-    void add_to(Footprint& footprint) const;
-    /// Whether the node reads memory from this address on, and it is known that no node writes that memory.
-    bool reads_constant(std::uint32_t node, std::uint64_t address) const;
+    const Footprint& footprint() const;
+    /// Whether the node uses memory from this address on, and it is known that no node writes that memory, or that no
+    /// other node uses it.
+    bool finds_unchanged(std::uint32_t node, std::uint64_t address) const;
     bool reaches_anything() const { return !totals_.empty() && std::get<0>(totals_.begin()->first) == nullptr; }
 
 private:
@@ -53,6 +54,8 @@ private:
     /// Each is sorted.
     std::vector<Accesses> nodes_;
     std::map<Kind, Total> totals_;
+    /// The totals, kept for as long as they stay the same.
+    mutable std::optional<Footprint> footprint_;
     /// How many of the writes are in other spaces than that of addresses.
     std::size_t writes_elsewhere_ = 0;
     /// It is made at the first change.

@@ -237,6 +237,26 @@ bool ResolvedGraph::replace(std::uint32_t index, ResolvedNode& node) {
     return true;
 }
 
+bool ResolvedGraph::is_one_launch(std::uint32_t index) const {
+    const Node& own = nodes_[index];
+    return own.operation_count == 1 && std::holds_alternative<driver::Launch>(operations_[own.first_operation]);
+}
+
+void ResolvedGraph::replace_values(std::uint32_t index, std::span<const ArgumentLayout::Value> values,
+                                   std::span<const std::byte> words) {
+    const std::uint32_t operation = nodes_[index].first_operation;
+    std::byte* arguments = arguments_.data() + std::get<driver::Launch>(operations_[operation]).kernel.arguments;
+    for (const ArgumentLayout::Value& value : values) {
+        const std::span bytes = words.subspan(value.source_offset, value.size);
+        if (!std::equal(bytes.begin(), bytes.end(), arguments + value.place.offset)) {
+            copy_bytes(bytes, arguments + value.place.offset);
+            if (changed_.empty() || changed_.back() != operation) {
+                changed_.push_back(operation);
+            }
+        }
+    }
+}
+
 void ResolvedGraph::store(std::uint64_t offset, std::span<const std::byte> bytes) {
     if (!std::equal(bytes.begin(), bytes.end(), contents_.data() + offset)) {
         copy_bytes(bytes, contents_.data() + offset);

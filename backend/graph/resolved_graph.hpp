@@ -43,6 +43,10 @@ public:
     void succeed(ResolvedGraph& old);
     /// False, with nothing changed, if the new node has another shape or does not fit.
     bool replace(std::uint32_t index, ResolvedNode& node);
+    bool is_one_launch(std::uint32_t index) const;
+    /// For a node that is one launch. The values come from `words`, and go to the launch's own arguments.
+    void replace_values(std::uint32_t index, std::span<const ArgumentLayout::Value> values,
+                        std::span<const std::byte> words);
 
     // Running
 

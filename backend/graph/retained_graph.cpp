@@ -91,6 +91,27 @@ bool RetainedGraph::replace(std::uint32_t index, LogicalNode node) {
     return true;
 }
 
+bool RetainedGraph::set_value(std::uint32_t index, std::string_view name, const Value& value) {
+    auto* dispatch = std::get_if<DispatchData>(&logical_.nodes[index].work);
+    if (dispatch == nullptr || !is_planned_ || !resolved_ || !fusion_.ignores_values(index)) {
+        return false;
+    }
+    const ReadLock lock = services_.resources.read();
+    note_changes(lock);
+    if (is_all_stale_ || stale_.contains(index) || !resolved_->is_one_launch(index)) {
+        return false;
+    }
+    const PipelineRecord& pipeline = services_.resources.get(lock, dispatch->pipeline);
+    const auto is_in_launch = [](const ArgumentLayout::Value& each) { return each.place.block == 0; };
+    if (!pipeline.bools.empty() || !std::ranges::all_of(pipeline.arguments.values, is_in_launch) ||
+        !dispatch->set_plain_value(name, value)) {
+        return false;
+    }
+    resolved_->replace_values(index, pipeline.arguments.values, std::as_bytes(std::span(dispatch->words)));
+    is_edited_ = true;
+    return true;
+}
+
 // Fusing
 
 void RetainedGraph::change_fusion(const std::function<void()>& change) {
@@ -324,8 +345,8 @@ driver::GraphDesc RetainedGraph::desc() const {
             .dependencies = dependencies_,
             .arguments = resolved_->arguments(),
             .conditionals = resolved_->conditionals(),
-            .reads_constant = [this](std::uint32_t operation, std::uint64_t address) {
-                return accesses_.reads_constant(resolved_->node_of(operation), address);
+            .finds_unchanged = [this](std::uint32_t operation, std::uint64_t address) {
+                return accesses_.finds_unchanged(resolved_->node_of(operation), address);
             }};
 }
 
@@ -336,9 +357,7 @@ bool RetainedGraph::update_driver() {
         if (!note_changes(lock)) {
             return false;
         }
-        Footprint footprint;
-        accesses_.add_to(footprint);
-        hold_memory(footprint.accesses(), memory);
+        hold_memory(accesses_.footprint().accesses(), memory);
     }
     if (recorded_ && recorded_->graph) {
         if (const Result<bool> updated = recorded_->graph->update(desc(), resolved_->changed());
@@ -419,7 +438,7 @@ void RetainedGraph::add_replay(const ResourceLock& lock, const ReplayOptions& op
             }
         }
     }
-    accesses_.add_to(work.footprint);
+    work.footprint.add(accesses_.footprint());
     work.held.insert(work.held.end(), {recorded_, resolved_->memory()});
 
     const std::uint64_t stamp_bytes = resolved_->timestamp_bytes();

@@ -66,6 +66,9 @@ public:
     void assign(LogicalGraph graph);
     /// False, with nothing changed, if the new node uses other transients than the old one.
     bool replace(std::uint32_t index, LogicalNode node);
+    /// Changes one value of a dispatch without resolving the node again. False, with nothing changed, if more than the
+    /// launch's own arguments may depend on the value, or if the parameter may not take it.
+    bool set_value(std::uint32_t index, std::string_view name, const Value& value);
     const LogicalGraph& logical() const { return logical_; }
 
     /// Checks the nodes against the resources as they are now, and throws the first error.

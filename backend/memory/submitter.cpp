@@ -109,7 +109,12 @@ TimelineValue Submitter::run(const std::shared_ptr<Lane>& lane, const SubmitSync
         staging.allocate_for(work);
     }
     const TimelineValue value = committed->value;
+    const bool is_large = work.footprint.is_large();
     issue(*lane, std::move(*committed));
+    if (is_large) {
+        const SchedulerLock lock(scheduler_, &releases);
+        scheduler_.uses(lock).catch_up();
+    }
     return value;
 }
 

@@ -38,6 +38,7 @@ void CheckedArguments::check(const PipelineRecord& pipeline, const ArgumentsView
         refuse_count(*pipeline.reflection, true, arguments.words.size());
     }
     bound_.clear();
+    bound_.reserve(arguments.bindings.size());
     handled_.clear();
     const command::Binding* binding = arguments.bindings.data();
     words_ = arguments.words;

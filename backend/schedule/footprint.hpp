@@ -37,6 +37,14 @@ public:
         for_each_access(owner, address, size, writes, [&](const MemoryAccess& access) { add(access); });
     }
 
+    void add(const Footprint& other) {
+        accesses_.insert(accesses_.end(), other.accesses_.begin(), other.accesses_.end());
+        reaches_anything_ = reaches_anything_ || other.reaches_anything_;
+    }
+
+    /// Whether tracking it takes long enough to delay the GPU.
+    bool is_large() const { return accesses_.size() >= 64; }
+
     /// Keeps later accesses from being merged with those so far, as is right for two allocations of one owner.
     void start_anew() { recent_.fill(UINT32_MAX); }
 

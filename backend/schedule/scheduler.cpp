@@ -71,7 +71,11 @@ Committed Scheduler::commit(const SchedulerLock& /*lock*/, const std::shared_ptr
     }
     const Footprint& footprint = lane->work.footprint;
     const auto user = sync != nullptr ? UseTracker::User::gpu : UseTracker::User::host;
-    uses_.find_conflicts(footprint, user, lane->conflicts);
+    // Only unfinished work of another lane can need a wait.
+    const auto is_own = [&](const auto& track) { return track.get() == lane.get(); };
+    if (!footprint.is_large() || !std::ranges::all_of(timeline_.busy_tracks(), is_own)) {
+        uses_.find_conflicts(footprint, user, lane->conflicts);
+    }
     if (std::exchange(lane->seen_setup, setup_.ticket()) != setup_.ticket()) {
         lane->conflicts.push_back(setup_.ticket());
     }

@@ -18,6 +18,7 @@ void UseTracker::shorten(std::vector<Ticket>& tickets) const {
 }
 
 void UseTracker::find_conflicts(const Footprint& footprint, User user, std::vector<Ticket>& tickets) {
+    catch_up();
     bool follows_undeclared = false;
     for (const MemoryAccess& access : footprint.accesses()) {
         history_.find_conflicts(access, tickets);
@@ -35,9 +36,16 @@ void UseTracker::find_conflicts(const Footprint& footprint, User user, std::vect
 }
 
 void UseTracker::record(const Footprint& footprint, User user, Ticket ticket, TimelineValue fallible) {
+    catch_up();
+    if (ticket != 0 && footprint.is_large()) {
+        late_accesses_.assign(footprint.accesses().begin(), footprint.accesses().end());
+        late_ticket_ = ticket;
+    }
     for (const MemoryAccess& access : footprint.accesses()) {
-        access.owner->write_count += access.writes ? 1 : 0;
-        if (ticket != 0) {
+        if (access.writes) {
+            ++access.owner->write_count;
+        }
+        if (ticket != 0 && late_accesses_.empty()) {
             history_.record(access, ticket);
         }
         if (ticket != 0 && user == User::host) {
@@ -52,6 +60,21 @@ void UseTracker::record(const Footprint& footprint, User user, Ticket ticket, Ti
     if (fallible != 0 || behind_any_.last() > timeline_.cleared_value()) {
         pass_on_suspects(footprint, fallible);
     }
+    compact_if_due();
+}
+
+void UseTracker::catch_up() {
+    if (late_accesses_.empty()) {
+        return;
+    }
+    for (const MemoryAccess& access : late_accesses_) {
+        history_.record(access, late_ticket_);
+    }
+    late_accesses_.clear();
+    compact_if_due();
+}
+
+void UseTracker::compact_if_due() {
     if (history_.range_count() >= next_compaction_) {
         history_.compact();
         next_compaction_ = (2 * history_.range_count()) + 128;

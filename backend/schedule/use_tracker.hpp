@@ -20,7 +20,13 @@ public:
     /// may report a failure in it, and otherwise zero.
     void record(const Footprint& footprint, User user, Ticket ticket, TimelineValue fallible);
     /// For memory that gets another position, or loses one.
-    void copy_uses(const MemoryRegion& source, const MemoryRegion& destination) { history_.copy(source, destination); }
+    void copy_uses(const MemoryRegion& source, const MemoryRegion& destination) {
+        catch_up();
+        history_.copy(source, destination);
+    }
+    /// Enters the last large footprint in the history. `record` leaves that for later, so that it can happen while the
+    /// GPU works; whatever needs the history does it first.
+    void catch_up();
 
     /// The submissions whose failure would spoil what this touches, and `own` unless it is zero.
     Suspects suspects(const Footprint& footprint, TimelineValue own = 0) const;
@@ -30,10 +36,14 @@ public:
 private:
     /// Keeps the last unfinished ticket of each lane.
     void shorten(std::vector<Ticket>& tickets) const;
+    void compact_if_due();
     void pass_on_suspects(const Footprint& footprint, TimelineValue own);
 
     const Timeline& timeline_;
     AccessHistory history_;
+    /// What `catch_up` has yet to enter. The owners may be gone.
+    std::vector<MemoryAccess> late_accesses_;
+    Ticket late_ticket_ = 0;
     /// The history forgets completed work once it has this many ranges.
     std::size_t next_compaction_ = 0;
     /// Work that may reach anything follows all earlier work, so the last ticket stands for all of it.

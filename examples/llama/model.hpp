@@ -122,10 +122,13 @@ private:
             throw std::runtime_error(
                 "this example takes a \"llama\" model with SiLU, no biases, and heads of up to 128");
         }
-        const std::vector<ingot::Define> defines{{"HEAD", std::to_string(head_)},
+        const std::vector<ingot::Define> defines{{"WAVE", std::to_string(device.adapter().limits.wave_size)},
+                                                 {"HEAD", std::to_string(head_)},
                                                  {"HEADS", std::to_string(heads_)},
                                                  {"SHARED_HEADS", std::to_string(shared_heads)}};
-        return device.create_pipeline(ingot::read_shader(example_shader("attend.slang"), {.defines = defines}).value())
+        return device
+            .create_pipeline(ingot::read_shader(example_shader("attend.slang"), {.defines = defines}).value(),
+                             {.float_mode = ingot::FloatMode::fast, .resident_groups = 1})
             .value();
     }
 

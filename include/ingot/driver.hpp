@@ -368,8 +368,9 @@ struct GraphDesc {
     const Graph* earlier = nullptr;
     /// One for each launch that has a condition, in order.
     std::span<const Conditional> conditionals{};
-    /// Whether an operation reads a buffer at this address, and no operation of the graph writes that buffer.
-    std::function<bool(std::uint32_t operation, std::uint64_t address)> reads_constant{};
+    /// Whether an operation's buffer at this address holds what it held before the replay: no operation of the graph
+    /// writes it, or no other operation uses it.
+    std::function<bool(std::uint32_t operation, std::uint64_t address)> finds_unchanged{};
 };
 
 /// Operations that are recorded once and replayed on one queue. One thread at a time.

@@ -92,6 +92,9 @@ struct PipelineOptions {
     /// Keeps each access to a buffer, a texture or an array in bounds. Without the checks, an access that is out of
     /// bounds can harm other memory or lose the device. Checked mode always has the checks.
     bool bounds_checks = true;
+    /// On CUDA, a thread takes as many registers as let this many groups share a multiprocessor. With zero the
+    /// assembler decides, and it then saves registers by waiting for some loads before it starts others.
+    std::uint32_t resident_groups = 0;
 };
 
 }  // namespace ingot

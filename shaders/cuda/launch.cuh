@@ -24,8 +24,8 @@ INGOT_INLINE uint3 ingot_group_at(u64 index, uint3 groups) {
 
 #if defined(INGOT_INDIRECT)
 
-extern "C" __global__ void __launch_bounds__(INGOT_THREADS)
-INGOT_NAME(const __grid_constant__ IngotArguments arguments, const u32* counts, u32* refused, IngotLink link) {
+extern "C" __global__ void __launch_bounds__(INGOT_BOUNDS)
+    INGOT_NAME(const __grid_constant__ IngotArguments arguments, const u32* counts, u32* refused, IngotLink link) {
     ingot_start_next(link.flags);
     ingot_wait(link.flags);
     const uint3 groups{counts[0], counts[1], counts[2]};
@@ -59,8 +59,8 @@ struct IngotBatchTail {
     u32 first_group;
 };
 
-extern "C" __global__ void __launch_bounds__(INGOT_THREADS)
-INGOT_NAME(const char* __restrict__ records, u32 stride, u32 count, u32 groups_each, IngotLink link) {
+extern "C" __global__ void __launch_bounds__(INGOT_BOUNDS)
+    INGOT_NAME(const char* __restrict__ records, u32 stride, u32 count, u32 groups_each, IngotLink link) {
     ingot_start_next(link.flags);
     ingot_wait(link.flags);
     const char* tails = records + stride - sizeof(IngotBatchTail);
@@ -97,9 +97,10 @@ INGOT_INLINE void ingot_prefetch_share(IngotPrefetch range) {
     }
 }
 
-// This is all that may touch memory before the wait. It is a function of its own, so that it is out of the way of launches
-// that do not need it. Returns whether the launch is to run.
-__device__ __noinline__ bool ingot_prepare(u32 flags, u64 condition, IngotPrefetch a, IngotPrefetch b, IngotPrefetch c) {
+// This is all that may touch memory before the wait. It is a function of its own, so that it is out of the way of
+// launches that do not need it. Returns whether the launch is to run.
+__device__ __noinline__ bool ingot_prepare(u32 flags, u64 condition, IngotPrefetch a, IngotPrefetch b,
+                                           IngotPrefetch c) {
     if ((flags & ingot_tests_late) != 0) {
         ingot_wait(flags);
     }
@@ -115,10 +116,11 @@ __device__ __noinline__ bool ingot_prepare(u32 flags, u64 condition, IngotPrefet
     return true;
 }
 
-extern "C" __global__ void __launch_bounds__(INGOT_THREADS)
-INGOT_NAME(const __grid_constant__ IngotArguments arguments, IngotLink link, IngotArray<IngotPrefetch, 3> ranges) {
+extern "C" __global__ void __launch_bounds__(INGOT_BOUNDS)
+    INGOT_NAME(const __grid_constant__ IngotArguments arguments, IngotLink link, IngotArray<IngotPrefetch, 3> ranges) {
     ingot_start_next(link.flags);
-    if (link.flags >= ingot_prefetches && !ingot_prepare(link.flags, link.condition, ranges.e[0], ranges.e[1], ranges.e[2])) {
+    if (link.flags >= ingot_prefetches &&
+        !ingot_prepare(link.flags, link.condition, ranges.e[0], ranges.e[1], ranges.e[2])) {
         return;
     }
     ingot_body(arguments, blockIdx, gridDim, false, link.flags);
@@ -127,8 +129,8 @@ INGOT_NAME(const __grid_constant__ IngotArguments arguments, IngotLink link, Ing
 #ifdef INGOT_BARE_NAME
 
 // For launches with no link. Testing the flags would cost a short body 4% of its speed.
-extern "C" __global__ void __launch_bounds__(INGOT_THREADS)
-INGOT_BARE_NAME(const __grid_constant__ IngotArguments arguments) {
+extern "C" __global__ void __launch_bounds__(INGOT_BOUNDS)
+    INGOT_BARE_NAME(const __grid_constant__ IngotArguments arguments) {
     ingot_body(arguments, blockIdx, gridDim, false, 0);
 }
 

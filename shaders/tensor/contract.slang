@@ -1,9 +1,10 @@
 // A contraction that gathers its tiles straight from strided operands. The rows are the modes of A and the result, the
 // columns those of B and the result, and the inner modes those of A and B. A group makes TILE_M by TILE_N results, and
-// each of its threads EACH_M by EACH_N, in runs of four. The next tiles are fetched while the last are multiplied.
+// each of its threads EACH_M by EACH_N, in runs of four. The next tiles are fetched while the last are multiplied. If the
+// inner index is one step, a group can take its columns in several PASSES, which share the staging of A.
 
 #define THREADS_M (TILE_M / EACH_M)
-#define THREADS_N (TILE_N / EACH_N)
+#define THREADS_N (TILE_N / PASSES / EACH_N)
 #define THREADS (THREADS_M * THREADS_N)
 #define PADDING (TILE_K * 8)
 
@@ -121,6 +122,17 @@ struct Block {
         }
     }
 
+    [mutating]
+    [ForceInline]
+    void multiply() {
+#if UNROLLS
+        [unroll]
+#endif
+        for (uint k = 0; k < TILE_K; k++) {
+            multiply(k);
+        }
+    }
+
     [ForceInline]
     void store(Call call, Index rows_left, Index columns_left) {
         [unroll]
@@ -169,22 +181,33 @@ void contract(uniform Call call, uniform Modes<RANK> rows, uniform Modes<RANK> c
     for (var next = corner.b + TILE_K;; next += TILE_K) {
         from_a.stage(thread.x);
         from_b.stage(thread.x);
+#if !EARLY
         GroupMemoryBarrierWithGroupSync();
+#endif
         let is_last = ONE_STEP != 0 || next >= end;
         if (!is_last) {
             from_a.fetch(call, inner, thread.x, next, end);
             from_b.fetch(call, inner, thread.x, next, end);
         }
-#if UNROLLS
-        [unroll]
+#if EARLY
+        GroupMemoryBarrierWithGroupSync();
 #endif
-        for (uint k = 0; k < TILE_K; k++) {
-            block.multiply(k);
+#if PASSES > 1
+        [loop]
+        for (int pass = 0; pass < PASSES && Index(pass * (TILE_N / PASSES)) < columns.count - corner.a; pass++) {
+            Block own = block;
+            own.first_column += pass * (TILE_N / PASSES);
+            own.multiply();
+            own.store(call, rows.count - corner.result, columns.count - corner.a);
         }
+        return;
+#else
+        block.multiply();
         if (is_last) {
-            break;
+            block.store(call, rows.count - corner.result, columns.count - corner.a);
+            return;
         }
         GroupMemoryBarrierWithGroupSync();
+#endif
     }
-    block.store(call, rows.count - corner.result, columns.count - corner.a);
 }

@@ -61,16 +61,21 @@ struct Tile<let IS_B : int, let LINES : int, let ALONG_K : int, let LOADS : int>
         [ForceUnroll]
         for (int load = 0; load < LOADS; load++) {
             let k = first + Index(place(thread, load).y);
-            fetched[load] = uint4(0);
-            if (k < inner.count) {
-                fetched[load] = IS_B != 0 ? call.words_of_b(reads[load] + inner.at(k).b)
-                                          : call.words_of_a(reads[load] + inner.at(k).a);
-            }
+            let at = inner.at(k < inner.count ? k : 0);
+            fetched[load] = IS_B != 0 ? call.words_of_b(reads[load] + at.b) : call.words_of_a(reads[load] + at.a);
         }
     }
 
+    // Packs past the end of the inner index, of which `left` remains, become zeros.
+    [mutating]
     [ForceInline]
-    void put(uint stage, uint thread) {
+    void put(uint stage, uint thread, Index left) {
+        if (left < TILE_K) {
+            [ForceUnroll]
+            for (int load = 0; load < LOADS; load++) {
+                fetched[load] = select(Index(place(thread, load).y) < left, fetched[load], uint4(0));
+            }
+        }
         [ForceUnroll]
         for (int load = 0; load < LOADS; load++) {
             let at = place(thread, load);
@@ -164,11 +169,15 @@ void contract_on_cores(uniform Call call, uniform Modes<RANK> rows, uniform Mode
     }
     var stage = 0u;
     for (Index k = 0; k < inner.count; k += TILE_K) {
-        from_a.put(stage, thread);
-        from_b.put(stage, thread);
-        GroupMemoryBarrierWithGroupSync();
+        from_a.put(stage, thread, inner.count - k);
+        from_b.put(stage, thread, inner.count - k);
+        // Past the barrier, a compiler could put these loads off until they are needed.
         from_a.fetch(call, inner, thread, k + TILE_K);
         from_b.fetch(call, inner, thread, k + TILE_K);
+#if PIN
+        GroupMemoryBarrier();
+#endif
+        GroupMemoryBarrierWithGroupSync();
         [ForceUnroll]
         for (int part = 0; part < TILE_K; part += 16) {
             block.multiply(stage, part);

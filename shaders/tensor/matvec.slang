@@ -119,10 +119,22 @@ struct Sums {
 #endif
             }
         }
+        Factors all[LOADS];
+#if FENCE == 1
+        GroupMemoryBarrier();
+#endif
         [ForceUnroll]
         for (int load = 0; load < LOADS; load++) {
             let k = first + load * WAVE * A_WIDTH;
-            let factors = factors_at(call, k < length ? k : first, scaling);
+            all[load] = factors_at(call, k < length ? k : first, scaling);
+        }
+#if FENCE == 2
+        GroupMemoryBarrier();
+#endif
+        [ForceUnroll]
+        for (int load = 0; load < LOADS; load++) {
+            let k = first + load * WAVE * A_WIDTH;
+            let factors = all[load];
             squares += select(k < length, factors.squares, Number(0));
             [ForceUnroll]
             for (int row = 0; row < ROWS; row++) {

@@ -42,13 +42,18 @@ public:
           threads_(std::uint64_t{size_[0]} * size_[1] * size_[2]),
           uses_(find_uses(module)) {}
 
-    std::string run(const std::string& symbol) {
+    std::string run(const std::string& symbol, std::uint32_t resident_groups) {
         write_function(module_.entry);
         write_body();
         std::string source = header("base");
         for (const Header needed : code_.headers) {
             source += header(header_names.at(static_cast<std::size_t>(needed)));
         }
+        // Every multiprocessor holds 16 groups and 1,024 threads.
+        const std::uint64_t resident =
+            std::min<std::uint64_t>({resident_groups, 16, 1024 / std::max<std::uint64_t>(threads_, 1)});
+        source +=
+            fmt::format("\n#define INGOT_BOUNDS INGOT_THREADS{}\n", resident != 0 ? fmt::format(", {}", resident) : "");
         return fmt::format(
             "{}\nstruct alignas(16) IngotArguments {{ u32 words[{}]; }};\n{}{}\n"
             "#define INGOT_NAME {}\n#define INGOT_THREADS {}\n#define INGOT_COOPERATES {}\n{}{}",
@@ -342,8 +347,8 @@ private:
 }  // namespace
 
 std::string generate(const ir::Module& module, const ArgumentLayout& layout, const std::string& symbol,
-                     std::array<std::uint32_t, 3> group_size) {
-    return Generator(module, layout, group_size).run(symbol);
+                     std::array<std::uint32_t, 3> group_size, std::uint32_t resident_groups) {
+    return Generator(module, layout, group_size).run(symbol, resident_groups);
 }
 
 }  // namespace ingot::cuda_code

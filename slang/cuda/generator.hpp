@@ -18,6 +18,6 @@ std::vector<ir::MatrixPlace> matrix_places(ir::Builder& builder, ir::Type matrix
 
 /// The whole source of the kernel `symbol`. Throws for an operation that it does not know.
 std::string generate(const ir::Module& module, const ArgumentLayout& layout, const std::string& symbol,
-                     std::array<std::uint32_t, 3> group_size);
+                     std::array<std::uint32_t, 3> group_size, std::uint32_t resident_groups = 0);
 
 }  // namespace ingot::cuda_code

@@ -114,6 +114,9 @@ ir::Module run_passes(SlangOutput& output, const CompileJob& job, CompiledShader
         report_ended_loops(module, faults);
     }
     remove_dead_code(module);
+    if (arguments.hoist_loads()) {
+        remove_dead_code(module);
+    }
     declare_capabilities(module);
     result.arguments = finish_layout(interface, arguments);
     return module;
@@ -170,7 +173,8 @@ void finish_for_cuda(ir::Module& module, const CompileJob& job, CompiledShader& 
     cuda_code::place_wait(module);
     result.symbol = "ingot_" + result.reflection.entry;
     std::ranges::replace_if(result.symbol, [](char each) { return static_cast<unsigned char>(each) > 'z'; }, '_');
-    std::string source = cuda_code::generate(module, result.arguments, result.symbol, result.reflection.group_size);
+    std::string source = cuda_code::generate(module, result.arguments, result.symbol, result.reflection.group_size,
+                                             job.options.resident_groups);
     if (job.target.format == Target::cuda) {
         result.code = bytes_of(source);
     } else {

@@ -1,5 +1,6 @@
 #include "slang/ir/arguments.hpp"
 
+#include "slang/ir/structure.hpp"
 #include "support/basics.hpp"
 
 #include <algorithm>
@@ -64,7 +65,11 @@ Value Arguments::word(Builder& builder, Place place, Value skip) {
     if (place.block != 0) {
         Value address = builder.offset(two_words(builder, layout_.blocks[1].address), place.offset);
         address = skip != nullptr ? builder.apply(spv::OpIAdd, address, builder.wide(skip)) : address;
-        return load_at(builder, module_.u32(), address, Sharing::constant);
+        Value load = load_at(builder, module_.u32(), address, Sharing::constant);
+        if (skip == nullptr) {
+            fixed_loads_.emplace(load, place.offset);
+        }
+        return load;
     }
     Value index = module_.constant(place.offset / 4);
     if (skip != nullptr) {
@@ -73,6 +78,46 @@ Value Arguments::word(Builder& builder, Place place, Value skip) {
     Value pointer = builder.emit(spv::OpAccessChain, module_.pointer(spv::StorageClassPushConstant, module_.u32()),
                                  {variable(), module_.constant(0), index});
     return builder.emit(spv::OpLoad, module_.u32(), {pointer});
+}
+
+bool Arguments::hoist_loads() {
+    if (fixed_loads_.empty()) {
+        return false;
+    }
+    // More words than this would take the registers that the loops need.
+    constexpr std::size_t most_words = 48;
+    std::map<std::uint32_t, Value> words;
+    const Structure structure(module_.entry);
+    for (Block block : structure.order()) {
+        const Region* loop = structure.region_of(block);
+        while (loop != nullptr && loop->kind == Region::Kind::selection) {
+            loop = loop->parent;
+        }
+        for (Value operation : block->children) {
+            if (const auto load = fixed_loads_.find(operation); loop != nullptr && load != fixed_loads_.end()) {
+                words.emplace(load->second, nullptr);
+            }
+        }
+    }
+    if (words.empty() || words.size() > most_words) {
+        return false;
+    }
+    const Values first_operations = structure.order()[0]->children;
+    Value first = *std::ranges::find_if(first_operations, [](Value each) { return each->op != spv::OpVariable; });
+    std::unordered_set<Value> own;
+    for (Block block : structure.order()) {
+        own.insert(block->children.begin(), block->children.end());
+    }
+    rewrite_all(module_, [&](Builder& builder, Instruction& operation) -> Value {
+        if (&operation == first) {
+            for (auto& [offset, value] : words) {
+                value = word(builder, {1, offset});
+            }
+        }
+        const auto load = own.contains(&operation) ? fixed_loads_.find(&operation) : fixed_loads_.end();
+        return load != fixed_loads_.end() && words.contains(load->second) ? words.at(load->second) : nullptr;
+    });
+    return true;
 }
 
 Value Arguments::two_words(Builder& builder, Place place, Value skip) {

@@ -62,6 +62,10 @@ public:
     /// The word at `place`, or `skip` bytes later. Both count whole words.
     Value word(Builder& builder, Place place, Value skip = nullptr);
 
+    /// Moves the loads of fixed words of block 1 out of the loops, which a driver would not do past a branch. Returns
+    /// whether it moved any.
+    bool hoist_loads();
+
     /// Gives an image or sampler the next binding of descriptor set 0.
     std::uint32_t add_image(std::uint32_t parameter, bool loads);
 
@@ -88,6 +92,8 @@ private:
     ArgumentLayout layout_;
     std::map<std::uint32_t, Place> buffers_;
     std::optional<Place> table_;
+    /// The offset in block 1 that each of these loads reads.
+    std::map<Value, std::uint32_t> fixed_loads_;
     Value variable_ = nullptr;
     Type words_ = nullptr;
 };

@@ -81,11 +81,15 @@ def rotation_rates(config, head):
     scaling = config.get("rope_scaling")
     if not scaling:
         return rates
-    context, low, high = (scaling[k] for k in ("original_max_position_embeddings", "low_freq_factor", "high_freq_factor"))
+    context, low, high = (
+        scaling[k] for k in ("original_max_position_embeddings", "low_freq_factor", "high_freq_factor")
+    )
     wavelengths = 2 * np.pi / rates
     blend = (context / wavelengths - low) / (high - low)
     slow = rates / scaling["factor"]
-    return np.select([wavelengths < context / high, wavelengths > context / low], [rates, slow], slow + blend * (rates - slow))
+    return np.select(
+        [wavelengths < context / high, wavelengths > context / low], [rates, slow], slow + blend * (rates - slow)
+    )
 
 
 def reference_logits(folder, tokens, count):
@@ -145,16 +149,34 @@ def main(program, folder=None):
             check(program, Path(folder), [504, 3575, 282, 4649, 314], 4, scratch)
             return
         tied = make_model(
-            scratch / "tied", "BF16", 1, hidden_size=256, intermediate_size=328, num_attention_heads=4,
-            num_key_value_heads=2, tie_word_embeddings=True, rope_theta=1e5,
+            scratch / "tied",
+            "BF16",
+            1,
+            hidden_size=256,
+            intermediate_size=328,
+            num_attention_heads=4,
+            num_key_value_heads=2,
+            tie_word_embeddings=True,
+            rope_theta=1e5,
         )
         scaling = {
-            "rope_type": "llama3", "factor": 8, "low_freq_factor": 1, "high_freq_factor": 4,
+            "rope_type": "llama3",
+            "factor": 8,
+            "low_freq_factor": 1,
+            "high_freq_factor": 4,
             "original_max_position_embeddings": 64,
         }
         odd = make_model(
-            scratch / "sharded", "F16", 3, hidden_size=100, intermediate_size=131, num_attention_heads=3,
-            num_key_value_heads=3, head_dim=80, tie_word_embeddings=False, rope_scaling=scaling,
+            scratch / "sharded",
+            "F16",
+            3,
+            hidden_size=100,
+            intermediate_size=131,
+            num_attention_heads=3,
+            num_key_value_heads=3,
+            head_dim=80,
+            tie_word_embeddings=False,
+            rope_scaling=scaling,
         )
         prompt = np.random.default_rng(8).integers(0, 301, 170).tolist()
         for model, length in ((tied, 1), (tied, 2), (tied, 170), (odd, 66)):

@@ -196,5 +196,57 @@ TEST_CASE("an indirect node gets a copy of its counts once its shader can reach 
     CHECK(copies() == before + 1);
 }
 
+GPU_TEST(
+    "a parameter's new value reaches every round and includer, in order with other edits, and a bad one is refused") {
+    const ComputePipeline note = ok(gpu.device.create_pipeline({R"(
+        struct Pair { uint low; uint16_t high; }
+        [shader("compute")] [numthreads(1, 1, 1)]
+        void note(uniform RWStructuredBuffer<uint> notes, uniform Pair pair, uniform uint at) {
+            notes[at] += pair.low + 1000 * pair.high;
+        })"}));
+    const Buffer notes = gpu.zeros(2);
+    const SchemeParameter whole{std::as_bytes(std::span<const std::uint32_t>(Words{1, 2}))};
+    const SchemeParameter high{3};
+    Scheme inner{gpu.device};
+    Node first =
+        inner.node("first", note).bind("notes", notes).set("pair", whole).set("pair.high", high).set("at", 0).groups(1);
+    Scheme outer{gpu.device};
+    outer.include(inner);
+    outer.repeat(2, [&](const Repeat&) {
+        outer.node("rounds", note)
+            .bind("notes", notes)
+            .set("pair.low", high)
+            .set("pair.high", 0)
+            .set("at", 1)
+            .groups(1);
+    });
+    const auto run = [&](Scheme& scheme) {
+        ok(notes.fill(0));
+        ok(scheme.submit());
+        return read(notes);
+    };
+    CHECK(run(outer) == Words{3001, 6});
+    high.set(4);
+    CHECK(run(outer) == Words{4001, 8});
+    high.set(5);
+    whole.set(std::as_bytes(std::span<const std::uint32_t>(Words{6, 7})));
+    CHECK(run(outer) == Words{7006, 10});
+    CHECK(run(inner) == Words{7006, 0});
+    for (std::uint32_t value = 0; value <= 60; ++value) {
+        high.set(value);
+    }
+    first.set("at", 1);
+    CHECK(run(outer) == Words{0, 60126});
+    CHECK(run(inner) == Words{0, 60006});
+    high.set(60);
+    const std::uint64_t replays = outer.counters().replays;
+    CHECK(run(outer) == Words{0, 60126});
+    CHECK((outer.counters().replays == replays + 1 && outer.counters().recordings == 1));
+    high.set(70000);
+    refused(outer.submit(), ErrorCode::type_mismatch, {"pair.high", "70000"});
+    high.set(1);
+    CHECK(run(outer) == Words{0, 1008});
+}
+
 }  // namespace
 }  // namespace ingot::test::scheme_edit_test

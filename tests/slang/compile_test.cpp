@@ -302,5 +302,15 @@ TEST_CASE("numbers convert to a scalar type only if they fit") {
     CHECK(detail::encode_number(std::uint64_t{2}, ScalarType::boolean) == Bits());
 }
 
+TEST_CASE("a number of resident groups becomes a launch bound, within what every GPU holds") {
+    const auto ptx = [](std::uint32_t groups) {
+        const ShaderDesc shader = ok(read_shader(shader_path("steps.slang")));
+        return text_of(ok(compile_shader(shader, {Target::ptx, 90}, {.entry = "mix", .resident_groups = groups})));
+    };
+    CHECK(!contains(ptx(0), ".minnctapersm"));
+    CHECK(contains(ptx(3), ".minnctapersm 3"));
+    CHECK(contains(ptx(UINT32_MAX), ".minnctapersm 16"));
+}
+
 }  // namespace
 }  // namespace ingot::test::compile_test

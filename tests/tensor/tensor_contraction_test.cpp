@@ -324,5 +324,13 @@ GPU_TEST("einsum's intermediate results neither overflow nor vanish where its re
     CHECK(steps() == before + 1);
 }
 
+GPU_TEST("tensor: a product with a short sum and many results takes its columns in passes") {
+    RandomTensors random(gpu.device, 12);
+    const Tensor a = random.make(DType::f32, {2044, 24});
+    const Tensor b = random.make(DType::f32, {24, 2012});
+    check_close(ok(ops::contract(a, "mk", b, "kn", "nm", {.method = ops::Method::kernel})),
+                reference_einsum({"mk", "kn"}, "nm", {a, b}));
+}
+
 }  // namespace
 }  // namespace ingot::test::tensor_contraction_test

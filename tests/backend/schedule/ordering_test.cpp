@@ -262,5 +262,32 @@ TEST_CASE("a driver's failure loses the device, and teardown frees all the same"
     CHECK(state->allocations == 0);
 }
 
+GPU_TEST("a scheme of many buffers is ordered with other contexts and with the host") {
+    const ComputePipeline slow = gpu.load("steps.slang", "slow");
+    const Context other = ok(gpu.device.create_context());
+    std::vector<Buffer> buffers{gpu.buffer(Words{3})};
+    Scheme scheme{gpu.device};
+    scheme.node("slow", slow).bind("value", buffers[0]).set("rounds", slow_rounds(gpu)).groups(1);
+    for (std::size_t i = 0; i < 70; ++i) {
+        buffers.push_back(gpu.zeros(1));
+        scheme.copy("pass on", buffers[i], 0, buffers.back(), 0);
+    }
+    const Buffer seen = gpu.zeros(1);
+    std::uint32_t expected = 3;
+    for (int round = 0; round < 4; ++round) {
+        if (round % 2 != 0) {
+            ok(other.submit(slow_list(gpu, buffers[0], slow)));
+            expected = slow_result(expected, slow_rounds(gpu));
+        }
+        ok(scheme.submit());
+        expected = slow_result(expected, slow_rounds(gpu));
+        if (round < 2) {
+            ok(other.submit(CommandList().copy(buffers.back(), 0, seen, 0)));
+        }
+        CHECK(read(round < 2 ? seen : buffers.back()) == Words{expected});
+        ok(gpu.device.wait_idle());
+    }
+}
+
 }  // namespace
 }  // namespace ingot::test::ordering_test
