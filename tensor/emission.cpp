@@ -14,7 +14,7 @@ using detail::TensorView;
 
 /// The view that a kernel's buffer or start is from.
 const TensorView& view_in(const Call& call, std::size_t slot, bool is_shift = false) {
-    const TensorView& view = TensorView::of(call.tensors[slot].value());  // NOLINT(bugprone-unchecked-optional-access)
+    const TensorView& view = *call.tensors[slot];
     return is_shift && view.gpu_start ? TensorView::of(view.gpu_start->index) : view;
 }
 
@@ -60,7 +60,7 @@ bool can_move(const ShaderArgument& argument, const Call& call) {
 bool overwrites_result(const Call& call) {
     const TensorView& result = view_in(call, out);
     const auto is_apart = [&](Role role) {
-        return role == out || !call.tensors[role] || view_in(call, role).storage != result.storage;
+        return role == out || call.tensors[role] == nullptr || view_in(call, role).storage != result.storage;
     };
     return result.storage->transient() != nullptr && !call.problem.reads_out && call.problem.op != Op::scatter &&
            result.lengths.empty() && !result.gpu_start &&
@@ -161,12 +161,12 @@ void add_commands(const Call& call, const CompiledPlan& compiled, BufferHandle w
             continue;
         }
         const auto& kernel = std::get<ShaderCall>(compiled.plan.steps[i]);
-        std::array<Binding, 2 * all_roles.size()> bindings{};
+        std::array<std::byte, 1024> room;  // NOLINT(cppcoreguidelines-pro-type-member-init)
+        std::pmr::monotonic_buffer_resource stack(room.data(), room.size());
+        std::pmr::vector<Binding> bindings(kernel.buffers.size(), &stack);
         for (std::size_t each = 0; each < kernel.buffers.size(); ++each) {
             bindings[step->bindings[each]] = memory(kernel.buffers[each].slot, kernel.buffers[each].is_shift);
         }
-        std::array<std::byte, 1024> room;  // NOLINT(cppcoreguidelines-pro-type-member-init)
-        std::pmr::monotonic_buffer_resource stack(room.data(), room.size());
         std::pmr::vector<std::uint32_t> words(step->words.begin(), step->words.end(), &stack);
         for (std::size_t each = 0; each < kernel.arguments.size(); ++each) {
             if (const ShaderArgument& argument = kernel.arguments[each];
@@ -176,7 +176,7 @@ void add_commands(const Call& call, const CompiledPlan& compiled, BufferHandle w
                     std::as_writable_bytes(std::span(words)).subspan(step->offsets[each], argument.bytes.size()));
             }
         }
-        list.set_pipeline(step->pipeline).bind(std::span(bindings).first(kernel.buffers.size()), words);
+        list.set_pipeline(step->pipeline).bind(bindings, words);
         list.dispatch(kernel.groups, {call.name});
     }
 }
@@ -188,7 +188,7 @@ void add_nodes(const Call& call, const CompiledPlan& compiled, Scheme scheme, st
     const auto follower =
         std::make_shared<const detail::Follower>(detail::Follower{.apply = [moving] { moving->update(); }});
     for (const Role role : all_roles) {
-        if (call.tensors[role]) {
+        if (call.tensors[role] != nullptr) {
             view_in(call, role).add_follower(follower);
         }
     }

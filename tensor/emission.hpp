@@ -16,10 +16,11 @@ struct Call {
     /// Without what depends on where the tensors are in memory.
     Problem problem;
     Scalars scalars;
-    ByRole<std::optional<Tensor>> tensors{};
+    /// Null for a role that has no tensor.
+    ByRole<const detail::TensorView*> tensors{};
     /// What the modes follow.
     std::vector<std::shared_ptr<detail::OffsetState>> lengths{};
-    /// Lasts as long as the call's nodes do.
+    /// Keeps the tensors alive for as long as the call's nodes last.
     std::shared_ptr<const void> held{};
 };
 

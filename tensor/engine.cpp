@@ -87,9 +87,10 @@ std::shared_ptr<const CompiledPlan> Engine::plan_for(const Device& device, const
         }
     }
     const auto compiled = std::make_shared<CompiledPlan>();
-    compiled->plan =
-        make_plan(problem, {adapter_.limits, adapter_.capabilities, adapter_.type != AdapterType::cpu, ends_long_loops_,
-                            [&](const auto& desc) { return device.backend().create_matmul(device, desc); }});
+    compiled->plan = make_plan(problem, {adapter_.limits, adapter_.capabilities, adapter_.type != AdapterType::cpu,
+                                         ends_long_loops_, adapter_.backend == "cuda", [&](const auto& desc) {
+                                             return device.backend().create_matmul(device, desc);
+                                         }});
     for (const Step& step : compiled->plan.steps) {
         const auto* kernel = std::get_if<ShaderCall>(&step);
         compiled->steps.push_back(
@@ -130,8 +131,8 @@ Buffer Engine::workspace_for(const Device& device, ContextHandle context, std::u
 
 void Engine::run(const Device& device, Call& call, const ops::Options& options) {
     for (const Role role : all_roles) {
-        if (const std::optional<Tensor>& tensor = call.tensors[role]) {
-            locate(call.problem.operands[role], TensorView::of(*tensor), options.scheme.has_value());
+        if (const TensorView* view = call.tensors[role]) {
+            locate(call.problem.operands[role], *view, options.scheme.has_value());
         }
     }
     call.problem.max_workspace = std::min(call.problem.max_workspace, adapter_.limits.max_buffer_bytes);

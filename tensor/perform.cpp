@@ -31,7 +31,7 @@ void check_work(const Request& request, const Extents& extents) {
 
 void add_operands(Call& call, const Request& request, const Tensor& result) {
     const auto add = [&](Role role, const Tensor& tensor, bool are_indices) {
-        call.tensors[role] = tensor;
+        call.tensors[role] = &TensorView::of(tensor);
         call.problem.operands[role] = {are_indices ? Operand::Kind::indices : Operand::Kind::elements, tensor.dtype(),
                                        role};
     };
@@ -93,7 +93,7 @@ void add_modes(Call& call, const Request& request, const Extents& extents, const
     problem.reduced = count_of(problem.reduced) == 0 ? Modes{{.extent = 0}} : ordered_by(std::move(problem.reduced), a);
 }
 
-/// Keeps later moves of the slices from making the output overlap an input, for as long as the result is held.
+/// Holds the tensors, and keeps later moves of their slices from making the output overlap an input.
 std::shared_ptr<const detail::Follower> guard_overlap(const Request& request, const Tensor& result) {
     const auto check = [request, output = Term{result, request.result, "the output"}] {
         explained([&] { check_overlap(request, output); }, [&] { return request.name; });
@@ -156,9 +156,10 @@ Tensor perform(const Request& request, const ops::Options& options) {
     }
     ByRole<std::byte*> pointers{};
     for (const Role role : all_roles) {
-        if (const std::optional<Tensor>& tensor = call.tensors[role]) {
+        if (const TensorView* view = call.tensors[role]) {
             pointers[role] =
-                TensorView::of(*tensor).storage->bytes(tensor->offset() * size_of(tensor->dtype()), 0).get();
+                view->storage->bytes(static_cast<std::uint64_t>(view->offset()) * size_of(view->storage->type), 0)
+                    .get();
         }
     }
     run_on_host(call.problem, pointers, call.scalars);
@@ -191,7 +192,7 @@ bool perform_plain(std::string_view name, Op op, std::span<const ops::Input> inp
         .problem = {
             .op = op, .kept = {{static_cast<std::int64_t>(result.count())}}, .max_workspace = options.max_workspace}};
     for (std::size_t role = out; role <= inputs.size(); ++role) {
-        call.tensors[role] = role == out ? *options.out : std::get<Tensor>(inputs[role - 1].value);
+        call.tensors[role] = role == out ? &result : &TensorView::of(std::get<Tensor>(inputs[role - 1].value));
         call.problem.operands[role] = {Operand::Kind::elements, storage.type, role};
         call.problem.kept[0].strides[role] = 1;
     }

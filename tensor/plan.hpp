@@ -60,10 +60,11 @@ struct Target {
     bool is_gpu = true;
     /// Whether a thread's loops must stay under 65,535 rounds in all. Long sums are then split whatever room there is.
     bool ends_long_loops = false;
+    /// Whether `PipelineOptions::resident_groups` has an effect.
+    bool takes_resident_groups = false;
     std::function<Result<std::shared_ptr<const driver::Matmul>>(const driver::MatmulDesc&)> create_matmul;
 };
 
-std::int64_t knob(const char* name, std::int64_t otherwise);  // TEMPORARY
 Plan make_plan(const Problem& problem, const Target& target);
 
 // Each of these adds the steps of one kind of problem.

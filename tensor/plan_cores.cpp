@@ -13,17 +13,15 @@ struct CoreTile {
     /// A wave's part.
     std::int64_t each_m;
     std::int64_t each_n;
-    std::int64_t stages;
 };
 
 CoreTile core_tile_for(const Contraction& work, const Target& target) {
-    const CoreTile large{knob("K_M", 128), knob("K_N", 128), knob("K_K", 32),
-                         knob("K_EM", 64), knob("K_EN", 64), knob("K_STAGES", 2)};
-    const std::int64_t enough_tiles = knob("K_TILES", 128);
+    constexpr CoreTile large{128, 128, 64, 64, 64};
+    constexpr std::int64_t enough_tiles = 128;
     const std::int64_t tiles =
         pieces(count_of(work.rows), large.m) * pieces(count_of(work.columns), large.n) * count_of(work.batch);
     const bool fills = tiles >= enough_tiles && std::min(count_of(work.rows), count_of(work.columns)) > 64;
-    return fills && target.limits.max_groupshared_bytes >= 40 << 10 ? large : CoreTile{64, 64, 32, 32, 32, 2};
+    return fills && target.limits.max_groupshared_bytes >= 40 << 10 ? large : CoreTile{64, 64, 64, 32, 32};
 }
 
 /// Whether an input's packs lie along the inner index; none if it has no packs of eight. An input that lacks them is
@@ -86,16 +84,15 @@ std::optional<Plan> plan_cores(Contraction work, const Target& target) {
     const bool packs = takes_packs(work.problem.operands[out], work.kept(), 0, out);
     ShaderCallBuilder kernel("cores", work.problem, {packs ? 4 : 1, 8, 8}, true);
     kernel.define("ELEMENT", work.problem.operands[a].type == DType::f16 ? "half" : "BFloat16");
-    kernel.define("TILE_M", tile.m).define("TILE_N", tile.n).define("TILE_K", tile.k).define("STAGES", tile.stages);
+    kernel.define("TILE_M", tile.m).define("TILE_N", tile.n).define("TILE_K", tile.k);
     kernel.define("EACH_M", tile.each_m).define("EACH_N", tile.each_n).define("WAVE", target.limits.wave_size);
-    kernel.define("PIN", knob("K_PIN", 0));
     kernel.define("A_ALONG_K", *a_along_k).define("B_ALONG_K", *b_along_k);
     kernel.define("RANK", static_cast<std::int64_t>(rank)).define("INNER_RANK", static_cast<std::int64_t>(inner_rank));
     kernel.define("BATCH_RANK", static_cast<std::int64_t>(batch_rank));
     kernel.set("rows", work.rows, rank).set("columns", work.columns, rank).set("inner", work.inner, inner_rank);
     kernel.set("batch", batch, batch_rank).set("tiles", tiles, 4);
-    plan.add(kernel.finish(count_of(tiles), target.limits, knob("K_CRES", 0)),
-             work.bytes_of(a) + work.bytes_of(b) + work.bytes_of(out), work.flops() / (4 * f32_flops_rate));
+    plan.add(kernel.finish(count_of(tiles), target.limits), work.bytes_of(a) + work.bytes_of(b) + work.bytes_of(out),
+             work.flops() / (4 * f32_flops_rate));
     return plan;
 }
 

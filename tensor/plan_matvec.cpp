@@ -2,7 +2,6 @@
 #include "tensor/plan.hpp"
 
 #include <algorithm>
-#include <cstdlib>
 
 namespace ingot::tensor {
 namespace {
@@ -21,11 +20,6 @@ int matvec_width(const Problem& problem) {
 
 }  // namespace
 
-std::int64_t knob(const char* name, std::int64_t otherwise) {  // TEMPORARY
-    const char* value = std::getenv(name);
-    return value != nullptr ? std::atoll(value) : otherwise;
-}
-
 bool has_matvec(const Limits& limits, const Capabilities& capabilities, std::uint64_t length) {
     // A longer row is better shared by several waves, and could reach a device's limit on loops.
     constexpr std::uint64_t most_length = 1 << 16;
@@ -34,30 +28,19 @@ bool has_matvec(const Limits& limits, const Capabilities& capabilities, std::uin
 }
 
 void plan_matvec(Plan& plan, const Problem& problem, const Target& target) {
-    const auto knob = [&](const std::string& name, std::int64_t otherwise) {
-        return tensor::knob(
-            (name + "_" + std::to_string(count_of(problem.kept)) + "x" + std::to_string(count_of(problem.reduced)))
-                .c_str(),
-            tensor::knob(name.c_str(), otherwise));
-    };
-    // So many waves, each lane with so many loads in flight, fill a large GPU's memory pipeline. They also leave room
-    // for the next kernel's groups to start early.
-    const std::int64_t enough_waves = knob("K_WAVES", 2048);
-    const std::int64_t enough_loads = knob("K_LOADS", 8);
+    // So many waves, each lane with so many loads of a row in flight, fill a large GPU's memory pipeline.
+    constexpr std::int64_t enough_waves = 2048;
+    const std::int64_t enough_loads = !target.is_gpu ? 2 : problem.operands[c].is_present() ? 4 : 8;
     const std::int64_t wave = target.limits.wave_size;
-    const std::int64_t waves_in_group = std::max<std::int64_t>(knob("K_THREADS", 128) / wave, 1);
+    const std::int64_t waves_in_group = std::min<std::int64_t>(target.limits.max_group_threads, 256) / wave;
     const std::int64_t count = count_of(problem.kept);
     const std::int64_t length = count_of(problem.reduced);
     const int width = matvec_width(problem);
 
-    // Rows that a wave takes together share their loads of the vector.
-    const std::int64_t matrices = problem.operands[c].is_present() ? 2 : 1;
-    std::int64_t rows = 1;
-    while (rows * matrices < knob("K_ROWS", 4) && count >= 2 * rows * enough_waves) {
-        rows *= 2;
-    }
+    // Two rows that a wave takes together share their loads of the vector, as do a row and its gate.
+    const std::int64_t rows = count > enough_waves && !problem.operands[c].is_present() ? 2 : 1;
     const std::int64_t row_loads = pieces(length, wave * width);
-    const std::int64_t rounds = pieces(row_loads, target.is_gpu ? enough_loads / (rows * matrices) : 2);
+    const std::int64_t rounds = pieces(row_loads, enough_loads);
     const std::int64_t waves = pieces(count, rows);
     const std::int64_t turns = target.is_gpu ? pieces(waves, enough_waves) : 1;
 
@@ -69,7 +52,7 @@ void plan_matvec(Plan& plan, const Problem& problem, const Target& target) {
         .define("LOADS", pieces(row_loads, rounds));
     kernel.define("NORM",
                   problem.norm == Op::copy ? 0 : static_cast<int>(problem.norm) - static_cast<int>(Op::softmax));
-    kernel.define("FENCE", knob("K_FENCE", 0));
+    kernel.define("FENCES", target.is_gpu && !target.takes_resident_groups);
     kernel.define("WEIGHTS_ARE_HALVES", problem.operands[a].type == DType::f16);
     kernel.set("rows", count)
         .set("length", length)
@@ -77,7 +60,7 @@ void plan_matvec(Plan& plan, const Problem& problem, const Target& target) {
     kernel.take("epsilon", ShaderArgument::Source::epsilon);
     const std::int64_t groups =
         std::min<std::int64_t>(pieces(waves, turns * waves_in_group), target.limits.max_groups[0]);
-    plan.add(kernel.finish(groups, target.limits, knob("K_RES", 4)), bytes_moved(problem));
+    plan.add(kernel.finish(groups, target.limits, 2), bytes_moved(problem));
 }
 
 }  // namespace ingot::tensor

@@ -3,7 +3,6 @@
 #include "tensor/plan.hpp"
 
 #include <algorithm>
-#include <cstdio>
 
 namespace ingot::tensor {
 namespace {
@@ -25,7 +24,7 @@ constexpr std::array tile_shapes{smallest_tile,
                                  TileShape{64, 64, 4, 4, 0.45},
                                  TileShape{128, 64, 8, 8, 0.75},
                                  TileShape{64, 72, 4, 12, 0.58},
-                                 TileShape{72, 128, 12, 4, 0.48},
+                                 TileShape{72, 128, 12, 4, 0.56},
                                  TileShape{128, 32, 4, 8, 0.55},
                                  TileShape{32, 128, 8, 4, 0.55},
                                  TileShape{128, 24, 4, 12, 0.55},
@@ -54,32 +53,32 @@ TileShape choose_tile(const Contraction& work, const Target& target) {
     if (is_small(work)) {
         return best;
     }
-    if (knob("K_TM", 0) != 0) {
-        return {knob("K_TM", 0),  knob("K_TN", 0), knob("K_EM", 0), knob("K_EN", 0), 1,
-                knob("K_TK", 16), knob("K_P", 1)};
-    }
     const auto size = static_cast<std::int64_t>(size_of(accumulator_of(work.problem.operands[a].type)));
+    const auto fits = [&](const TileShape& tile) {
+        const std::int64_t shared = ((tile.m + tile.n + 16) * tile.k * size) + ((tile.m + tile.n) * 16);
+        // Doubles take twice the registers.
+        return shared <= target.limits.max_groupshared_bytes && tile.each_m * tile.each_n * size <= 384;
+    };
     for (TileShape tile : tile_shapes) {
         for (const std::int64_t depth : {16, 24, 8}) {
             tile.k = depth;
-            const std::int64_t shared = ((tile.m + tile.n + 16) * depth * size) + ((tile.m + tile.n) * 16);
-            // Doubles take twice the registers.
-            const bool fits = shared <= target.limits.max_groupshared_bytes && tile.each_m * tile.each_n * size <= 384;
             // Shallow tiles meet more barriers.
             const double margin = depth == 8 ? 1.2 : 1;
-            if (fits && margin * arithmetic_time(work, tile) < arithmetic_time(work, best)) {
+            if (fits(tile) && margin * arithmetic_time(work, tile) < arithmetic_time(work, best)) {
                 best = tile;
             }
         }
     }
-    // With one step, staging A and finding the lines take as long as the arithmetic, so two tiles share them. The steps
-    // then need no registers for the next tiles, which leaves room for more groups.
-    if (best.each_m * best.each_n == 64 && size == 4 && count_of(work.inner) <= best.k &&
-        count_of(work.columns) >= 16 * best.n) {
-        best.n *= 2;
-        best.passes = 2;
+    TileShape doubled = best;
+    if (best.each_m * best.each_n == 64 && count_of(work.inner) <= best.k && count_of(work.columns) >= 16 * best.n) {
+        // With one step, staging A and finding the lines take as long as the arithmetic, so two tiles share them.
+        doubled.n *= 2;
+        doubled.passes = 2;
+    } else if (best.n == 24 && work.fastest_group(a) == &work.inner && count_of(work.rows) >= 512 * best.m) {
+        // A thin tile that is turned as it is staged has too few threads for that.
+        doubled.m *= 2;
     }
-    return best;
+    return fits(doubled) ? doubled : best;
 }
 
 /// Whether so much more is moved than this input that putting it in order first costs little.
@@ -143,7 +142,7 @@ Reading reading_of(Plan& plan, Contraction& work, Role role, std::int64_t step, 
     };
     const std::int64_t readers =
         role == a ? pieces(count_of(work.columns), tile.n) : pieces(count_of(work.rows), tile.m);
-    if (std::min(stride(work.inner, 0), stride(lines, lead)) > 1 && step == 1 && readers >= knob("K_READERS", 4) &&
+    if (std::min(stride(work.inner, 0), stride(lines, lead)) > 1 && step == 1 && readers >= 4 &&
         plan.has_room(work.problem, work.problem.operands[role].type,
                       count_of(lines) * count_of(work.inner) * count_of(work.batch))) {
         plan_elementwise(plan,
@@ -179,12 +178,6 @@ void plan_tiles(Plan& plan, Contraction work, const Target& target) {
     if (!plan.has_room(work.problem, accumulator_of(work.problem.operands[out].type), results * chunks)) {
         chunks = 1;
     }
-    chunks = knob("K_CHUNKS", chunks);
-    if (knob("K_SHOW", 0) != 0) {
-        std::printf("[%ldx%ldx%ld %ldx%ld step %ld chunks %ld a%d%d b%d%d m%ld n%ld steps %zu] ", tile.m, tile.n,
-                    tile.k, tile.each_m, tile.each_n, step, chunks, of_a.along_inner, of_a.packs, of_b.along_inner,
-                    of_b.packs, count_of(work.rows), count_of(work.columns), plan.steps.size());
-    }
     constexpr std::int64_t most_steps = 1024;  // Each has a loop over the tile's depth.
     chunks = std::max(chunks, target.ends_long_loops ? pieces(steps, most_steps) : 1);
     const std::int64_t chunk = pieces(steps, chunks);
@@ -207,10 +200,7 @@ void plan_tiles(Plan& plan, Contraction work, const Target& target) {
     ShaderCallBuilder kernel("contract", work.problem, {packs ? 4 : 1, of_a.packs ? 4 : 1, of_b.packs ? 4 : 1},
                              chunks == 1);
     kernel.define("TILE_M", tile.m).define("TILE_N", tile.n).define("TILE_K", tile.k);
-    kernel.define("EACH_M", tile.each_m)
-        .define("EACH_N", tile.each_n)
-        .define("PASSES", tile.passes)
-        .define("EARLY", knob("K_EARLY", 0));
+    kernel.define("EACH_M", tile.each_m).define("EACH_N", tile.each_n).define("PASSES", tile.passes);
     kernel.define("A_ALONG_K", of_a.along_inner).define("A_STEP", of_a.along_inner ? 1 : step);
     kernel.define("B_ALONG_K", of_b.along_inner);
     const bool unrolls = target.is_gpu && !is_small(work);
@@ -219,9 +209,10 @@ void plan_tiles(Plan& plan, Contraction work, const Target& target) {
     kernel.define("BATCH_RANK", static_cast<std::int64_t>(batch_rank));
     kernel.set("rows", work.rows, rank).set("columns", work.columns, rank).set("inner", work.inner, inner_rank);
     kernel.set("batch", batch, batch_rank).set("tiles", tiles, 4).set("chunk", chunk * tile.k);
+    // A single step needs no registers for the next tiles, which leaves room for more groups.
+    const std::int64_t resident_groups = tile.passes > 1 ? 5 : 0;
     const double bytes = work.bytes_of(a) + work.bytes_of(b) + (work.bytes_of(out) * static_cast<double>(chunks));
-    plan.add(kernel.finish(count_of(tiles), target.limits, knob("K_TRES", tile.passes > 1 ? 5 : 0)), 1.2 * bytes,
-             arithmetic_time(work, tile));
+    plan.add(kernel.finish(count_of(tiles), target.limits, resident_groups), 1.2 * bytes, arithmetic_time(work, tile));
     if (chunks > 1) {
         plan_reduction(plan, second, true, target);
     }

@@ -67,6 +67,10 @@ struct Operand {
     bool is_present() const { return kind != Kind::absent; }
     bool is_in_memory() const { return kind == Kind::elements || kind == Kind::indices; }
     auto operator<=>(const Operand&) const = default;
+    /// Most operands are absent, and those are all alike.
+    bool operator==(const Operand& other) const {
+        return kind == other.kind && (!is_present() || *this <=> other == 0);
+    }
 };
 
 /// All that a plan depends on.

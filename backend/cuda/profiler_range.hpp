@@ -2,7 +2,6 @@
 
 #include <nvtx3/nvToolsExt.h>
 
-#include <mutex>
 #include <string>
 #include <string_view>
 

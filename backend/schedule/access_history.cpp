@@ -1,5 +1,7 @@
 #include "backend/schedule/access_history.hpp"
 
+#include <utility>
+
 namespace ingot {
 namespace {
 
@@ -15,10 +17,7 @@ void AccessHistory::find_conflicts(const MemoryAccess& access, Labels& conflicts
     for (auto range = holder_of(access.region.begin); range != ranges_.end() && range->first < access.region.end;
          ++range) {
         if (++count > rules_.most_ranges) {
-            LastAccesses summary = summary_of(access.region);
-            const auto [first, last] = isolate(access.region);
-            first->second = std::move(summary);
-            ranges_.erase(std::next(first), last);
+            merge(access.region);
             conflicts.resize(known);
             find_conflicts(access, conflicts);
             return;
@@ -37,6 +36,9 @@ void AccessHistory::record(const MemoryAccess& access, std::uint64_t label) {
         first->second.readers.clear();
         ranges_.erase(std::next(first), last);
         return;
+    }
+    if (std::cmp_greater(std::distance(first, last), rules_.most_ranges)) {
+        merge(access.region);
     }
     for (auto range = first; range != last; ++range) {
         if (Labels& readers = range->second.readers; readers.empty() || readers.back() != label) {
@@ -82,6 +84,13 @@ std::pair<AccessHistory::Ranges::iterator, AccessHistory::Ranges::iterator> Acce
         last = ranges_.emplace_hint(last, region.end, std::prev(last)->second);
     }
     return {first, last};
+}
+
+void AccessHistory::merge(const MemoryRegion& region) {
+    LastAccesses summary = summary_of(region);
+    const auto [first, last] = isolate(region);
+    first->second = std::move(summary);
+    ranges_.erase(std::next(first), last);
 }
 
 AccessHistory::LastAccesses AccessHistory::summary_of(const MemoryRegion& region) {

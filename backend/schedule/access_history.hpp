@@ -52,6 +52,8 @@ private:
     Ranges::iterator holder_of(MemoryPosition position) { return std::prev(ranges_.upper_bound(position)); }
     /// Makes the region a whole number of ranges, and returns the first and the one past the last.
     std::pair<Ranges::iterator, Ranges::iterator> isolate(const MemoryRegion& region);
+    /// Makes the region one range, with all that its ranges knew.
+    void merge(const MemoryRegion& region);
     LastAccesses summary_of(const MemoryRegion& region);
     void bound(Labels& labels) const;
 

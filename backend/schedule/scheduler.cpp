@@ -73,7 +73,7 @@ Committed Scheduler::commit(const SchedulerLock& /*lock*/, const std::shared_ptr
     const auto user = sync != nullptr ? UseTracker::User::gpu : UseTracker::User::host;
     // Only unfinished work of another lane can need a wait.
     const auto is_own = [&](const auto& track) { return track.get() == lane.get(); };
-    if (!footprint.is_large() || !std::ranges::all_of(timeline_.busy_tracks(), is_own)) {
+    if (!std::ranges::all_of(timeline_.busy_tracks(), is_own)) {
         uses_.find_conflicts(footprint, user, lane->conflicts);
     }
     if (std::exchange(lane->seen_setup, setup_.ticket()) != setup_.ticket()) {
@@ -225,7 +225,7 @@ void Scheduler::finish() {
 // Progress
 
 void Scheduler::poll(const SchedulerLock& lock) {
-    constexpr Ticket poll_interval = 16;
+    constexpr Ticket poll_interval = 64;
     check_alive(lock);
     next_poll_ = timeline_.last_ticket() + poll_interval;
     // Backwards, because a track that finishes leaves the list.

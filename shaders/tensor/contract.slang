@@ -181,17 +181,12 @@ void contract(uniform Call call, uniform Modes<RANK> rows, uniform Modes<RANK> c
     for (var next = corner.b + TILE_K;; next += TILE_K) {
         from_a.stage(thread.x);
         from_b.stage(thread.x);
-#if !EARLY
         GroupMemoryBarrierWithGroupSync();
-#endif
         let is_last = ONE_STEP != 0 || next >= end;
         if (!is_last) {
             from_a.fetch(call, inner, thread.x, next, end);
             from_b.fetch(call, inner, thread.x, next, end);
         }
-#if EARLY
-        GroupMemoryBarrierWithGroupSync();
-#endif
 #if PASSES > 1
         [loop]
         for (int pass = 0; pass < PASSES && Index(pass * (TILE_N / PASSES)) < columns.count - corner.a; pass++) {

@@ -1,6 +1,6 @@
 // A contraction of 16-bit floats on the matrix cores. Its modes are those of contract.slang. A group makes TILE_M by
-// TILE_N results, and each of its waves EACH_M by EACH_N, in fragments of 16 x 16. While one stage of the tiles is
-// multiplied, the next is fetched.
+// TILE_N results, and each of its waves EACH_M by EACH_N, in fragments of 16 x 16. The next tiles are fetched while
+// the last are multiplied.
 
 using namespace linalg;
 
@@ -10,12 +10,12 @@ using namespace linalg;
 // Each staged line has a pack of padding, which spreads a fragment over the banks.
 #define PACKS_OF(lines, along_k) (along_k != 0 ? lines * (TILE_K / 8 + 1) : TILE_K * (lines / 8 + 1))
 #define A_PACKS PACKS_OF(TILE_M, A_ALONG_K)
-#define STAGE_PACKS (A_PACKS + PACKS_OF(TILE_N, B_ALONG_K))
+#define TILE_PACKS (A_PACKS + PACKS_OF(TILE_N, B_ALONG_K))
 // On their way out, 16 columns of each wave's results pass through the same memory.
 #define STRIP_PITCH (EACH_M / 4 + 1)
 #define STRIP_PACKS (16 * STRIP_PITCH)
 
-groupshared uint4 staged[STAGES * STAGE_PACKS > WAVES * STRIP_PACKS ? STAGES * STAGE_PACKS : WAVES * STRIP_PACKS];
+groupshared uint4 staged[TILE_PACKS > WAVES * STRIP_PACKS ? TILE_PACKS : WAVES * STRIP_PACKS];
 
 typealias FragmentA = CoopMat<ELEMENT, MemoryScope.Subgroup, 16, 16, CoopMatMatrixUse.MatrixA>;
 typealias FragmentB = CoopMat<ELEMENT, MemoryScope.Subgroup, 16, 16, CoopMatMatrixUse.MatrixB>;
@@ -39,8 +39,8 @@ struct Tile<let IS_B : int, let LINES : int, let ALONG_K : int, let LOADS : int>
     }
 
     [ForceInline]
-    static uint position(uint stage, uint line, uint k) {
-        return stage * STAGE_PACKS + IS_B * A_PACKS + (ALONG_K != 0 ? line * PITCH + k / 8 : k * PITCH + line / 8);
+    static uint position(uint line, uint k) {
+        return IS_B * A_PACKS + (ALONG_K != 0 ? line * PITCH + k / 8 : k * PITCH + line / 8);
     }
 
     // Lines past an edge read the first one again, and are not written.
@@ -66,10 +66,10 @@ struct Tile<let IS_B : int, let LINES : int, let ALONG_K : int, let LOADS : int>
         }
     }
 
-    // Packs past the end of the inner index, of which `left` remains, become zeros.
+    // Packs past the end of the inner index, of which `left` remains, read its start and now become zeros.
     [mutating]
     [ForceInline]
-    void put(uint stage, uint thread, Index left) {
+    void put(uint thread, Index left) {
         if (left < TILE_K) {
             [ForceUnroll]
             for (int load = 0; load < LOADS; load++) {
@@ -79,7 +79,7 @@ struct Tile<let IS_B : int, let LINES : int, let ALONG_K : int, let LOADS : int>
         [ForceUnroll]
         for (int load = 0; load < LOADS; load++) {
             let at = place(thread, load);
-            staged[position(stage, at.x, at.y)] = fetched[load];
+            staged[position(at.x, at.y)] = fetched[load];
         }
     }
 };
@@ -106,15 +106,15 @@ struct Block {
 
     [mutating]
     [ForceInline]
-    void multiply(uint stage, uint k) {
+    void multiply(uint k) {
         FragmentA of_a[EACH_M / 16];
         [ForceUnroll]
         for (int i = 0; i < EACH_M / 16; i++) {
-            of_a[i] = FragmentA.Load<A_LAYOUT>(staged, TileA.position(stage, first_row + 16 * i, k), TileA.PITCH);
+            of_a[i] = FragmentA.Load<A_LAYOUT>(staged, TileA.position(first_row + 16 * i, k), TileA.PITCH);
         }
         [ForceUnroll]
         for (int j = 0; j < EACH_N / 16; j++) {
-            let of_b = FragmentB.Load<B_LAYOUT>(staged, TileB.position(stage, first_column + 16 * j, k), TileB.PITCH);
+            let of_b = FragmentB.Load<B_LAYOUT>(staged, TileB.position(first_column + 16 * j, k), TileB.PITCH);
             [ForceUnroll]
             for (int i = 0; i < EACH_M / 16; i++) {
                 sums[j][i] = coopMatMulAdd<float, false>(of_a[i], of_b, sums[j][i]);
@@ -167,29 +167,20 @@ void contract_on_cores(uniform Call call, uniform Modes<RANK> rows, uniform Mode
     for (int i = 0; i < EACH_M * EACH_N / 256; i++) {
         block.sums[i / (EACH_M / 16)][i % (EACH_M / 16)] = Sum(0.0);
     }
-    var stage = 0u;
     for (Index k = 0; k < inner.count; k += TILE_K) {
-        from_a.put(stage, thread, inner.count - k);
-        from_b.put(stage, thread, inner.count - k);
-        // Past the barrier, a compiler could put these loads off until they are needed.
+        from_a.put(thread, inner.count - k);
+        from_b.put(thread, inner.count - k);
+        GroupMemoryBarrierWithGroupSync();
         from_a.fetch(call, inner, thread, k + TILE_K);
         from_b.fetch(call, inner, thread, k + TILE_K);
-#if PIN
-        GroupMemoryBarrier();
-#endif
-        GroupMemoryBarrierWithGroupSync();
         [ForceUnroll]
         for (int part = 0; part < TILE_K; part += 16) {
-            block.multiply(stage, part);
+            block.multiply(part);
         }
-        if (STAGES == 1) {
-            GroupMemoryBarrierWithGroupSync();
-        }
-        stage = (stage + 1) % STAGES;
+        GroupMemoryBarrierWithGroupSync();
     }
     [ForceUnroll]
     for (int j = 0; j < EACH_N / 16; j++) {
-        GroupMemoryBarrierWithGroupSync();
         [ForceUnroll]
         for (int i = 0; i < EACH_M / 16; i++) {
             block.sums[j][i].Store<CoopMatMatrixLayout.ColumnMajor>(staged, wave_number() * STRIP_PACKS + 4 * i,
@@ -198,5 +189,6 @@ void contract_on_cores(uniform Call call, uniform Modes<RANK> rows, uniform Mode
         GroupMemoryBarrierWithGroupSync();
         write_strip(call, rows, columns, base.result, corner.result + Index(block.first_row),
                     corner.a + Index(block.first_column + 16 * j));
+        GroupMemoryBarrierWithGroupSync();
     }
 }

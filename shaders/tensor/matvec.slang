@@ -120,27 +120,24 @@ struct Sums {
             }
         }
         Factors all[LOADS];
-#if FENCE == 1
-        GroupMemoryBarrier();
-#endif
         [ForceUnroll]
         for (int load = 0; load < LOADS; load++) {
             let k = first + load * WAVE * A_WIDTH;
             all[load] = factors_at(call, k < length ? k : first, scaling);
         }
-#if FENCE == 2
+#if FENCES
+        // A Vulkan driver would save registers by putting some loads off until others have been used.
         GroupMemoryBarrier();
 #endif
         [ForceUnroll]
         for (int load = 0; load < LOADS; load++) {
             let k = first + load * WAVE * A_WIDTH;
-            let factors = all[load];
-            squares += select(k < length, factors.squares, Number(0));
+            squares += select(k < length, all[load].squares, Number(0));
             [ForceUnroll]
             for (int row = 0; row < ROWS; row++) {
-                plain[row] += select(k < length, product_of(of_plain[load][row], factors), Number(0));
+                plain[row] += select(k < length, product_of(of_plain[load][row], all[load]), Number(0));
 #if C_WIDTH
-                gated[row] += select(k < length, product_of(of_gated[load][row], factors), Number(0));
+                gated[row] += select(k < length, product_of(of_gated[load][row], all[load]), Number(0));
 #endif
             }
         }
