@@ -71,10 +71,10 @@ Tensor concatenation(const std::vector<Tensor>& tensors, int axis, const ops::Op
         check_shape(shape);
     }
     whole.type = result_type(common_type(whole), options);
-    const Tensor result =
-        options.out ? *options.out
-                    : detail::TensorView::allocate(tensors[0].place(), whole.type, shape, {.name = options.name},
-                                                   options.scheme.has_value(), "concatenate");
+    Tensor result = options.out
+                        ? *options.out
+                        : detail::TensorView::allocate(tensors[0].place(), whole.type, shape, {.name = options.name},
+                                                       options.scheme.has_value(), "concatenate");
     if (result.shape() != shape) {
         fail(ErrorCode::invalid_argument, "the output has shape {}, but the result has {}",
              format_shape(result.shape()), format_shape(shape));

@@ -187,10 +187,11 @@ bool perform_plain(std::string_view name, Op op, std::span<const ops::Input> inp
         !std::ranges::all_of(inputs, is_plain)) {
         return false;
     }
-    Call call{
-        .name = options.name.empty() ? name : options.name,
-        .problem = {
-            .op = op, .kept = {{static_cast<std::int64_t>(result.count())}}, .max_workspace = options.max_workspace}};
+    Call call;
+    call.name = options.name.empty() ? name : options.name;
+    call.problem.op = op;
+    call.problem.kept.push_back({static_cast<std::int64_t>(result.count())});
+    call.problem.max_workspace = options.max_workspace;
     for (std::size_t role = out; role <= inputs.size(); ++role) {
         call.tensors[role] = role == out ? &result : &TensorView::of(std::get<Tensor>(inputs[role - 1].value));
         call.problem.operands[role] = {Operand::Kind::elements, storage.type, role};

@@ -13,8 +13,10 @@ public:
     explicit ProfilerRange(std::string_view label) : open_(!label.empty()) {
         if (open_) {
             // NVTX sets itself up in its first call, and other threads read what that writes without atomics.
-            static std::once_flag is_set_up;
-            std::call_once(is_set_up, nvtxInitialize, nullptr);
+            [[maybe_unused]] static const bool is_set_up = [] {
+                nvtxInitialize(nullptr);
+                return true;
+            }();
             nvtxRangePushA(std::string(label).c_str());
         }
     }

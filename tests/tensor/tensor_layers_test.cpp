@@ -138,6 +138,27 @@ SHADER_TEST("tensor: matrix cores take every layout, and edges that are no multi
     }
 }
 
+GPU_TEST("tensor: the layers' kernels reach the end of a storage of over 2^31 elements") {
+    // Elsewhere no buffer holds that many, and the same checks run on fewer.
+    const std::uint64_t rows_before = gpu.is_cuda() ? 1 << 23 : 256;
+    RandomTensors random(gpu.device, 6);
+    const Tensor storage = ok(Tensor::uninitialized(gpu.device, DType::bf16, {rows_before + 256, 256}));
+    const Tensor far = ok(storage.slice(0, rows_before, 256));
+    const Tensor near = random.make(DType::bf16, {256, 256});
+    const Tensor row = random.make(DType::f32, {256});
+    const Tensor indices = tensor_of(gpu.device, DType::i64, {2}, {-1, -256});
+    ok(ops::copy(near, {.out = far}));
+    const ops::Options own{.method = ops::Method::kernel};
+    CHECK(reals(ok(ops::linear(row, far))) == reals(ok(ops::linear(row, near))));
+    CHECK(reals(ok(ops::matmul(far, far, own))) == reals(ok(ops::matmul(near, near, own))));
+    CHECK(reals(ok(ops::softmax(far))) == reals(ok(ops::softmax(near))));
+    CHECK(reals(ok(ops::argmax(far))) == reals(ok(ops::argmax(near))));
+    ok(ops::scatter(storage, 0, indices, row));
+    ok(ops::scatter(near, 0, indices, row));
+    CHECK(reals(far) == reals(near));
+    CHECK(reals(ok(ops::gather(storage, 0, indices))) == reals(ok(ops::gather(near, 0, indices))));
+}
+
 Reals linear_of(const Tensor& input, const Tensor& weights, const ops::Linear& steps) {
     const std::optional<ops::Norm>& norm = steps.rms_norm ? steps.rms_norm : steps.layer_norm;
     const Reals x = norm ? norm_of(input, *norm, steps.layer_norm.has_value()) : reals(input);

@@ -72,6 +72,27 @@ GPU_TEST("tensor: a long sum and a scatter follow a length, and touch nothing pa
     }
 }
 
+GPU_TEST("tensor: fused operations follow a length and a start") {
+    const SliceOffset start;
+    const SliceLength length(4096);
+    const Tensor numbers = counting(gpu.device, DType::f32, {5000});
+    const Tensor x = ok(numbers.slice(0, start, length));
+    Scheme scheme{gpu.device};
+    const Tensor between = ok(ok(Tensor::transient(scheme, DType::f32, {5000})).slice(0, 0, length));
+    ok(ops::multiply(x, 2, {.out = between, .scheme = scheme}));
+    const Tensor result = ok(ops::subtract(between, x, {.scheme = scheme}));
+    for (const auto& [first, count] : {std::pair{0U, 4096U}, {1, 7}, {1, 4999}, {0, 1025}}) {
+        ok(start.set(first));
+        ok(length.set(count));
+        for (const bool waits : {false, true}) {
+            ok(ops::fill(result, -1));
+            ok(waits ? scheme.wait_for_fusion() : Result<void>());
+            ok(scheme.submit());
+            CHECK(reals(result) == reals(x));
+        }
+    }
+}
+
 GPU_TEST("tensor: a length that would go wrong is refused, and stays as it was") {
     const Tensor line = counting(gpu.device, DType::f32, {10}, "line");
     const SliceLength length(2);
