@@ -25,7 +25,10 @@ Function::Function(const Device& device, const std::string& image, const std::st
     processors = static_cast<std::uint32_t>(attribute(device.ordinal(), CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT));
     check(api().cuModuleLoadData(module.out(), image.c_str()), "cuModuleLoadData");
     check(api().cuModuleGetFunction(&function, module.get(), symbol.c_str()), "cuModuleGetFunction");
-    if (api().cuModuleGetFunction(&bare, module.get(), (symbol + "_bare").c_str()) != CUDA_SUCCESS) {
+    // Asking for a kernel that the module lacks would show as an error in compute-sanitizer.
+    if (const std::string name = symbol + "_bare";
+        image.find(name) == std::string::npos ||
+        api().cuModuleGetFunction(&bare, module.get(), name.c_str()) != CUDA_SUCCESS) {
         bare = nullptr;
     }
     int each = 0;

@@ -8,8 +8,6 @@
 namespace ingot::vulkan {
 namespace {
 
-constexpr const char* validation_layer = "VK_LAYER_KHRONOS_validation";
-
 VkBool32 report(VkDebugUtilsMessageSeverityFlagBitsEXT severity, VkDebugUtilsMessageTypeFlagsEXT /*type*/,
                 const VkDebugUtilsMessengerCallbackDataEXT* data, void* /*user*/) {
     log(severity == VK_DEBUG_UTILS_MESSAGE_SEVERITY_ERROR_BIT_EXT ? LogLevel::error : LogLevel::warning,
@@ -72,13 +70,7 @@ InstanceApi api_of(const VulkanGpu& gpu) {
 /// Version 1.3.239 of the validation layers frees a command buffer's labels without their lock, and so corrupts the
 /// heap of a program with several threads. Version 1.3.290 does not.
 bool labels_are_safe(const InstanceApi& api, VkPhysicalDevice physical) {
-    const auto active = enumerate<VkLayerProperties>([&](auto* count, auto* items) {
-        check(api.vkEnumerateDeviceLayerProperties(physical, count, items), "vkEnumerateDeviceLayerProperties");
-    });
-    return std::ranges::none_of(active, [](const VkLayerProperties& layer) {
-        return std::string_view(layer.layerName) == validation_layer &&
-               layer.specVersion < VK_MAKE_API_VERSION(0, 1, 3, 290);
-    });
+    return !has_layers_before(api, physical, VK_MAKE_API_VERSION(0, 1, 3, 290));
 }
 
 class Driver final : public driver::Driver {

@@ -159,9 +159,19 @@ bool has_conditional_rendering(const InstanceApi& api, VkPhysicalDevice physical
                                           .conditionalRendering != 0);
 }
 
+bool has_layers_before(const InstanceApi& api, VkPhysicalDevice physical, std::uint32_t version) {
+    const auto active = enumerate<VkLayerProperties>([&](auto* count, auto* items) {
+        check(api.vkEnumerateDeviceLayerProperties(physical, count, items), "vkEnumerateDeviceLayerProperties");
+    });
+    return std::ranges::any_of(active, [&](const VkLayerProperties& layer) {
+        return std::string_view(layer.layerName) == validation_layer && layer.specVersion < version;
+    });
+}
+
 MatrixSupport query_matrices(const InstanceApi& api, VkPhysicalDevice physical, const VkDeviceCreateInfo* created) {
     const auto query = [&]<class Features>(Features features) {
-        if (!can_use(api, physical, created, Features::extension)) {
+        if (!can_use(api, physical, created, Features::extension) ||
+            (created == nullptr && has_layers_before(api, physical, Features::since))) {
             return features;
         }
         VkPhysicalDeviceFeatures2 all{.sType = VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_FEATURES_2, .pNext = &features};

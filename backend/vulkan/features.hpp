@@ -17,7 +17,12 @@ void keep_enabled(VulkanFeatures& features, const VkDeviceCreateInfo& created);
 /// that Ingot asks engines for, because an engine may chain its struct itself.
 bool has_conditional_rendering(const InstanceApi& api, VkPhysicalDevice physical, const VkDeviceCreateInfo* created);
 
-/// `created` is as above.
+inline constexpr const char* validation_layer = "VK_LAYER_KHRONOS_validation";
+
+/// Whether validation layers are active that are older than this version of Vulkan.
+bool has_layers_before(const InstanceApi& api, VkPhysicalDevice physical, std::uint32_t version);
+
+/// `created` is as above. Ingot's own device leaves out an extension that its validation layers do not know.
 MatrixSupport query_matrices(const InstanceApi& api, VkPhysicalDevice physical, const VkDeviceCreateInfo* created);
 
 bool has_extension(const VulkanFeatures& features, std::string_view name);

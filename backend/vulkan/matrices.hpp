@@ -13,6 +13,7 @@ namespace ingot::vulkan {
 /// VkPhysicalDeviceCooperativeMatrixFeaturesKHR.
 struct MatrixFeatures {
     static constexpr const char* extension = "VK_KHR_cooperative_matrix";
+    static constexpr std::uint32_t since = VK_MAKE_API_VERSION(0, 1, 3, 255);
 
     std::uint32_t type = 1000506000;
     void* next = nullptr;
@@ -23,6 +24,7 @@ struct MatrixFeatures {
 /// VkPhysicalDeviceShaderBfloat16FeaturesKHR.
 struct BfloatFeatures {
     static constexpr const char* extension = "VK_KHR_shader_bfloat16";
+    static constexpr std::uint32_t since = VK_MAKE_API_VERSION(0, 1, 4, 311);
 
     std::uint32_t type = 1000141000;
     void* next = nullptr;
