@@ -34,6 +34,10 @@ Tensor scatter_into(const Tensor& target, int axis, const Tensor& indices, const
     if (std::exchange(options.out, target)) {
         fail(ErrorCode::invalid_argument, "it writes its own target, and takes no other output");
     }
+    if (options.type.value_or(target.dtype()) != target.dtype()) {
+        fail(ErrorCode::type_mismatch, "the target holds {}, but the options name another type",
+             to_string(target.dtype()));
+    }
     const Picking picking(target, axis, indices);
     Shape shape = target.shape();
     shape.insert(shape.erase(shape.begin() + picking.at), indices.shape().begin(), indices.shape().end());
@@ -44,7 +48,7 @@ Tensor scatter_into(const Tensor& target, int axis, const Tensor& indices, const
                     .op = Op::scatter,
                     .inputs = {{values, axis_labels(values.rank(), shape.size()), "the values"}, picking.indices},
                     .result = picking.whole,
-                    .type = options.type.value_or(converts ? target.dtype() : values.dtype()),
+                    .type = converts ? target.dtype() : values.dtype(),
                     .along = Picking::along},
                    options);
 }
@@ -81,11 +85,17 @@ Tensor concatenation(const std::vector<Tensor>& tensors, int axis, const ops::Op
     }
     // Every copy is checked before the first runs.
     check_overlap(whole, {result, whole.result, "the output"});
+    const auto guard = options.scheme ? guard_overlap(whole, result) : nullptr;
+    detail::TensorLayout present = static_cast<const detail::TensorLayout&>(detail::TensorView::of(result));
+    present.lengths.clear();
+    const Tensor target =
+        options.scheme ? result : detail::TensorView::make(detail::TensorView::of(result).storage, present);
     std::vector<std::pair<Request, ops::Options>> copies;
     for (std::uint64_t start = 0; const Term& term : whole.inputs) {
         auto& [request, own] =
             copies.emplace_back(Request{whole.name, Op::copy, {term}, whole.result, whole.type}, options);
-        own.out = unwrap(result.slice(axis, start, term.tensor.shape()[at]));
+        request.outer_guard = guard;
+        own.out = unwrap(target.slice(axis, start, term.tensor.shape()[at]));
         start += term.tensor.shape()[at];
         check(request, own);
     }

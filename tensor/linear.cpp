@@ -112,8 +112,10 @@ Tensor linear_in_steps(const Request& whole, const ops::Linear& steps, const ops
     const DType inner_type = accumulator_of(whole.type);
     int steps_left = (whole.norm != Op::copy ? 2 : 1) + (steps.bias ? 1 : 0) + (whole.activation != Op::copy ? 1 : 0) +
                      (steps.gated ? 2 : 0) + (steps.residual ? 1 : 0);
+    const auto guard = options.scheme && options.out ? guard_overlap(whole, *options.out) : nullptr;
     const auto run = [&](Request request) {
         ops::Options own = inner_options(options, request.op == Op::contract);
+        request.outer_guard = guard;
         request.is_temporary = --steps_left != 0;
         request.type = request.is_temporary ? inner_type : whole.type;
         own.out = request.is_temporary ? std::nullopt : options.out;

@@ -118,6 +118,14 @@ Result<Tensor> matmul(const Tensor& a, const Tensor& b, const Options& options) 
             fail(ErrorCode::invalid_argument, "mode 'k' has extent {} in {}, but {} in {}", rows,
                  request.inputs[1].describe(), a.shape().back(), request.inputs[0].describe());
         }
+        const auto moves = [](const Term& term) {
+            const auto axis = static_cast<std::size_t>(std::ranges::find(term.labels, 'k') - term.labels.begin());
+            return detail::TensorView::of(term.tensor).length_of(axis) != nullptr;
+        };
+        if (options.scheme && moves(request.inputs[0]) != moves(request.inputs[1])) {
+            fail(ErrorCode::invalid_argument,
+                 "the length of mode 'k' moves in only one operand; slice both by one SliceLength");
+        }
         if (a.rank() > 1) {
             request.result.push_back('m');
         }

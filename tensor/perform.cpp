@@ -93,7 +93,8 @@ void add_modes(Call& call, const Request& request, const Extents& extents, const
     problem.reduced = count_of(problem.reduced) == 0 ? Modes{{.extent = 0}} : ordered_by(std::move(problem.reduced), a);
 }
 
-/// Holds the tensors, and keeps later moves of their slices from making the output overlap an input.
+}  // namespace
+
 std::shared_ptr<const detail::Follower> guard_overlap(const Request& request, const Tensor& result) {
     const auto check = [request, output = Term{result, request.result, "the output"}] {
         explained([&] { check_overlap(request, output); }, [&] { return request.name; });
@@ -105,8 +106,6 @@ std::shared_ptr<const detail::Follower> guard_overlap(const Request& request, co
     }
     return guard;
 }
-
-}  // namespace
 
 Tensor allocate_result(const Request& request, const Extents& extents, const ops::Options& options) {
     Shape shape;
@@ -146,6 +145,9 @@ Tensor perform(const Request& request, const ops::Options& options) {
     }
     if (call.problem.along.extent == 0) {
         // A gather from an empty axis has nothing to read, and gives zeros.
+        for (Mode& mode : call.problem.kept) {
+            mode.strides = {mode.strides[out]};
+        }
         call.problem = {.kept = fused(call.problem.kept),
                         .operands = {call.problem.operands[out], {Operand::Kind::scalar, request.type, a}}};
     }

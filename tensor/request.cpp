@@ -221,8 +221,13 @@ void check_overlap(const Request& request, const Term& output) {
     check_start(output);
     for (std::size_t i = 0; i < request.inputs.size(); ++i) {
         const Role role = request.role_of(i);
-        check_disjoint(output, request.inputs[i],
-                       is_elementwise(request.op) || role == residual || (normalizes(request.op) && role == a));
+        const Labels& labels = request.inputs[i].labels;
+        const bool is_in_order =
+            std::ranges::mismatch(labels.rbegin(), labels.rend(), output.labels.rbegin(), output.labels.rend()).in1 ==
+            labels.rend();
+        check_disjoint(
+            output, request.inputs[i],
+            is_in_order && (is_elementwise(request.op) || role == residual || (normalizes(request.op) && role == a)));
         check_start(request.inputs[i]);
     }
 }

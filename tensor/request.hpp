@@ -59,6 +59,8 @@ struct Request {
     double epsilon = 0;
     /// Whether only later steps read a new result, which in a scheme is then a transient.
     bool is_temporary = false;
+    /// The guard of the larger operation that this is a part of, which its nodes then hold.
+    std::shared_ptr<const detail::Follower> outer_guard{};
 
     Role role_of(std::size_t input) const { return inputs[input].role.value_or(static_cast<Role>(a + input)); }
     /// False for indices and for a condition.
@@ -87,6 +89,8 @@ DType result_type(DType natural, const ops::Options& options);
 Extents check(const Request& request, const ops::Options& options);
 /// Throws unless the output's elements are apart from each other and from the inputs'.
 void check_overlap(const Request& request, const Term& output);
+/// Holds the tensors, and keeps later moves of their slices from making the output overlap an input.
+std::shared_ptr<const detail::Follower> guard_overlap(const Request& request, const Tensor& result);
 Tensor perform(const Request& request, const ops::Options& options);
 /// Submits an elementwise operation at once if its tensors are plainly fit: all of one type, shape and device, packed,
 /// and either the same view or in storage of their own. Otherwise it returns false, and `perform` must decide.

@@ -96,17 +96,17 @@ Result<Tensor> moving_slice(const TensorView& view, int axis, const SliceBound& 
     });
 }
 
-/// The axis of `shape` that has a moving axis's extent, and as many elements before it. The same axis is preferred.
-std::size_t axis_in_reshaped(const Shape& from, std::size_t axis, const Shape& shape,
-                             std::span<const detail::Length> taken) {
+/// The axis of `shape`, from `first` on, that has a moving axis's extent and as many elements before it. For an extent
+/// of 1 there can be several, and the same axis is preferred unless the rank falls.
+std::size_t axis_in_reshaped(const Shape& from, std::size_t axis, const Shape& shape, std::size_t first) {
     const auto before = [](const Shape& extents, std::size_t end) {
         return std::accumulate(extents.begin(), extents.begin() + static_cast<std::ptrdiff_t>(end), std::uint64_t{1},
                                std::multiplies());
     };
     std::optional<std::size_t> found;
-    for (std::size_t each = 0; each < shape.size(); ++each) {
-        if (shape[each] == from[axis] && before(shape, each) == before(from, axis) && (!found || each == axis) &&
-            std::ranges::count(taken, each, &detail::Length::axis) == 0) {
+    for (std::size_t each = first; each < shape.size(); ++each) {
+        if (shape[each] == from[axis] && before(shape, each) == before(from, axis) &&
+            (!found || (each == axis && shape.size() >= from.size()))) {
             found = each;
         }
     }
@@ -132,10 +132,10 @@ Result<Tensor> Tensor::reshape(const Shape& shape) const {
         // The strides must hold for the longest lengths.
         Shape longest = shape;
         std::ranges::sort(layout.lengths, {}, &detail::Length::axis);
-        for (std::size_t i = 0; i < layout.lengths.size(); ++i) {
-            detail::Length& length = layout.lengths[i];
+        for (std::size_t first = 0; detail::Length & length : layout.lengths) {
             layout.shape[length.axis] = length.most;
-            length.axis = axis_in_reshaped(this->shape(), length.axis, shape, std::span(layout.lengths).first(i));
+            length.axis = axis_in_reshaped(this->shape(), length.axis, shape, first);
+            first = length.axis + 1;
             longest[length.axis] = length.most;
         }
         const auto strides =

@@ -153,6 +153,8 @@ GPU_TEST("tensor: gather takes indices of any shape, and gives zeros outside the
               Reals{3, 0, 1, 0, 7, 0, 5, 0, 11, 0, 9, 0});
         CHECK(reals(ok(ops::gather(table, 1, tensor_of(place, DType::u32, {}, {4294967295})))) == Reals{0, 0, 0});
         CHECK(reals(ok(ops::gather(ok(table.slice(0, 0, 0)), 0, line(place, DType::i32, {0})))) == Reals{0, 0, 0, 0});
+        CHECK(reals(ok(ops::gather(ok(Tensor::zeros(place, DType::f32, {4800, 0})), 1,
+                                   line(place, DType::i32, {0})))) == Reals(4800, 0));
         refused(ops::gather(table, 0, table), ErrorCode::type_mismatch, {"the indices hold bf16"});
         refused(ops::gather(table, 0, line(place, DType::i32, {2, 1, 0}), {.out = table}), ErrorCode::invalid_argument,
                 {"overlaps"});
@@ -177,6 +179,8 @@ GPU_TEST("tensor: of equal indices in a scatter the last wins") {
             CHECK(reals(ok(ops::scatter(target, 1, indices, values))) == expected);
         }
         const Tensor grid = counting(place, DType::u8, {2, 2});
+        const Tensor first = line(place, DType::i32, {0});
+        refused(ops::scatter(grid, 0, first, first, {.type = DType::u8}), ErrorCode::type_mismatch, {"holds u8"});
         CHECK(reals(ok(ops::scatter(grid, 0, line(place, DType::i64, {-1}), line(place, DType::u8, {9})))) ==
               Reals{0, 1, 9, 9});
         CHECK(reals(ok(ops::scatter(grid, 0, line(place, DType::i64, {}), line(place, DType::u8, {7})))) ==

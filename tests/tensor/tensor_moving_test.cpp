@@ -115,6 +115,41 @@ GPU_TEST("tensor: a length that would go wrong is refused, and stays as it was")
             {"keep that axis whole"});
 }
 
+GPU_TEST("tensor: a length of 1 is not taken for a fixed axis") {
+    const SliceLength rows;
+    const SliceLength columns;
+    const Tensor block = ok(ok(counting(gpu.device, DType::f32, {1, 2, 3}).slice(1, 0, rows)).slice(2, 0, columns));
+    const Tensor matrix = ok(block.reshape({1, 1}));
+    Scheme scheme{gpu.device};
+    refused(ops::matmul(matrix, counting(gpu.device, DType::f32, {1, 2}), {.scheme = scheme}),
+            ErrorCode::invalid_argument, {"moves in only one operand"});
+    ok(rows.set(2));
+    ok(columns.set(2));
+    CHECK(reals(matrix) == Reals{0, 1, 3, 4});
+    const Tensor row = counting(gpu.device, DType::f32, {1, 2});
+    CHECK(reals(ok(ops::concatenate({row, row}, 0, {.out = matrix}))) == Reals{0, 1, 0, 1});
+}
+
+GPU_TEST("tensor: no slice can move onto the output of an operation that would then race with itself") {
+    const Tensor grid = counting(gpu.device, DType::f32, {8, 4});
+    const Tensor top = ok(grid.slice(0, 0, 4));
+    const std::vector<std::function<Result<Tensor>(const Tensor&, const ops::Options&)>> operations{
+        [](const Tensor& x, const ops::Options& options) { return ops::einsum("ij->ji", {x}, options); },
+        [&](const Tensor& x, const ops::Options& options) {
+            return ops::concatenate({counting(gpu.device, DType::f32, {2, 4}), ok(x.slice(0, 0, 2))}, 0, options);
+        },
+        [&](const Tensor& x, const ops::Options& options) {
+            return ops::linear(x, counting(gpu.device, DType::f32, {4, 4}), {.activation = ops::Activation::relu},
+                               options);
+        }};
+    for (const auto& operation : operations) {
+        const SliceOffset start(4);
+        Scheme scheme{gpu.device};
+        ok(operation(ok(grid.slice(0, start, 4)), {.out = top, .scheme = scheme}));
+        refused(start.set(0), ErrorCode::invalid_argument, {"overlaps"});
+    }
+}
+
 GPU_TEST("tensor: a slice starts where the GPU says, and off its axis it reads zeros and writes nothing") {
     for (const DType type : {DType::i32, DType::i64}) {
         RandomTensors random(gpu.device, 2);
