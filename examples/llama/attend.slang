@@ -1,6 +1,13 @@
 // Attention for some new tokens, with rotary positions. A group takes one head of one token, and each team of eight
 // lanes in it takes some of the tokens so far. The first head that shares a key also adds the token to the cache.
-// WAVE, HEAD, HEADS and SHARED_HEADS are defined by model.hpp.
+
+// model.hpp defines these. The defaults let the file compile alone.
+#ifndef HEAD
+#define HEAD 64
+#define HEADS 9
+#define SHARED_HEADS 3
+#define WAVE 32
+#endif
 
 static const int WAVES = 8;
 static const int TEAMS = WAVES * WAVE / 8;
