@@ -13,6 +13,12 @@ namespace {
 SchemeState* scheme_at(const std::shared_ptr<SchemeState>& link) { return link.get(); }
 SchemeState* scheme_at(const std::weak_ptr<SchemeState>& link) { return link.lock().get(); }
 
+/// Walks of every kind leave their numbers in the same field, so they must share one count.
+std::uint64_t number_walk() {
+    static std::atomic<std::uint64_t> walks{0};
+    return ++walks;
+}
+
 /// Calls `visit` once with the scheme and with each that `links` lead to, passing through those that `follows` takes.
 template <class Link, class Follows, class Visit>
 void walk_schemes(SchemeState& start, std::vector<Link> SchemeState::* links, const Follows& follows,
@@ -21,8 +27,7 @@ void walk_schemes(SchemeState& start, std::vector<Link> SchemeState::* links, co
         visit(start);
         return;
     }
-    static std::atomic<std::uint64_t> walks{0};
-    const std::uint64_t walk = start.last_walk = ++walks;
+    const std::uint64_t walk = start.last_walk = number_walk();
     std::vector<SchemeState*> found{&start};
     for (std::size_t i = 0; i < found.size(); ++i) {
         for (const Link& link : found[i]->*links) {

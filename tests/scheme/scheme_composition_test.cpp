@@ -1,4 +1,5 @@
 // Included schemes, repeated groups, ping-pong pairs and scheme parameters.
+#include "tests/support/command.hpp"
 #include "tests/support/manual_driver.hpp"
 #include "tests/support/scheme_steps.hpp"
 
@@ -56,6 +57,44 @@ TEST_CASE("an included scheme brings its transients, deposits and withdrawals, a
     const Words data{7, 8};
     ok(deposit.write(std::span(data)));
     CHECK(ok(withdrawal.claim(ok(outer.submit())).read<std::uint32_t>()) == Words{0, 7, 8});
+}
+
+TEST_CASE("every edit and deposit of an included scheme arrives, however many edits lie between submissions") {
+    // Walks over schemes are numbered from the start of the process, and those of edits must meet those of submissions.
+    if (!in_own_process()) {
+        return;
+    }
+    constexpr std::uint32_t most_edits = 8;
+    const Manual gpu;
+    const Buffer filled = gpu.zeros(most_edits);
+    const Buffer deposited = gpu.zeros(1);
+    Scheme inner{gpu.device};
+    std::vector<Node> nodes;
+    nodes.reserve(most_edits);
+    for (std::uint64_t i = 0; i < most_edits; ++i) {
+        nodes.push_back(inner.fill("fill", filled, 0, 4 * i, 4));
+    }
+    const Deposit deposit = inner.deposit(deposited);
+    Scheme outer{gpu.device};
+    outer.include(inner);
+
+    // The edits fall behind the submissions and overtake them, again and again.
+    Words expected(most_edits);
+    std::uint32_t frame = 0;
+    for (std::uint32_t length = 1; length <= 20; ++length) {
+        for (const std::uint32_t edits : {5U, 0U, most_edits, 3U, 6U, 1U, 7U, 2U, 4U}) {
+            for (std::uint32_t i = 0; i < length; ++i) {
+                const Words number{++frame};
+                for (std::uint32_t node = 0; node < edits; ++node) {
+                    nodes[node].set("pattern", expected[node] = frame);
+                }
+                ok(deposit.write(std::span(number)));
+                run(outer);
+                REQUIRE(read(filled) == expected);
+                REQUIRE(read(deposited) == number);
+            }
+        }
+    }
 }
 
 TEST_CASE("a long chain of schemes that each include the last one runs in order, and can be dropped") {
