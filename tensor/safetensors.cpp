@@ -3,6 +3,7 @@
 
 #include "support/failure.hpp"
 #include "support/os.hpp"
+#include "support/text.hpp"
 #include "tensor/storage.hpp"
 
 #include <nlohmann/json.hpp>
@@ -206,10 +207,7 @@ private:
 };
 
 bool has_ending(const fs::path& path, std::string_view ending) {
-    const std::string name = path.filename().string();
-    const auto lower = [](char letter) { return letter >= 'A' && letter <= 'Z' ? letter - 'A' + 'a' : letter; };
-    return name.size() >= ending.size() &&
-           std::ranges::equal(std::string_view(name).substr(name.size() - ending.size()), ending, {}, lower);
+    return lower_case(path.filename().string()).ends_with(ending);
 }
 
 fs::path weights_in(const fs::path& folder) {

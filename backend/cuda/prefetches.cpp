@@ -16,6 +16,11 @@ std::pair<std::uint64_t, std::uint64_t> range_of(const ArgumentLayout::Buffer& i
     return {words[0], (words[0] + (words[1] * input.size_unit)) / 16 * 16};
 }
 
+/// How many of the bytes each group fetches.
+std::uint32_t share_of(std::uint64_t bytes, std::uint64_t groups) {
+    return static_cast<std::uint32_t>(align_up(divide_up(bytes, groups), 512));
+}
+
 }  // namespace
 
 Prefetches prefetches_of(const driver::GraphDesc& desc, std::uint32_t operation, const LaunchCall& call,
@@ -35,8 +40,7 @@ Prefetches prefetches_of(const driver::GraphDesc& desc, std::uint32_t operation,
         const std::uint64_t begin = align_up(address, 16);
         if (end > begin + found.back().size && end - begin <= most && desc.finds_unchanged(operation, address) &&
             std::ranges::find(found, begin, &Prefetch::address) == found.end()) {
-            found.back() = {begin, static_cast<std::uint32_t>(end - begin),
-                            static_cast<std::uint32_t>(align_up(divide_up(end - begin, groups), 512))};
+            found.back() = {begin, static_cast<std::uint32_t>(end - begin), share_of(end - begin, groups)};
             std::ranges::sort(found, std::greater(), &Prefetch::size);
         }
     }
@@ -54,7 +58,7 @@ bool still_suit(const Prefetches& prefetches, const driver::GraphDesc& desc, std
             const auto [address, end] = range_of(input, &desc.arguments[launch->kernel.arguments]);
             return align_up(address, 16) == each.address && end == each.address + each.size;
         };
-        return each.size == 0 || (each.share == align_up(divide_up(std::uint64_t{each.size}, groups), 512) &&
+        return each.size == 0 || (each.share == share_of(each.size, groups) &&
                                   std::ranges::any_of(pipeline_of(launch->kernel).inputs(), is_its_buffer));
     });
 }
