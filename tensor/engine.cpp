@@ -39,11 +39,26 @@ void locate(Operand& operand, const TensorView& view, bool is_recorded) {
     }
 }
 
+/// A small operation is bound by the host, so each thread keeps a list's memory from one call to the next. It is null
+/// once the thread has begun to exit, as in the destructor of a static object.
+CommandList* list_of_thread() {
+    thread_local bool is_gone = false;
+    struct Holder {  // NOLINT(cppcoreguidelines-special-member-functions): there is only the one.
+        ~Holder() { is_gone = true; }
+        CommandList list;
+    };
+    if (is_gone) {
+        return nullptr;
+    }
+    thread_local Holder holder;
+    return &holder.list;
+}
+
 void submit_call(const Call& call, const CompiledPlan& compiled, const Context& context, BufferHandle workspace) {
-    // A small operation is bound by the host, so the list keeps its memory from one call to the next.
-    thread_local CommandList list;
+    std::optional<CommandList> own;
+    CommandList* const kept = list_of_thread();
     const auto reset = [](CommandList* used) { used->reset(); };
-    const std::unique_ptr<CommandList, decltype(reset)> turn(&list, reset);
+    const std::unique_ptr<CommandList, decltype(reset)> turn(kept != nullptr ? kept : &own.emplace(), reset);
     add_commands(call, compiled, workspace, *turn);
     unwrap(context.submit(*turn));
 }

@@ -30,6 +30,17 @@ struct Picking {
     Labels whole;
 };
 
+/// Outside a scheme, a length that can move is just its present value.
+Tensor as_operation_sees(const Tensor& tensor, const ops::Options& options) {
+    const detail::TensorView& view = detail::TensorView::of(tensor);
+    if (options.scheme || view.lengths.empty()) {
+        return tensor;
+    }
+    detail::TensorLayout present = static_cast<const detail::TensorLayout&>(view);
+    present.lengths.clear();
+    return detail::TensorView::make(view.storage, present);
+}
+
 Tensor scatter_into(const Tensor& target, int axis, const Tensor& indices, const Tensor& values, ops::Options options) {
     if (std::exchange(options.out, target)) {
         fail(ErrorCode::invalid_argument, "it writes its own target, and takes no other output");
@@ -41,7 +52,7 @@ Tensor scatter_into(const Tensor& target, int axis, const Tensor& indices, const
     const Picking picking(target, axis, indices);
     Shape shape = target.shape();
     shape.insert(shape.erase(shape.begin() + picking.at), indices.shape().begin(), indices.shape().end());
-    explained([&] { unwrap(values.broadcast(shape)); },
+    explained([&] { unwrap(as_operation_sees(values, options).broadcast(shape)); },
               [&] { return fmt::format("the values must fit shape {}", format_shape(shape)); });
     const bool converts = is_mixable(values.dtype()) && is_mixable(target.dtype());
     return perform({.name = "scatter",
@@ -86,10 +97,7 @@ Tensor concatenation(const std::vector<Tensor>& tensors, int axis, const ops::Op
     // Every copy is checked before the first runs.
     check_overlap(whole, {result, whole.result, "the output"});
     const auto guard = options.scheme ? guard_overlap(whole, result) : nullptr;
-    detail::TensorLayout present = static_cast<const detail::TensorLayout&>(detail::TensorView::of(result));
-    present.lengths.clear();
-    const Tensor target =
-        options.scheme ? result : detail::TensorView::make(detail::TensorView::of(result).storage, present);
+    const Tensor target = as_operation_sees(result, options);
     std::vector<std::pair<Request, ops::Options>> copies;
     for (std::uint64_t start = 0; const Term& term : whole.inputs) {
         auto& [request, own] =

@@ -50,7 +50,9 @@ Mode mode_of(const Extent& extent, const Request& request, const Extents& extent
     const auto add = [&](Role role, const Tensor& tensor, const Labels& labels) {
         const TensorView& view = TensorView::of(tensor);
         for (std::size_t axis = 0; axis < labels.size(); ++axis) {
-            if (labels[axis] == extent.label && (view.shape[axis] > 1 || view.length_of(axis) != nullptr)) {
+            // An axis of one element broadcasts, unless the operation follows its length.
+            if (labels[axis] == extent.label &&
+                (view.shape[axis] > 1 || (extent.length && view.length_of(axis) != nullptr))) {
                 mode.strides[role] += view.strides[axis];
             }
         }

@@ -2,6 +2,8 @@
 #include "tests/support/command.hpp"
 #include "tests/support/steps.hpp"
 
+#include <ingot/tensor_ops.hpp>
+
 #include <algorithm>
 #include <any>
 #include <random>
@@ -120,6 +122,18 @@ GPU_TEST("objects in global variables outlive the driver") {
         globals = busy_objects({backend, gpu.device}, claim);
         globals.emplace_back(std::move(claim));
         ok(std::any_cast<Device>(globals[0]).wait_idle());
+    }
+}
+
+GPU_TEST("a tensor operation runs in the destructor of a static object, after the thread's own objects are gone") {
+    if (in_own_process({{"ASAN_OPTIONS", leaves_objects}})) {
+        const Tensor sum = ok(Tensor::zeros(gpu.device, DType::f32, {4}));
+        ok(ops::add(sum, 1, {.out = sum}));
+        static const std::shared_ptr<void> at_exit(nullptr, [sum](void*) {
+            if (!ops::add(sum, 1, {.out = sum}) || sum.read<float>().value() != std::vector<float>(4, 2)) {
+                std::abort();
+            }
+        });
     }
 }
 

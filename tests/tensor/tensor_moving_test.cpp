@@ -93,6 +93,19 @@ GPU_TEST("tensor: fused operations follow a length and a start") {
     }
 }
 
+GPU_TEST("tensor: outside a scheme, a length that is 1 for now broadcasts") {
+    const SliceLength one(1);
+    for (const Place& place : {Place::host(), Place(gpu.device)}) {
+        const Tensor rows = ok(Tensor::from(place, std::vector<float>{1, 2, 10, 20, 100, 200}, {3, 2}));
+        const Tensor first = ok(rows.slice(0, 0, one));
+        const Tensor zeros = ok(Tensor::zeros(place, DType::f32, {3, 2}));
+        CHECK(reals(ok(ops::add(zeros, first))) == Reals{1, 2, 1, 2, 1, 2});
+        CHECK(reals(ok(ops::matmul(ok(first.reshape({1, 1, 2})), ok(rows.reshape({3, 2, 1}))))) == Reals{5, 50, 500});
+        ok(ops::scatter(zeros, 0, ok(Tensor::from(place, std::array{2, 0}, {2})), first));
+        CHECK(reals(zeros) == Reals{1, 2, 0, 0, 1, 2});
+    }
+}
+
 GPU_TEST("tensor: a length that would go wrong is refused, and stays as it was") {
     const Tensor line = counting(gpu.device, DType::f32, {10}, "line");
     const SliceLength length(2);
