@@ -248,8 +248,7 @@ void DispatchBuilder::bind(std::string_view name, const command::BufferWords& wo
 
 bool DispatchData::set_plain_value(std::string_view name, const Value& value) {
     const std::optional<ParameterPart> part = reflection->find(name);
-    if (!part || part->parameter->kind != ParameterKind::value || reflection->uses_handles ||
-        reflection->reaches_further || !handles.empty()) {
+    if (!part || part->parameter->kind != ParameterKind::value || !handles.empty()) {
         return false;
     }
     const DataType& type = reflection->types[part->type];

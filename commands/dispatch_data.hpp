@@ -48,7 +48,7 @@ struct DispatchData {
         return {bindings, std::span(words).first(reflection->word_count), std::as_bytes(std::span(words))};
     }
     /// Replaces a value with a number, or with bytes of its size. False, with nothing changed, for any other parameter
-    /// or value, and in a shader that has handles or pointers; a `DispatchBuilder` must take those.
+    /// or value, and if handles are bound. The caller must know that the shader follows no handle or pointer.
     bool set_plain_value(std::string_view name, const Value& value);
     void set_index(const HandleBinding& handle, BindlessIndex index) { words[handle.offset / 4] = index.bits; }
 };

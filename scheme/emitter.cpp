@@ -15,7 +15,7 @@ const Resource& resource_of(const NodeState& node, const char* parameter) {
         fail(ErrorCode::type_mismatch, "parameter \"{}\" takes a buffer{}; bind one", parameter,
              node.kind == NodeKind::texels ? " or a texture" : "");
     }
-    return bound->resource;
+    return bound->checked();
 }
 
 /// For a dispatch that states no access by parameter: one of a batch, or one of Ingot's own.
@@ -192,10 +192,10 @@ void Emitter::set_parameters(const NodeState& node, DispatchBuilder& dispatch, s
     std::vector<std::pair<AnyHandle, Access>> stated;
     std::vector<AnyHandle> written;
     const auto bind = [&](const std::string& parameter, const Bound& bound) {
+        const AnyHandle resource = handle_of(bound.checked());
         if (bound.source) {
             unwrap(bound.source->get().check(reflection, parameter));
         }
-        const AnyHandle resource = handle_of(bound.resource);
         dispatch.bind(parameter, resource, index_of);
         const ParameterPart part = find_parameter(reflection, parameter);
         const bool writes = bound.access ? bound.access != Access::read : may_write(reflection, part);

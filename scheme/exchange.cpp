@@ -79,13 +79,7 @@ Result<void> Deposit::write_bytes(std::span<const std::byte> data) const {
 
 Result<void> Deposit::write_bytes_at(std::span<const std::byte> data, std::uint64_t offset) const {
     return guarded([&] {
-        const BufferDesc desc = unwrap(state_->device.backend().buffer_desc(state_->buffer()));
-        const std::uint64_t size = state_->whole ? state_->whole->size() : desc.size;
-        if (offset > size || data.size() > size - offset) {
-            fail(ErrorCode::out_of_range,
-                 "a deposit of {} bytes at offset {} runs past the end of buffer \"{}\", which will have {} bytes",
-                 data.size(), offset, desc.name, size);
-        }
+        state_->check_part(offset, data.size(), unwrap(state_->device.backend().buffer_desc(state_->buffer())));
         state_->parts.push_back({offset, {data.begin(), data.end()}});
     });
 }

@@ -1,6 +1,7 @@
 // Seeing a scheme: its nodes' times, a trace of them, and a drawing of its order.
 #include <ingot/scheme.hpp>
 
+#include "scheme/deposits.hpp"
 #include "scheme/unrolling.hpp"
 
 #include <nlohmann/json.hpp>
@@ -138,7 +139,8 @@ Result<std::string> perfetto_trace(std::span<const Submission> submissions) {
 
 Result<std::string> Scheme::graphviz() {
     return guarded([&] {
-        detail::Unrolling& unrolling = state_->inspect();
+        const detail::Inspection inspection(*state_);
+        detail::Unrolling& unrolling = inspection.unrolling;
         unrolling.resolve();
         const RetainedGraph& graph = unrolling.graph();
         return fmt::format("digraph {} {{\n    node [shape=box];\n{}}}\n", dot_string(state_->options.name),
@@ -148,7 +150,8 @@ Result<std::string> Scheme::graphviz() {
 
 Result<std::string> Scheme::why_not_fused(const Node& first, const Node& second) {
     return guarded([&] {
-        detail::Unrolling& unrolling = state_->inspect();
+        const detail::Inspection inspection(*state_);
+        detail::Unrolling& unrolling = inspection.unrolling;
         unrolling.resolve();
         const auto index_of = [&](const Node& node) {
             const std::optional<std::uint32_t> index = unrolling.index_of(*node.state_);

@@ -95,13 +95,17 @@ std::shared_ptr<const detail::IndirectCounts> counts_in(const Resource& buffer, 
     return std::make_shared<const detail::IndirectCounts>(detail::IndirectCounts{buffer, counts});
 }
 
-/// What the source stands for now. The use keeps a buffer alive.
+/// What the source stands for now. The use keeps a buffer alive, or else the error for each submission to report.
 Resource follow_source(detail::SourceUse& use, std::string_view parameter) {
-    if (const std::optional<Transient> transient = use.get().as_transient()) {
-        use.buffer.reset();
-        return *transient;
-    }
-    return use.buffer.emplace(buffer_for(use.get(), parameter));
+    const Result<Resource> now = guarded([&]() -> Resource {
+        if (const std::optional<Transient> transient = use.get().as_transient()) {
+            use.buffer.reset();
+            return *transient;
+        }
+        return use.buffer.emplace(buffer_for(use.get(), parameter));
+    });
+    use.error = now ? std::nullopt : std::optional(now.error());
+    return now ? now.value() : Resource(BufferHandle{});
 }
 
 detail::NodeExtras& declarations_of(NodeState& node) {

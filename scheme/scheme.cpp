@@ -4,6 +4,7 @@
 #include "backend/graph/transient_memory.hpp"
 #include "scheme/state.hpp"
 
+#include <algorithm>
 #include <bit>
 
 namespace ingot {
@@ -57,14 +58,25 @@ Object current_of(const detail::PairState& pair) {
     return *object;
 }
 
+/// The group is complete before its body runs, which may throw.
 void add_group(const std::shared_ptr<SchemeState>& scheme, const std::shared_ptr<detail::RepeatState>& group,
-               const std::function<void()>& body) {
-    group->scheme = scheme;
+               const Repeat& given, const std::function<void(const Repeat&)>& body) {
     scheme->add(group);
     scheme->open_groups.push_back(group.get());
     const auto close = [](SchemeState* each) { each->open_groups.pop_back(); };
     const std::unique_ptr<SchemeState, decltype(close)> closer(scheme.get(), close);
-    body();
+    if (body) {
+        body(given);
+    }
+}
+
+/// Whether the node is among the steps, or in their groups.
+bool has_node(std::span<const detail::Step> steps, const NodeState* node) {
+    return std::ranges::any_of(steps, [&](const detail::Step& step) {
+        const auto* own = std::get_if<std::shared_ptr<NodeState>>(&step);
+        const auto* group = std::get_if<std::shared_ptr<detail::RepeatState>>(&step);
+        return own != nullptr ? own->get() == node : group != nullptr && has_node((*group)->steps, node);
+    });
 }
 
 }  // namespace
@@ -160,8 +172,15 @@ Result<void> Scheme::try_add(const std::function<Result<void>()>& body) {
     std::vector<detail::Step>& steps = state_->open_steps();
     const std::size_t step_count = steps.size();
     const std::size_t included_count = state_->included.size();
+    const bool had_mistake = state_->mistake.has_value();
     Result<void> done = guarded([&] { unwrap(body()); });
     if (!done) {
+        // A mistake without a node is an include that was refused.
+        if (auto& mistake = state_->mistake;
+            mistake && !had_mistake &&
+            (mistake->node == nullptr || has_node(std::span(steps).subspan(step_count), mistake->node))) {
+            mistake.reset();
+        }
         steps.resize(step_count);
         state_->included.resize(included_count);
         state_->invalidate();
@@ -170,29 +189,24 @@ Result<void> Scheme::try_add(const std::function<Result<void>()>& body) {
 }
 
 Repeat Scheme::repeat(std::uint32_t count, const std::function<void(const Repeat&)>& body) {
-    Repeat group(std::make_shared<detail::RepeatState>());
-    group.state_->count = count;
-    add_group(state_, group.state_, [&] {
-        if (body) {
-            body(group);
-        }
-    });
+    Repeat group(std::make_shared<detail::RepeatState>(detail::RepeatState{state_, count}));
+    add_group(state_, group.state_, group, body);
     return group;
 }
 
 Repeat Scheme::repeat(const GpuCount& count, const std::function<void(const Repeat&)>& body,
                       std::source_location where) {
-    Repeat group = repeat(count.max, body);
-    group.state_->source = count;
-    group.state_->site = CallSite(where);
-    state_->invalidate();
+    Repeat group(
+        std::make_shared<detail::RepeatState>(detail::RepeatState{state_, count.max, count, false, CallSite(where)}));
+    add_group(state_, group.state_, group, body);
     return group;
 }
 
 Repeat Scheme::repeat_while(const GpuFlag& flag, std::uint32_t max, const std::function<void(const Repeat&)>& body,
                             std::source_location where) {
-    Repeat group = repeat(GpuCount(flag.buffer, flag.offset, max), body, where);
-    group.state_->reads_each_round = true;
+    Repeat group(std::make_shared<detail::RepeatState>(
+        detail::RepeatState{state_, max, GpuCount(flag.buffer, flag.offset, max), true, CallSite(where)}));
+    add_group(state_, group.state_, group, body);
     return group;
 }
 

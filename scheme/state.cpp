@@ -100,6 +100,21 @@ BufferHandle DepositState::buffer() const {
     return as_buffer(plain_handle_of(resource));
 }
 
+void DepositState::check_part(std::uint64_t offset, std::uint64_t size, const BufferDesc& buffer) const {
+    if (const std::uint64_t room = whole ? whole->size() : buffer.size; offset > room || size > room - offset) {
+        fail(ErrorCode::out_of_range,
+             "a deposit of {} bytes at offset {} runs past the end of buffer \"{}\", which will have {} bytes", size,
+             offset, buffer.name, room);
+    }
+}
+
+const Resource& Bound::checked() const {
+    if (const std::optional<Error>& error = source ? source->error : std::nullopt) {
+        throw Failure(*error);
+    }
+    return resource;
+}
+
 SchemeState::SchemeState(const Device& owner, const SchemeOptions& own_options)
     : device(owner), options(own_options), context(options.context.value_or(owner.context())) {}
 

@@ -122,6 +122,8 @@ struct SourceUse : Use<const BufferSource> {
 
     /// What the source gave last.
     std::optional<Buffer> buffer;
+    /// Set if it gave none.
+    std::optional<Error> error;
 };
 
 /// Gives what a deposit or a withdrawal is bound to at the time, or throws.
@@ -135,6 +137,12 @@ struct DepositState {
 
     /// The buffer that the next submission would fill. It throws if `target` can take no deposit.
     BufferHandle buffer() const;
+    /// Throws unless these bytes will lie inside the buffer.
+    void check_part(std::uint64_t offset, std::uint64_t size, const BufferDesc& buffer) const;
+    void forget_data() {
+        whole.reset();
+        parts.clear();
+    }
 
     Device device;
     Locator target;
@@ -173,6 +181,9 @@ struct SubmissionState {
 };
 
 struct Bound {
+    /// Throws if its source gave no buffer.
+    const Resource& checked() const;
+
     Resource resource;
     std::optional<Access> access;
     /// Set if the resource comes from a `BufferSource`.
@@ -234,11 +245,11 @@ struct RepeatState {
     std::weak_ptr<SchemeState> scheme;
     std::uint32_t count = 0;
     /// Set if the GPU counts; `count` is then the maximum.
-    std::optional<GpuCount> source;
+    std::optional<GpuCount> source{};
     /// Whether the source is a flag, which the GPU reads before each round.
     bool reads_each_round = false;
-    CallSite site;
-    std::vector<Step> steps;
+    CallSite site{};
+    std::vector<Step> steps{};
 };
 
 /// A call that made no sense, with the node that it was made on, if any.
@@ -282,11 +293,6 @@ struct SchemeState {
     void begin_run(bool submitting);
     /// The unrolling for the pairs' current sides and the withdrawals' current sources, which may be a new one.
     Unrolling& current_unrolling();
-    /// The same, for a call that submits nothing.
-    Unrolling& inspect() {
-        begin_run(false);
-        return current_unrolling();
-    }
 
     Device device;
     std::shared_ptr<DeviceParts> parts;

@@ -2,6 +2,7 @@
 #include <ingot/scheme.hpp>
 
 #include "backend/device_parts.hpp"
+#include "scheme/deposits.hpp"
 #include "scheme/unrolling.hpp"
 #include "support/basics.hpp"
 
@@ -13,51 +14,6 @@ namespace {
 using detail::SchemeState;
 using detail::SubmissionState;
 using detail::Unrolling;
-
-/// Gives each deposit's buffer the size of its data, and takes that back unless the data is submitted.
-class Deposits {
-public:
-    explicit Deposits(SchemeState& scheme) : backend_(scheme.device.backend()) {}
-    Deposits(const Deposits&) = delete;
-    Deposits(Deposits&&) = delete;
-    Deposits& operator=(const Deposits&) = delete;
-    Deposits& operator=(Deposits&&) = delete;
-    ~Deposits() {
-        for (; !resized_.empty(); resized_.pop_back()) {
-            static_cast<void>(backend_.set_buffer_size(resized_.back().first, resized_.back().second));
-        }
-    }
-
-    void add(detail::DepositState& deposit, SubmitSync& sync) {
-        const BufferHandle buffer = deposit.buffer();
-        const std::uint64_t size = unwrap(backend_.buffer_desc(buffer)).size;
-        if (deposit.whole) {
-            if (size != deposit.whole->size()) {
-                resized_.emplace_back(buffer, size);
-                unwrap(backend_.set_buffer_size(buffer, deposit.whole->size()));
-            }
-            sync.host_writes.push_back({buffer, 0, *deposit.whole});
-        }
-        for (const auto& [offset, data] : deposit.parts) {
-            sync.host_writes.push_back({buffer, offset, data});
-        }
-        added_.push_back(&deposit);
-    }
-
-    void submitted() {
-        resized_.clear();
-        for (detail::DepositState* deposit : added_) {
-            deposit->whole.reset();
-            deposit->parts.clear();
-        }
-    }
-
-private:
-    GpuBackend& backend_;
-    std::vector<detail::DepositState*> added_;
-    /// Each with the size that it had.
-    std::vector<std::pair<BufferHandle, std::uint64_t>> resized_;
-};
 
 Buffer create_readback(const Device& device, std::uint64_t size, std::string name) {
     return unwrap(device.create_buffer(
@@ -87,10 +43,10 @@ public:
             }
             const Range count =
                 explained([&] { return range_of(length->buffer, length->offset, 4); }, [] { return "its length"; });
-            copies.copy(count.buffer, length->offset,
-                        copy.length.emplace(create_readback(scheme_.device, 4, "a length")), 0, 4);
+            add(count, {count.buffer, length->offset,
+                        copy.length.emplace(create_readback(scheme_.device, 4, "a length")), 0, 4});
             // Copying all of a small range takes no longer than launching a kernel.
-            if (range.size > 64 * kib) {
+            if (range.size > 64 * kib && !range.is_overwritten && !count.is_overwritten) {
                 prefixes.push_back({{range.buffer, withdrawal.offset, copy.bytes, 0, range.size},
                                     count.buffer,
                                     length->offset,
@@ -98,8 +54,39 @@ public:
                 return copy;
             }
         }
-        copies.copy(range.buffer, withdrawal.offset, copy.bytes, 0, withdrawal.size);
+        add(range, {range.buffer, withdrawal.offset, copy.bytes, 0, withdrawal.size});
         return copy;
+    }
+
+    /// After the withdrawals.
+    void finish() {
+        for (const detail::PairState* pair : unrolling_.carried_pairs()) {
+            carry_over(*pair);
+        }
+        for (const command::Copy& copy : after_carrying_) {
+            append(copy);
+        }
+    }
+
+    std::vector<PrefixCopy> prefixes;
+    CommandList copies;
+
+private:
+    struct Range {
+        BufferHandle buffer;
+        BufferDesc desc;
+        std::uint64_t size = 0;
+        /// Whether it is the side of a pair that is about to take over the other side's data.
+        bool is_overwritten = false;
+    };
+
+    void append(const command::Copy& copy) {
+        copies.copy(copy.source, copy.source_offset, copy.destination, copy.destination_offset, copy.size);
+    }
+
+    /// A buffer is withdrawn as the submission leaves it, and a side of a pair as the last node does.
+    void add(const Range& source, const command::Copy& copy) {
+        source.is_overwritten || unrolling_.carried_pairs().empty() ? append(copy) : after_carrying_.push_back(copy);
     }
 
     /// Moves a pair's current data from its transient to its buffer.
@@ -116,16 +103,6 @@ public:
         copies.copy(from.buffer, 0, to.buffer, 0);
     }
 
-    std::vector<PrefixCopy> prefixes;
-    CommandList copies;
-
-private:
-    struct Range {
-        BufferHandle buffer;
-        BufferDesc desc;
-        std::uint64_t size = 0;
-    };
-
     Range range_of(const Resource& resource, std::uint64_t offset, std::uint64_t wanted) {
         const BufferHandle buffer = detail::as_buffer(unrolling_.handle_at_end(resource));
         const LogicalView* view = unrolling_.graph().logical().view_of(buffer);
@@ -137,11 +114,14 @@ private:
                  wanted == to_end ? 0 : wanted, offset, desc.name, desc.size);
         }
         const std::uint64_t size = std::min(wanted, desc.size - offset);
-        return {buffer, std::move(desc), size};
+        const auto* side = std::get_if<detail::PairSide>(&detail::source_of(resource));
+        return {buffer, std::move(desc), size,
+                side != nullptr && side->next && std::ranges::count(unrolling_.carried_pairs(), side->pair.get()) != 0};
     }
 
     const SchemeState& scheme_;
     Unrolling& unrolling_;
+    std::vector<command::Copy> after_carrying_;
 };
 
 /// Null if a buffer changed meanwhile.
@@ -152,9 +132,7 @@ std::shared_ptr<SubmissionState> replay(SchemeState& scheme, Unrolling& unrollin
         explained([&] { submission->copies.emplace(withdrawal, after.withdraw(*withdrawal)); },
                   [] { return "a withdrawal"; });
     });
-    for (const detail::PairState* pair : unrolling.carried_pairs()) {
-        after.carry_over(*pair);
-    }
+    after.finish();
     BufferHandle timestamps;
     if (scheme.options.timing) {
         submission->scheme = scheme.options.name;
@@ -166,7 +144,7 @@ std::shared_ptr<SubmissionState> replay(SchemeState& scheme, Unrolling& unrollin
             create_readback(scheme.device, 16 * submission->names->size(), "timestamps"));
     }
     const std::optional<TimelineValue> value =
-        unrolling.graph().replay({scheme.context, sync, after.prefixes, after.copies, timestamps, scheme.options.name});
+        unrolling.graph().replay({scheme.context, sync, after.copies, after.prefixes, timestamps, scheme.options.name});
     submission->value = value.value_or(0);
     return value ? submission : nullptr;
 }
@@ -185,15 +163,7 @@ void count_submission(SchemeCounters& counters, RetainedGraph& graph) {
 
 std::shared_ptr<SubmissionState> submit_scheme(SchemeState& scheme, SubmitSync sync) {
     scheme.begin_run(true);
-    Deposits deposits(scheme);
-    scheme.for_each_part([&](SchemeState& part) {
-        // One that the user has dropped stays until its last data is submitted.
-        std::erase_if(part.deposits,
-                      [](const auto& each) { return each.use_count() == 1 && !each->whole && each->parts.empty(); });
-        for (const auto& deposit : part.deposits) {
-            explained([&] { deposits.add(*deposit, sync); }, [] { return "a deposit"; });
-        }
-    });
+    detail::Deposits deposits(scheme, sync);
     Unrolling& unrolling = scheme.current_unrolling();
     unrolling.graph().poll_fusion();
     std::shared_ptr<SubmissionState> submission;
@@ -224,7 +194,8 @@ Result<Submission> Scheme::submit(const SubmitSync& sync) {
 
 Result<void> Scheme::wait_for_fusion() {
     return with_name(*state_, guarded([&] {
-        Unrolling& unrolling = state_->inspect();
+        const detail::Inspection inspection(*state_);
+        Unrolling& unrolling = inspection.unrolling;
         unrolling.update();
         unrolling.graph().wait_for_fusion();
         unrolling.resolve();

@@ -161,8 +161,9 @@ private:
         scheme_.for_each_withdrawal([&](const auto& withdrawal) {
             explained([&] { keep_withdrawn(*withdrawal); }, [] { return "a withdrawal"; });
         });
-        for (const auto& [pair, sides] : layout_.pairs) {
-            if (pair->has_transient() && transient_of(pair->at(0)) == nullptr && sides.side_at(UINT32_MAX) == 1) {
+        for (const auto& [known, sides] : layout_.pairs) {
+            if (const auto pair = known.lock();
+                pair->has_transient() && transient_of(pair->at(0)) == nullptr && sides.side_at(UINT32_MAX) == 1) {
                 keep(pair->at(1));
                 layout_.carried_pairs.push_back(pair.get());
             }
@@ -206,7 +207,7 @@ private:
         const std::uint32_t latch = std::exchange(position_.count_word, position_.count_word + 1 + group.count);
         const Position start = position_;
         latches_end_ = position_.count_word;
-        std::map<const PairState*, std::size_t> earlier_swaps;
+        std::map<const UnrolledLayout::Pair*, std::size_t> earlier_swaps;
         std::vector<std::uint32_t> deciders;
         for (std::uint32_t round = 0; round < group.count; ++round) {
             if ((round == 0 || group.reads_each_round) && !mistake_) {
@@ -215,7 +216,7 @@ private:
             deciders.push_back(round == 0 || group.reads_each_round ? node_count() - 1 : deciders.back());
             if (round + 1 == group.count) {
                 for (const auto& [pair, sides] : layout_.pairs) {
-                    earlier_swaps[pair.get()] = sides.swaps.size();
+                    earlier_swaps[&sides] = sides.swaps.size();
                 }
             }
             add_round(group, round, latch + 1 + round);
@@ -233,8 +234,8 @@ private:
             graph_.conditions[latch + 1 + round] = {deciders[round], node_count()};
         }
         for (const auto& [pair, sides] : layout_.pairs) {
-            if ((sides.swaps.size() - earlier_swaps[pair.get()]) % 2 != 0 && !mistake_) {
-                settle_pair(*pair, sides.side_at(position_.number), latch, group.site);
+            if ((sides.swaps.size() - earlier_swaps[&sides]) % 2 != 0 && !mistake_) {
+                settle_pair(*pair.lock(), sides.side_at(position_.number), latch, group.site);
             }
         }
         graph_.conditions[latch] = {deciders.back(), node_count()};

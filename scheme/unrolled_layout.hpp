@@ -64,7 +64,8 @@ struct UnrolledLayout {
     std::string name_at(std::string_view name, const Position& position) const;
 
     std::vector<Round> rounds;
-    std::map<std::shared_ptr<PairState>, Pair> pairs;
+    /// A pair can be gone once no node or withdrawal names it.
+    std::map<std::weak_ptr<PairState>, Pair, std::owner_less<>> pairs;
     /// The pairs that start with a buffer as their current side, and end with a transient.
     std::vector<const PairState*> carried_pairs;
     /// Whole transients and views.

@@ -11,12 +11,18 @@ Unrolling::Unrolling(SchemeState& scheme)
       graph_(scheme.parts->graph_services(), *scheme.transient_memory, scheme.options.timing, scheme.options.fusion) {}
 
 bool Unrolling::starts_from_current_sides() const {
-    return std::ranges::all_of(layout_.pairs, [](const auto& pair) { return pair.first->side == pair.second.start; });
+    return std::ranges::all_of(layout_.pairs, [](const auto& entry) {
+        const std::shared_ptr<PairState> pair = entry.first.lock();
+        return !pair || pair->side == entry.second.start;
+    });
 }
 
-void Unrolling::advance_pairs() const {
-    for (const auto& [pair, sides] : layout_.pairs) {
-        pair->side = pair->has_transient() ? 0 : sides.side_at(UINT32_MAX);
+void Unrolling::advance_pairs() {
+    std::erase_if(layout_.pairs, [](const auto& entry) { return entry.first.expired(); });
+    for (const auto& [known, sides] : layout_.pairs) {
+        if (const std::shared_ptr<PairState> pair = known.lock()) {
+            pair->side = pair->has_transient() ? 0 : sides.side_at(UINT32_MAX);
+        }
     }
 }
 

@@ -29,7 +29,7 @@ public:
     AnyHandle handle_at_end(const Resource& resource) { return layout_.handle_of(resource, UINT32_MAX); }
     std::span<const PairState* const> carried_pairs() const { return layout_.carried_pairs; }
     /// After a submission.
-    void advance_pairs() const;
+    void advance_pairs();
 
 private:
     /// Gives the graph the values that it can take as they are. The other nodes count as edited.

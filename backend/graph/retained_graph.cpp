@@ -103,7 +103,10 @@ bool RetainedGraph::set_value(std::uint32_t index, std::string_view name, const 
     }
     const PipelineRecord& pipeline = services_.resources.get(lock, dispatch->pipeline);
     const auto is_in_launch = [](const ArgumentLayout::Value& each) { return each.place.block == 0; };
-    if (!pipeline.bools.empty() || !std::ranges::all_of(pipeline.arguments.values, is_in_launch) ||
+    // It is the record that knows what a reloaded shader does with its values.
+    const bool follows_values =
+        pipeline.reflection->uses_handles || pipeline.reflection->reaches_further || !pipeline.handles.empty();
+    if (follows_values || !pipeline.bools.empty() || !std::ranges::all_of(pipeline.arguments.values, is_in_launch) ||
         !dispatch->set_plain_value(name, value)) {
         return false;
     }
@@ -249,6 +252,7 @@ void RetainedGraph::resolve_node(std::uint32_t index, const Note& note) {
             std::ranges::for_each(resolution.inputs, &Watchable::watch);
             node_.reports = std::move(resolution.reports);
             std::ranges::for_each(node_.reports, [&](Report& report) { report.node = index; });
+            slots_ = std::max(slots_, node_.work.footprint.slots());
             node_.memory_hash = hash_memory(node_.work.accesses());
             note(resolution);
         }
@@ -439,6 +443,7 @@ void RetainedGraph::add_replay(const ResourceLock& lock, const ReplayOptions& op
         }
     }
     work.footprint.add(accesses_.footprint());
+    work.footprint.add(slots_);
     work.held.insert(work.held.end(), {recorded_, resolved_->memory()});
 
     const std::uint64_t stamp_bytes = resolved_->timestamp_bytes();
@@ -446,13 +451,13 @@ void RetainedGraph::add_replay(const ResourceLock& lock, const ReplayOptions& op
         stamp_bytes != 0 ? span_of(resolution.buffer(options.timestamps), 0, stamp_bytes) : BufferSpan{};
     resolved_->add_epilogue(work, services_.count_kernels, ReportReader(resources, lock),
                             stamp_bytes != 0 ? &stamps : nullptr);
+    around.add(Recording::of(options.after));
     for (const auto& [range, length, length_offset, element_size] : options.prefixes) {
         services_.count_kernels.add_copy_prefix(
             work, span_of(resolution.buffer(length), length_offset, 4), element_size,
             span_of(resolution.buffer(range.source), range.source_offset, range.size),
             span_of(resolution.buffer(range.destination), range.destination_offset, range.size));
     }
-    around.add(Recording::of(options.after));
     resources.add_shared_objects(lock, work);
 }
 

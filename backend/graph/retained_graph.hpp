@@ -41,8 +41,8 @@ struct ReplayOptions {
     ContextHandle context;
     const SubmitSync& sync;
     /// These two run after the graph, in this order. They can name its transients.
-    std::span<const PrefixCopy> prefixes;
     const CommandList& after;
+    std::span<const PrefixCopy> prefixes;
     /// If the graph is timed, this gets each node's start and end, in 64 bits each.
     BufferHandle timestamps;
     std::string_view label;
@@ -153,6 +153,8 @@ private:
     std::shared_ptr<const FusedNodes> resolved_fusion_;
     NodeInputs inputs_;
     NodeAccesses accesses_;
+    /// Whether any node that it has had used the slot table.
+    Footprint::Slots slots_ = Footprint::Slots::unused;
 
     /// The order that the driver's graph has, or is to have.
     NodeOrder order_;

@@ -22,20 +22,25 @@ DeviceMemory::DeviceMemory(driver::Device& native, const DeviceDesc& desc, Sched
              make_pool(native, driver::MemoryKind::device, {0, 64 * mib})},
       transfers_(native, pool(Pool::staging)) {}
 
-std::shared_ptr<Allocation> DeviceMemory::allocate(Pool which, std::uint64_t size, std::string_view purpose) {
+std::shared_ptr<Allocation> DeviceMemory::allocate(Pool which, std::uint64_t size, std::string_view purpose,
+                                                   Asker asker) {
     std::shared_ptr<Allocation> allocation = pool(which).reuse(size);
     if (allocation) {
         return allocation;
     }
     scheduler_.poll_for_releases();  // The memory of what was destroyed returns only when someone looks.
     const auto attempt = [&] { allocation = pool(which).allocate(size); };
-    with_memory(size, purpose, std::ref(attempt));
+    with_memory(size, purpose, std::ref(attempt), asker);
     return allocation;
 }
 
-void DeviceMemory::with_memory(std::uint64_t size, std::string_view purpose, const std::function<void()>& attempt) {
+void DeviceMemory::with_memory(std::uint64_t size, std::string_view purpose, const std::function<void()>& attempt,
+                               Asker asker) {
     Result<void> done = guarded(attempt);
     if (lacks_memory(done)) {
+        if (asker != Asker::submitter) {
+            send_collected_();
+        }
         scheduler_.wait_for_releases();
         trim_pools();
         done = guarded(attempt);

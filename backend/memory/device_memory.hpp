@@ -24,11 +24,17 @@ public:
     DeviceMemory(driver::Device& native, const DeviceDesc& desc, Scheduler& scheduler);
 
     MemoryPool& pool(Pool which) { return pools_.at(static_cast<std::size_t>(which)); }
-    std::shared_ptr<Allocation> allocate(Pool which, std::uint64_t size, std::string_view purpose);
+    /// The submitter cannot be asked to send anything while it is the one that needs memory.
+    enum class Asker { submitter, other };
+    std::shared_ptr<Allocation> allocate(Pool which, std::uint64_t size, std::string_view purpose,
+                                         Asker asker = Asker::other);
+    /// `send` submits the collected work that keeps destroyed objects from being freed.
+    void on_shortage(std::function<void()> send) { send_collected_ = std::move(send); }
 
     /// Runs `attempt`, which takes `size` bytes for `purpose`. If memory runs out, it waits for what is due to be
     /// freed, trims the pools and tries again; then it signals the contexts and throws.
-    void with_memory(std::uint64_t size, std::string_view purpose, const std::function<void()>& attempt);
+    void with_memory(std::uint64_t size, std::string_view purpose, const std::function<void()>& attempt,
+                     Asker asker = Asker::other);
     /// Tells every context, and throws. `size` is zero if only the driver knows it.
     [[noreturn]] void fail_for_memory(std::uint64_t size, std::string_view purpose, const Error& cause);
 
@@ -48,6 +54,7 @@ private:
     Scheduler& scheduler_;
     std::array<MemoryPool, 4> pools_;
     TransferEngine transfers_;
+    std::function<void()> send_collected_;
 };
 
 inline bool lacks_memory(const Result<void>& result) {

@@ -39,7 +39,8 @@ bool Staging::reuse_for(const Work& work) {
 void Staging::allocate_for(const Work& work) {
     provide(work, [&](Pool pool, std::uint64_t size) {
         return memory_.allocate(pool, size,
-                                pool == Pool::staging ? "staging a submission" : "a submission's scratch memory");
+                                pool == Pool::staging ? "staging a submission" : "a submission's scratch memory",
+                                DeviceMemory::Asker::submitter);
     });
 }
 

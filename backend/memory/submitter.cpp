@@ -12,30 +12,56 @@ Submitter::Submitter(Scheduler& scheduler, DeviceMemory& memory, const DeviceDes
     : scheduler_(scheduler),
       memory_(memory),
       most_in_flight_(desc.max_submissions_in_flight),
-      is_checked_(desc.checked),
       needs_barriers_(needs_barriers),
-      setup_lane_(scheduler.make_lane(driver::QueueRole::service)) {}
+      setup_lane_(scheduler.make_lane(driver::QueueRole::service)) {
+    memory.on_shortage([this] {
+        static_cast<void>(guarded([&] { clear_stale_entries(); }));
+        try_flush_setup();
+    });
+}
 
 TimelineValue Submitter::submit(ContextHandle context, const SubmitSync& sync, const Build& build) {
     std::vector<Ticket> host_waits;
     Ticket blocker = 0;
+    bool has_stale_entries = false;
     const std::shared_ptr<Lane> lane = scheduler_.locked([&](const SchedulerLock& lock) {
         for (const TimelineValue value : sync.host_waits) {
             host_waits.push_back(scheduler_.timeline(lock).ticket_of(value));
         }
-        // A handle is known to be stale only once its slot is cleared, which waits for the work that may reach it.
-        if (is_checked_ && scheduler_.has_stale_entries(lock)) {
-            std::ranges::copy(scheduler_.last_tickets(lock), std::back_inserter(host_waits));
-        }
         const std::shared_ptr<Lane>& own = scheduler_.context(lock, context);
         blocker = blocker_of(lock, *own);
+        has_stale_entries = scheduler_.has_stale_entries(lock);
         return own;
     });
     scheduler_.wait(host_waits);
     if (blocker != 0) {
         throttle(*lane);
     }
+    if (has_stale_entries) {
+        clear_stale_entries();
+    }
     return run(lane, &sync, build);
+}
+
+void Submitter::clear_stale_entries() {
+    OwnerReleases owners;  // NOLINT(misc-const-correctness): it collects.
+    const std::scoped_lock turn(clearing_mutex_);
+    const Scheduler::Submitting submitting(scheduler_);
+    const std::vector<driver::Location> entries = scheduler_.stale_entries();
+    if (entries.empty()) {
+        return;
+    }
+    const std::shared_ptr<Lane> lane = scheduler_.side_lane(std::array{
+        scheduler_.locked([&](const SchedulerLock& lock) { return scheduler_.uses(lock).last_clearing(); })});
+    throttle(*lane);
+    run(lane, nullptr, [&](Work& work, const Commit& commit) {
+        for (const driver::Location entry : entries) {
+            work.write_record(entry, {});
+        }
+        work.footprint.add(Footprint::Slots::cleared);
+        commit();
+    });
+    scheduler_.note_cleared(entries.size());
 }
 
 void Submitter::run_for_host(const Build& build) {
@@ -99,6 +125,7 @@ TimelineValue Submitter::run(const std::shared_ptr<Lane>& lane, const SubmitSync
     };
     const auto drop_held = [&](Work* unsent) { std::ranges::move(unsent->held, std::back_inserter(releases)); };
     for (;;) {
+        std::optional<Scheduler::Submitting> submitting(std::in_place, scheduler_);
         flush_setup();
         work.reset();
         const std::unique_ptr<Work, decltype(drop_held)> attempt(&work, drop_held);
@@ -106,6 +133,7 @@ TimelineValue Submitter::run(const std::shared_ptr<Lane>& lane, const SubmitSync
         if (committed) {
             break;
         }
+        submitting.reset();
         staging.allocate_for(work);
     }
     const TimelineValue value = committed->value;

@@ -4,6 +4,7 @@
 
 #include <atomic>
 #include <functional>
+#include <mutex>
 
 namespace ingot {
 
@@ -32,6 +33,8 @@ public:
 private:
     /// `sync` is null for a host operation.
     TimelineValue run(const std::shared_ptr<Lane>& lane, const SubmitSync* sync, const Build& build);
+    /// Clears destroyed objects' entries in the slot table, after the work so far that uses the table.
+    void clear_stale_entries();
     /// Zero unless the lane must first finish this submission, because its producer has outrun the GPU.
     Ticket blocker_of(const SchedulerLock& lock, const Lane& lane);
     void throttle(const Lane& lane);
@@ -42,9 +45,10 @@ private:
     Scheduler& scheduler_;
     DeviceMemory& memory_;
     const std::uint32_t most_in_flight_;
-    const bool is_checked_;
     const bool needs_barriers_;
     const std::shared_ptr<Lane> setup_lane_;
+    /// It is taken before any lane's mutex.
+    std::mutex clearing_mutex_;
     /// How many changes to buffers are on their way to a side lane. Each needs a moment with no setup work waiting, so
     /// meanwhile other host operations take side lanes too.
     std::atomic<int> buffer_changes_ = 0;

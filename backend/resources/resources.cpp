@@ -99,8 +99,8 @@ void Resources::retire(const WriteLock& lock, ResourceRecord& record) {
         storage.exposed[*position] = storage.exposed.back();
         storage.exposed[*position]->exposed_at = position;
         storage.exposed.pop_back();
-        slots_.retire(record.index, scheduler_.timeline(scheduling).last_ticket());
-        scheduler_.defer(scheduling, std::move(record.storage), slots_.entry_location(record.index));
+        slots_.retire(record.index,
+                      scheduler_.defer(scheduling, std::move(record.storage), slots_.entry_location(record.index)));
         return;
     }
     // No shader knows this slot, so only the memory may have to wait.
@@ -152,7 +152,7 @@ SlotCounts Resources::count_slots() {
     return slots_.counts();
 }
 
-void Resources::reclaim_slots(const SchedulerLock& lock) { slots_.reclaim(scheduler_.collected_ticket(lock)); }
+void Resources::reclaim_slots(const SchedulerLock& lock) { slots_.reclaim(scheduler_.collected(lock)); }
 
 // Memory that is known outside its storage
 

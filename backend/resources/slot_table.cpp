@@ -18,18 +18,18 @@ BindlessIndex SlotTable::acquire(ResourceRecord& resource) {
     return {slot | (slots_[slot].generation << BindlessIndex::slot_bits)};
 }
 
-void SlotTable::retire(BindlessIndex index, Ticket ticket) {
+void SlotTable::retire(BindlessIndex index, std::uint64_t deferral) {
     Slot& slot = slots_[index.slot()];
     slot = {nullptr, (slot.generation + 1) % (1U << (32 - BindlessIndex::slot_bits))};
-    if (ticket == 0) {
+    if (deferral == 0) {
         free_.push_back(index.slot());
     } else {
-        retiring_.emplace_back(ticket, index.slot());
+        retiring_.emplace_back(deferral, index.slot());
     }
 }
 
-void SlotTable::reclaim(Ticket retired) {
-    for (; !retiring_.empty() && retiring_.front().first <= retired; retiring_.pop_front()) {
+void SlotTable::reclaim(std::uint64_t collected) {
+    for (; !retiring_.empty() && retiring_.front().first <= collected; retiring_.pop_front()) {
         free_.push_back(retiring_.front().second);
     }
 }
@@ -68,6 +68,7 @@ const ResourceRecord& SlotTable::get(BindlessIndex index, bool is_texture) const
 void SlotTable::write_entry(Work& work, const ResourceRecord& resource, SlotEntry entry) const {
     const std::uint64_t tag = slot_tag(resource.storage->texels != nullptr, resource.index.generation());
     work.write_record(entry_location(resource.index), {entry.address, entry.size | (tag << SlotEntry::size_bits)});
+    work.footprint.add(Footprint::Slots::used);
 }
 
 SlotEntry entry_of(const ResourceRecord& buffer, std::uint64_t address, std::uint64_t size) {

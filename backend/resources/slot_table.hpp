@@ -27,9 +27,9 @@ public:
 
     /// There must be a free slot.
     BindlessIndex acquire(ResourceRecord& resource);
-    /// Kills the index. The slot is free once all work up to `ticket` has retired, or at once if that is zero.
-    void retire(BindlessIndex index, Ticket ticket);
-    void reclaim(Ticket retired);
+    /// Kills the index. The slot is free once the scheduler has collected this deferral, or at once if it is zero.
+    void retire(BindlessIndex index, std::uint64_t deferral);
+    void reclaim(std::uint64_t collected);
     /// Throws unless the index is a live buffer's, or a live texture's.
     const BufferRecord& buffer(BindlessIndex index) const;
     const TextureRecord& texture(BindlessIndex index) const;
@@ -56,7 +56,7 @@ private:
     /// Slot 0 is the null handle's.
     std::vector<Slot> slots_{1};
     std::deque<std::uint32_t> free_;
-    std::deque<std::pair<Ticket, std::uint32_t>> retiring_;
+    std::deque<std::pair<std::uint64_t, std::uint32_t>> retiring_;
     std::shared_ptr<Allocation> memory_;
 };
 

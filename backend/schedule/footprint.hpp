@@ -12,8 +12,12 @@ namespace ingot {
 /// one access that spans them all, and so do its writes. The owners must be alive while it is used.
 class Footprint {
 public:
+    /// What the work does with the slot table. Only a clearing of stale entries conflicts with the other uses.
+    enum class Slots : std::uint8_t { unused, used, cleared };
+
     void clear() {
         accesses_.clear();
+        slots_ = Slots::unused;
         reaches_anything_ = false;
     }
 
@@ -40,7 +44,10 @@ public:
     void add(const Footprint& other) {
         accesses_.insert(accesses_.end(), other.accesses_.begin(), other.accesses_.end());
         reaches_anything_ = reaches_anything_ || other.reaches_anything_;
+        add(other.slots_);
     }
+
+    void add(Slots slots) { slots_ = std::max(slots_, slots); }
 
     /// Whether tracking it takes long enough to delay the GPU.
     bool is_large() const { return accesses_.size() >= 64; }
@@ -52,6 +59,7 @@ public:
     std::span<const MemoryAccess> accesses() const { return accesses_; }
     /// Whether the work may also read and write any other memory.
     bool reaches_anything() const { return reaches_anything_; }
+    Slots slots() const { return slots_; }
 
 private:
     static bool is_alike(const MemoryAccess& a, const MemoryAccess& b) {
@@ -62,6 +70,7 @@ private:
     /// By a hash, where an access that is alike may be.
     std::array<std::uint32_t, 64> recent_{};
     bool reaches_anything_ = false;
+    Slots slots_ = Slots::unused;
 };
 
 }  // namespace ingot

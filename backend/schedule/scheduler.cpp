@@ -275,20 +275,58 @@ std::vector<Ticket> Scheduler::last_tickets(const SchedulerLock& /*lock*/) const
     return tickets;
 }
 
-void Scheduler::defer(const SchedulerLock& lock, Held held, driver::Location entry) {
+// Deferred destruction
+
+std::uint64_t Scheduler::defer(const SchedulerLock& lock, Held held, driver::Location entry) {
     deferred_.push_back({timeline_.last_ticket(), std::move(held), entry});
     stale_entries_ += entry.memory != nullptr ? 1 : 0;
+    const std::uint64_t number = collected_ + deferred_.size();
     collect(lock);
+    return number;
+}
+
+std::vector<Scheduler::Deferred*> Scheduler::stale_items() {
+    std::vector<Deferred*> items;
+    for (auto item = deferred_.rbegin(); items.size() < stale_entries_; ++item) {
+        if (item->entry.memory != nullptr) {
+            items.push_back(&*item);
+        }
+    }
+    std::ranges::reverse(items);
+    return items;
+}
+
+std::vector<driver::Location> Scheduler::stale_entries() {
+    const SchedulerLock lock(*this);
+    std::vector<driver::Location> entries;
+    std::ranges::transform(stale_items(), std::back_inserter(entries), &Deferred::entry);
+    return entries;
+}
+
+void Scheduler::note_cleared(std::size_t count) {
+    const SchedulerLock lock(*this);
+    const std::vector<Deferred*> items = stale_items();
+    for (Deferred* item : std::span(items).first(count)) {
+        item->ticket = uses_.last_clearing();
+        item->entry = {};
+    }
+    stale_entries_ -= count;
 }
 
 void Scheduler::collect(const SchedulerLock& lock) {
-    for (; !deferred_.empty() && deferred_.front().ticket <= timeline_.retired_ticket(); deferred_.pop_front()) {
+    const Ticket retired = timeline_.retired_ticket();
+    for (; !deferred_.empty() && deferred_.front().ticket <= retired; deferred_.pop_front()) {
         Deferred& item = deferred_.front();
         if (item.entry.memory != nullptr) {
+            // Work that was on its way as the object was destroyed can have a later ticket, and see the entry.
+            if (submitting_ != 0 || uses_.last_slot_user() > retired) {
+                return;
+            }
             setup_.extend().write_record(item.entry, {});
             --stale_entries_;
         }
         lock.releases().push_back(std::move(item.held));
+        ++collected_;
     }
 }
 

@@ -14,6 +14,7 @@
 #include "support/handle_map.hpp"
 #include "support/os.hpp"
 
+#include <atomic>
 #include <deque>
 #include <memory>
 #include <mutex>
@@ -124,15 +125,36 @@ public:
     /// The last ticket of each lane that has unfinished work.
     std::vector<Ticket> last_tickets(const SchedulerLock& lock) const;
 
-    /// Lets go of `held` once all work so far is complete. It then also zeroes `entry` of the slot table, if given.
-    void defer(const SchedulerLock& lock, Held held, driver::Location entry = {});
-    /// All that was deferred while this or an earlier ticket was the last has been let go of.
-    Ticket collected_ticket(const SchedulerLock& /*lock*/) const {
-        return deferred_.empty() ? timeline_.retired_ticket()
-                                 : std::min(timeline_.retired_ticket(), deferred_.front().ticket - 1);
-    }
-    /// Whether an entry is still waiting for that.
+    // Deferred destruction
+    //
+    // A destroyed object's entry in the slot table is stale. Earlier work may still need it and later work must not see
+    // it, so the submitter clears it between the two. If no submission comes first, the setup work clears it.
+
+    /// Lets go of `held` once all work so far is complete, and `entry` is cleared, if one is given. Deferrals are
+    /// numbered from 1, and collected in that order.
+    std::uint64_t defer(const SchedulerLock& lock, Held held, driver::Location entry = {});
+    std::uint64_t collected(const SchedulerLock& /*lock*/) const { return collected_; }
+
     bool has_stale_entries(const SchedulerLock& /*lock*/) const { return stale_entries_ != 0; }
+    /// The oldest first.
+    std::vector<driver::Location> stale_entries();
+    /// For the oldest ones, after the work that clears them has its ticket.
+    void note_cleared(std::size_t count);
+
+    /// While one of these lives, the setup work clears no entry: a submission that has flushed that work, and has no
+    /// ticket yet, would run before the clearing and after the memory is gone.
+    class Submitting {
+    public:
+        explicit Submitting(Scheduler& scheduler) : count_(scheduler.submitting_) { ++count_; }
+        Submitting(const Submitting&) = delete;
+        Submitting(Submitting&&) = delete;
+        Submitting& operator=(const Submitting&) = delete;
+        Submitting& operator=(Submitting&&) = delete;
+        ~Submitting() { --count_; }
+
+    private:
+        std::atomic<int>& count_;
+    };
 
     // Failures
 
@@ -154,11 +176,13 @@ private:
     struct Deferred {
         Ticket ticket = 0;
         Held held;
+        /// Null unless it is stale.
         driver::Location entry;
     };
 
     /// Whether the ticket completed in time.
     bool reaches(Ticket ticket, const Deadline& deadline);
+    std::vector<Deferred*> stale_items();
     void collect(const SchedulerLock& lock);
     void add_waits(const Lane& lane, Committed& committed) const;
     void take_ticket(const std::shared_ptr<Lane>& lane, Timeline::Entry entry, bool numbered, Committed& committed);
@@ -174,7 +198,9 @@ private:
     UseTracker uses_{timeline_};
     SetupWork setup_;
     std::deque<Deferred> deferred_;
+    std::uint64_t collected_ = 0;
     std::size_t stale_entries_ = 0;
+    std::atomic<int> submitting_ = 0;
     std::vector<std::shared_ptr<Lane>> side_lanes_;
     HandleMap<ContextTag, std::shared_ptr<Lane>> contexts_;
     SharedTimelines shared_timelines_;

@@ -28,6 +28,11 @@ void UseTracker::find_conflicts(const Footprint& footprint, User user, std::vect
     if (follows_undeclared && last_undeclared_ != 0) {
         tickets.push_back(last_undeclared_);
     }
+    if (footprint.slots() == Footprint::Slots::cleared) {
+        tickets.insert(tickets.end(), slot_users_.begin(), slot_users_.end());
+    } else if (footprint.slots() == Footprint::Slots::used && last_clearing_ != 0) {
+        tickets.push_back(last_clearing_);
+    }
     if (footprint.reaches_anything()) {
         for (const auto& track : timeline_.busy_tracks()) {
             tickets.push_back(track->in_flight.back());
@@ -57,10 +62,24 @@ void UseTracker::record(const Footprint& footprint, User user, Ticket ticket, Ti
         last_undeclared_ = ticket;
         ++undeclared_count_;
     }
+    if (ticket != 0 && footprint.slots() != Footprint::Slots::unused) {
+        record_slot_use(footprint.slots(), ticket);
+    }
     if (fallible != 0 || behind_any_.last() > timeline_.cleared_value()) {
         pass_on_suspects(footprint, fallible);
     }
     compact_if_due();
+}
+
+void UseTracker::record_slot_use(Footprint::Slots slots, Ticket ticket) {
+    if (slots == Footprint::Slots::cleared) {
+        slot_users_.clear();
+        last_clearing_ = ticket;
+    }
+    if (slot_users_.size() % 64 == 63) {
+        shorten(slot_users_);
+    }
+    slot_users_.push_back(last_slot_user_ = ticket);
 }
 
 void UseTracker::catch_up() {

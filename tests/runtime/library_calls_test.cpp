@@ -52,7 +52,20 @@ GPU_TEST("a buffer source is followed by nodes, deposits and withdrawals, and ca
     node.bind("result", result).bind("input", std::shared_ptr<const BufferSource>());
     refused(scheme.submit(), ErrorCode::invalid_argument, {"\"input\"", "null"});
     cell->move_to(3);
-    refused(scheme.submit(), ErrorCode::out_of_range, {"\"digest\"", "\"input\""});
+    refused(scheme.submit(), ErrorCode::out_of_range, {"a deposit"});
+
+    // A source that gives no buffer is refused until it gives one, and the node does not fall back on the one before.
+    Scheme reader{gpu.device};
+    reader.node("digest", digest).bind("input", all).bind("result", result).groups(1).bind("input", cell);
+    for (const std::uint64_t index : {2U, 0U}) {
+        for (int attempt = 0; attempt < 2; ++attempt) {
+            refused(reader.submit(), ErrorCode::out_of_range, {"\"digest\"", "\"input\""});
+        }
+        cell->move_to(index);
+        run(reader);
+        CHECK(read(result)[1] == 10 + index);
+        cell->move_to(3);
+    }
 }
 
 TEST_CASE("an operation of several nodes is added whole or not at all, and a node keeps what it is given") {
@@ -65,6 +78,9 @@ TEST_CASE("an operation of several nodes is added whole or not at all, and a nod
             const auto object = std::make_shared<const int>();
             scheme.fill("fill", buffer, pattern).keep(object);
             kept = object;
+            if (!outcome) {
+                scheme.repeat(1, [&](const Repeat&) { scheme.clear("mistaken", buffer).groups(1); });
+            }
             return outcome;
         });
     };

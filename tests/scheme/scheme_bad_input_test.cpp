@@ -153,6 +153,36 @@ TEST_CASE_FIXTURE(Witnessed, "a scheme's ranges stay inside their buffers") {
     runs();
 }
 
+TEST_CASE_FIXTURE(Witnessed, "a dropped deposit that cannot go in fails one submission, and spares the others' data") {
+    const Deposit held = scheme.deposit(output);
+    ok(held.write(Words{5, 6}));
+    ok(scheme.deposit(input).write_at(Words{7}, 12));
+    SUBCASE("its buffer is gone") {
+        input = gpu.zeros(4);
+        is_refused(ErrorCode::stale_handle, {"a deposit that was dropped"});
+    }
+    SUBCASE("its buffer has shrunk") {
+        ok(input.resize(8));
+        is_refused(ErrorCode::out_of_range, {"a deposit that was dropped", "\"photo\""});
+    }
+    CHECK(output.size() == 16);
+    runs();
+    CHECK(read(output) == Words{5, 6});
+}
+
+TEST_CASE_FIXTURE(Witnessed, "deposits into one buffer take turns, and a look at the scheme sees their size") {
+    ok(input.set_size(0));
+    scheme.copy("keep", input, 0, output, 0, 8);
+    ok(scheme.deposit(input).write(Words{1, 2, 3, 4}));
+    ok(scheme.deposit(input).write(Words{5, 6}));
+    ok(scheme.wait_for_fusion());
+    CHECK(contains(ok(scheme.graphviz()), "keep"));
+    CHECK(input.size() == 0);
+    runs();
+    CHECK(read(input) == Words{5, 6});
+    CHECK(read(output) == Words{5, 6, 0, 0});
+}
+
 TEST_CASE_FIXTURE(Witnessed, "a destroyed buffer that was declared, deposited into or withdrawn can be replaced") {
     Buffer data = gpu.zeros(1);
     Node node = add_step(scheme, mix, input, output, 0, 4, "blur").uses(data);

@@ -183,6 +183,65 @@ GPU_TEST("a pair's current side is right after odd counts, across submissions an
     CHECK(tally(scheme) == Words{3, 0, 7});
 }
 
+GPU_TEST("a pair that ends in its transient is withdrawn by its buffer, and by each side") {
+    const ComputePipeline assign = gpu.load("scheme_steps.slang", "assign");
+    for (const std::uint32_t words : {70U, 20'000U}) {
+        Words expected = sequence(words, 1);
+        const Buffer data = gpu.buffer(expected);
+        const Buffer length = gpu.buffer(Words{words});
+        Scheme scheme{gpu.device};
+        const PingPong pair(data, scheme.transient<std::uint32_t>(words));
+        add_step(scheme, assign, pair.current(), pair.next(), 3, words);
+        scheme.swap(pair);
+        const auto both_ways = [&](const Resource& source) {
+            return std::array{scheme.withdraw(source), scheme.withdraw(source, GpuLength{length})};
+        };
+        const std::array withdrawals{both_ways(data), both_ways(pair.current()), both_ways(pair.next())};
+        for (int frame = 0; frame < 2; ++frame) {
+            const Words before = std::exchange(expected, assigned(expected, 3));
+            const Submission submission = ok(scheme.submit());
+            for (std::size_t source = 0; source < withdrawals.size(); ++source) {
+                for (const Withdrawal& each : withdrawals.at(source)) {
+                    CHECK(ok(each.claim(submission).read<std::uint32_t>()) == (source < 2 ? expected : before));
+                }
+            }
+        }
+    }
+}
+
+TEST_CASE("a scheme lets go of the pairs that it no longer names") {
+    const Manual gpu;
+    const Buffer seen = gpu.zeros(1);
+    Scheme scheme{gpu.device};
+    Node look = scheme.copy("look", seen, 0, seen, 0, 4);
+    for (int frame = 0; frame < 10; ++frame) {
+        const PingPong shown(gpu.zeros(1024), gpu.zeros(1024));
+        const PingPong saved(gpu.zeros(1024), gpu.zeros(1024));
+        look.bind("source", shown.current());
+        const Withdrawal withdrawal = scheme.withdraw(saved.current());
+        run(scheme);
+    }
+    CHECK(ok(gpu.device.memory_stats()).device.live < 3 * 4096);
+}
+
+GPU_TEST("a group whose body throws still runs only when the GPU says so") {
+    const Buffer flag = gpu.zeros(1);
+    const Buffer marks = gpu.zeros(3);
+    Scheme scheme{gpu.device};
+    const auto mark = [&](std::uint64_t word) {
+        scheme.fill("mark", marks, 9, 4 * word, 4);
+        throw std::runtime_error("the body ends early");
+    };
+    CHECK_THROWS(scheme.when(GpuFlag{flag}, [&] { mark(0); }));
+    CHECK_THROWS(scheme.repeat(GpuCount{flag, 0, 2}, [&](const Repeat&) { mark(1); }));
+    CHECK_THROWS(scheme.repeat_while(GpuFlag{flag}, 2, [&](const Repeat&) { mark(2); }));
+    run(scheme);
+    CHECK(read(marks) == Words{0, 0, 0});
+    ok(flag.fill(1));
+    run(scheme);
+    CHECK(read(marks) == Words{9, 9, 9});
+}
+
 TEST_CASE("a scheme follows three pairs through every choice of their sides") {
     const Manual gpu;
     const Buffer seen = gpu.zeros(3);

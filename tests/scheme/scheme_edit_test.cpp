@@ -1,4 +1,5 @@
 // Edits of large schemes, and of what they are bound to. Each changes only its own part of the graph.
+#include "tests/support/command.hpp"
 #include "tests/support/kernels.hpp"
 #include "tests/support/manual_driver.hpp"
 #include "tests/support/scheme_steps.hpp"
@@ -246,6 +247,27 @@ GPU_TEST(
     refused(outer.submit(), ErrorCode::type_mismatch, {"pair.high", "70000"});
     high.set(1);
     CHECK(run(outer) == Words{0, 1008});
+}
+
+GPU_TEST("a parameter's handle is checked and tracked once a reload has begun to follow it") {
+    const TemporaryFolder folder;
+    const auto save = [&](const std::string& body) {
+        return folder.write("poke.slang", Kernel{"Handle<uint> target", body}.shader().source);
+    };
+    const ComputePipeline poke = ok(gpu.device.load_pipeline(save("")));
+    const std::array buffers{gpu.zeros(1), gpu.zeros(1)};
+    const SchemeParameter target(ok(buffers[0].shader_handle<std::uint32_t>()));
+    Scheme scheme{gpu.device};
+    scheme.node("poke", poke).set("target", target).groups(1);
+    run(scheme);
+    save("target[0] = 5;");
+    ok(gpu.device.reload_pipelines());
+    run(scheme);
+    target.set(ok(buffers[1].shader_handle<std::uint32_t>()));
+    ok(scheme.submit());
+    CHECK(read(buffers[1]) == Words{5});
+    target.set(ok(gpu.zeros(1).shader_handle<std::uint32_t>()));
+    refused(scheme.submit(), ErrorCode::stale_handle, {"\"target\""});
 }
 
 }  // namespace

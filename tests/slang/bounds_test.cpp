@@ -1,5 +1,5 @@
 // With default settings, an access outside a buffer, a texture or an array harms nothing.
-#include "tests/support/harness.hpp"
+#include "tests/support/scheme_steps.hpp"
 
 #include <algorithm>
 #include <array>
@@ -49,6 +49,37 @@ SHADER_TEST("bounds: a handle reaches only its own buffer, and a null or stale o
     CHECK(read(whole) == sequence(32, 1));
     CHECK(run(live, 1) == Words{11, 7, 2});
     CHECK(read(view) == Words{6, 7, 8, 9, 12, 7, 7, 7, 14});
+}
+
+GPU_TEST("bounds: a handle is stale for the next submission, while earlier work still uses it") {
+    const Delay delay(gpu);
+    const Context other = ok(gpu.device.create_context());
+    const Buffer table = gpu.zeros(1);
+    const Buffer early = gpu.zeros(3);
+    const Buffer late = gpu.zeros(3);
+    const ResourceSet none = ok(gpu.device.create_resource_set());
+    Dispatch dispatch = access(gpu, "handles").bind("table", table).set("at", 0);
+    Scheme scheme{gpu.device, {.context = other}};
+    scheme.node("late", gpu.load("bounds.slang", "handles")).bind(table).bind(late).set("at", 0).groups(1).uses(none);
+    run(scheme);
+    for (const bool is_replayed : {false, true}) {
+        const Buffer whole = gpu.buffer(sequence(4, 1));
+        ok(late.fill(9));
+        {
+            const Buffer view = ok(whole.view({}));
+            ok(table.write(Words{ok(view.bindless_index()).bits}));
+            delay.hold(gpu.device.context());
+            ok(gpu.device.submit(CommandList().add(Dispatch(dispatch).bind("seen", early).uses(view))));
+        }
+        if (is_replayed) {
+            ok(scheme.submit());
+        } else {
+            ok(gpu.device.submit(CommandList().add(dispatch.bind("seen", late))));
+        }
+        CHECK(read(late) == Words{0, 0, 0});
+        CHECK(read(early) == Words{2, 7, 1});
+        CHECK(read(whole) == Words{12, 7, 7, 7});
+    }
 }
 
 SHADER_TEST("bounds: each word of a byte buffer's access is bounded by itself, at any alignment") {

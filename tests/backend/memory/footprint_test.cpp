@@ -50,6 +50,14 @@ GPU_TEST("a budget has room for what is live, however it is divided") {
     }
 }
 
+GPU_TEST("what is dropped unused makes room at once") {
+    const Gpu tight{gpu.backend, gpu.another_device({.memory_budget = 100 * mib})};
+    for (int turn = 0; turn < 3; ++turn) {
+        ok(tight.device.create_texture({.size = {4096, 4096, 1}, .format = TextureFormat::rgba8_unorm}));
+    }
+    CHECK(ok(tight.device.create_buffer({.size = 64 * mib})).size() == 64 * mib);
+}
+
 GPU_TEST("a withdrawal that nobody holds is no longer copied") {
     const Buffer data = gpu.zeros(mib / 4);
     Scheme scheme{gpu.device};

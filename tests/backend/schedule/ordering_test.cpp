@@ -289,5 +289,19 @@ GPU_TEST("a scheme of many buffers is ordered with other contexts and with the h
     }
 }
 
+TEST_CASE_FIXTURE(Stored, "only work with handles follows the destruction of a buffer that has one") {
+    const CommandList reader = through(set, Access::read);
+    const TimelineValue unrelated = ok(ok(device.create_context()).submit({}));
+    const TimelineValue earlier = ok(device.submit(reader));
+    CHECK_FALSE(other_waits(reader));
+    outsider = zeros(4);
+    CHECK_FALSE(other_waits(CommandList()));
+    CHECK(other_waits(reader));
+    CHECK(!is_done(earlier));
+    ok(device.wait(ok(other.submit({}))));
+    CHECK(is_done(earlier));
+    CHECK(!is_done(unrelated));
+}
+
 }  // namespace
 }  // namespace ingot::test::ordering_test
