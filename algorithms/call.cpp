@@ -56,7 +56,7 @@ Operand& Call::add_operand(std::string_view role, const Array& array, bool is_ou
 
 const Operand& Call::input(std::string_view role, const Array& array) {
     Operand& operand = add_operand(role, array, false);
-    if (!operand.declared_type && std::holds_alternative<Tensor>(array.memory)) {
+    if (operand.holds_bf16) {
         fail(ErrorCode::type_mismatch, "{} holds bf16, which can only be moved; cast it", operand.description);
     }
     if (!operand.declared_type) {
@@ -76,18 +76,19 @@ const Operand& Call::opaque_input(std::string_view role, const Array& array) {
     }
     // The outputs need be aligned no better than a word.
     operand.take_as(Element::bytes(operand.stride, 4));
+    operand.element.is_bf16 = operand.holds_bf16;
     return operands_.emplace_back(std::move(operand));
 }
 
 const Operand& Call::add_typed(std::string_view role, const Array& array, const Element& type, bool is_output) {
     Operand& operand = add_operand(role, array, is_output);
     // An input that has only a stride fits an output of any type with that size.
-    if (operand.declared_type && (type.scalar || type.is_users)) {
-        const Element declared =
-            explained([&] { return users_code_.element(*operand.declared_type); }, [&] { return operand.description; });
-        if (declared.name != type.name) {
-            fail(ErrorCode::type_mismatch, "{} holds {}, but it must hold {}", operand.description, declared.name,
-                 type.name);
+    if ((operand.declared_type || operand.holds_bf16) && (type.scalar || type.is_users || type.is_bf16)) {
+        const auto name_of_declared = [&] { return users_code_.element(*operand.declared_type).name; };
+        const std::string declared =
+            operand.holds_bf16 ? "bf16" : explained(name_of_declared, [&] { return operand.description; });
+        if (const std::string wanted = type.is_bf16 ? "bf16" : type.name; declared != wanted) {
+            fail(ErrorCode::type_mismatch, "{} holds {}, but it must hold {}", operand.description, declared, wanted);
         }
     }
     operand.take_as(type);
@@ -105,10 +106,10 @@ const Operand& Call::output(std::string_view role, const Array& array, const Ele
 CheckedCount Call::add_counter(std::string_view role, const Counter& counter, std::uint32_t max, bool is_output) {
     Operand& operand = add_operand(role, counter.array, is_output);
     const std::optional<ElementType>& type = operand.declared_type;
-    if (type && *type != ElementType(ScalarType::u32) && *type != ElementType(ScalarType::i32) &&
-        std::holds_alternative<ScalarType>(*type)) {
+    if (operand.holds_bf16 || (type && *type != ElementType(ScalarType::u32) && *type != ElementType(ScalarType::i32) &&
+                               std::holds_alternative<ScalarType>(*type))) {
         fail(ErrorCode::type_mismatch, "{} holds {}, but a count is a uint", operand.description,
-             to_string(std::get<ScalarType>(*type)));
+             type ? to_string(std::get<ScalarType>(*type)) : "bf16");
     }
     if (counter.offset > UINT32_MAX - 4 || counter.offset + 4 > operand.region.size) {
         fail(ErrorCode::out_of_range, "{} has {} bytes, so no count is at offset {}{}", operand.description,

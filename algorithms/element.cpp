@@ -20,7 +20,7 @@ Element Element::bytes(std::uint32_t size, std::uint32_t alignment) {
     return {fmt::format("ingot_Bytes<{}, {}>", name, size / unit), size, unit};
 }
 
-bool Element::is_float() const { return scalar && detail::is_float(*scalar); }
+bool Element::is_float() const { return is_bf16 || (scalar && detail::is_float(*scalar)); }
 
 bool Element::is_signed_integer() const {
     return scalar == ScalarType::i8 || scalar == ScalarType::i16 || scalar == ScalarType::i32 ||

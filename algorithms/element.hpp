@@ -25,6 +25,8 @@ struct Element {
     std::uint32_t packed_words = 0;
     /// Whether a kernel needs the user's source to know the type.
     bool is_users = false;
+    /// Whether these bytes are the elements of a bf16 tensor.
+    bool is_bf16 = false;
 
     bool is_float() const;
     bool is_signed_integer() const;

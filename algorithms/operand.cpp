@@ -78,6 +78,7 @@ void locate(Operand& operand, const Executor& on, const Tensor& tensor) {
     }
     if (!operand.declared_type) {
         operand.declared_type = element_type_of(tensor.dtype());
+        operand.holds_bf16 = tensor.dtype() == DType::bf16;
         operand.stride = static_cast<std::uint32_t>(size_of(tensor.dtype()));
     }
 }

@@ -34,6 +34,8 @@ struct Operand {
     std::uint32_t stride = 0;
     /// What the array or its tensor says that it holds.
     std::optional<ElementType> declared_type;
+    /// Whether it is a bf16 tensor that was given no other type. It then has no `declared_type`.
+    bool holds_bf16 = false;
     /// Is set by `take_as`.
     Element element;
 

@@ -6,6 +6,12 @@
 #include <algorithm>
 
 namespace ingot::algorithms {
+namespace {
+
+/// `Call` has checked the types of operands. A tensor for a global of the user's source is checked as it is bound.
+bool takes_operand(std::string_view parameter) { return parameter.starts_with("ingot_"); }
+
+}  // namespace
 
 Step::Step(const ComputePipeline& pipeline, std::uint32_t groups) : pipeline_(pipeline), groups_(groups) {
     set("groups", groups);
@@ -60,7 +66,7 @@ void Step::add_to(CommandList& list, std::string_view label) const {
         if (const auto* value = std::get_if<Value>(&argument)) {
             dispatch.set(name, *value);
         } else if (const auto* tensor = std::get_if<Tensor>(&std::get<Array::Memory>(argument))) {
-            dispatch.bind(name, *tensor);
+            takes_operand(name) ? dispatch.bind(name, unwrap(tensor->buffer())) : dispatch.bind(name, *tensor);
         } else {
             dispatch.bind(name, std::get<Buffer>(std::get<Array::Memory>(argument)));
         }
@@ -72,6 +78,10 @@ void Step::add_to(Scheme& scheme, std::string_view label, const std::source_loca
     Node node = scheme.node(label, pipeline_, where).groups(groups_);
     for (const auto& argument : arguments_) {
         const auto bind = [&](const Array::Memory& memory) {
+            if (const auto* tensor = std::get_if<Tensor>(&memory); tensor != nullptr && takes_operand(argument.first)) {
+                node.bind(argument.first, tensor->byte_source());
+                return;
+            }
             std::visit([&](const auto& each) { node.bind(argument.first, each); }, memory);
             if (const auto* buffer = std::get_if<Buffer>(&memory)) {
                 node.keep(std::make_shared<const Buffer>(*buffer));

@@ -11,7 +11,10 @@ namespace {
 /// A contiguous tensor's bytes, wherever its slice is at the time.
 class TensorSource final : public BufferSource {
 public:
-    TensorSource(const Tensor& tensor, bool is_written) : tensor_(tensor), is_written_(is_written) {}
+    enum class Use { elements, written_elements, bytes };
+
+    TensorSource(const Tensor& tensor, Use use)
+        : tensor_(tensor), use_(use), least_count_(use == Use::bytes ? tensor.count() : 0) {}
 
     /// From now on it tells its nodes when the slice moves.
     void follow() {
@@ -21,16 +24,20 @@ public:
 
     Result<Buffer> buffer() const override {
         return guarded([&] {
-            if (is_written_) {
+            if (use_ == Use::written_elements) {
                 storage().check_writable();
+            }
+            if (is_too_short()) {
+                fail(ErrorCode::out_of_range, "a slice of {} had {} elements, and now has only {}",
+                     storage().describe(), least_count_, tensor_.count());
             }
             return unwrap(tensor_.buffer());
         });
     }
 
-    /// `buffer` says what is wrong with a tensor that is not contiguous.
+    /// `buffer` says what is wrong with a tensor that is not contiguous, or too short.
     std::optional<Transient> as_transient() const override {
-        if (storage().transient() == nullptr) {
+        if (storage().transient() == nullptr || is_too_short()) {
             return std::nullopt;
         }
         const Result<Transient> view = tensor_.transient_view();
@@ -40,7 +47,7 @@ public:
     /// Refuses a parameter of scalars, vectors or matrices of another type than the tensor's.
     Result<void> check(const Reflection& reflection, std::string_view name) const override {
         const std::optional<ParameterPart> part = reflection.find(name);
-        if (!part || part->parameter->kind == ParameterKind::byte_buffer) {
+        if (use_ == Use::bytes || !part || part->parameter->kind == ParameterKind::byte_buffer) {
             return {};
         }
         const DataType* element = &reflection.types[part->type];
@@ -62,27 +69,39 @@ public:
 
 private:
     const detail::TensorStorage& storage() const { return *detail::TensorView::of(tensor_).storage; }
+    bool is_too_short() const { return least_count_ != 0 && tensor_.count() < least_count_; }
 
     Tensor tensor_;
-    bool is_written_;
+    Use use_;
+    std::uint64_t least_count_;
     std::shared_ptr<const detail::Follower> follower_;
 };
 
 }  // namespace
 
+std::shared_ptr<const BufferSource> Tensor::byte_source() const {
+    const auto source = std::make_shared<TensorSource>(*this, TensorSource::Use::bytes);
+    source->follow();
+    return source;
+}
+
 Dispatch& Dispatch::bind(std::string_view name, const Tensor& tensor) {
-    return bind(name, TensorSource(tensor, false));
+    return bind(name, TensorSource(tensor, TensorSource::Use::elements));
 }
 
 Node& Node::bind(std::string_view name, const Tensor& tensor, std::optional<Access> access) {
-    const auto source = std::make_shared<TensorSource>(tensor, false);
+    const auto source = std::make_shared<TensorSource>(tensor, TensorSource::Use::elements);
     source->follow();
     return bind(name, source, access);
 }
 
-void Deposit::bind(const Tensor& tensor) const { bind(std::make_shared<TensorSource>(tensor, true)); }
+void Deposit::bind(const Tensor& tensor) const {
+    bind(std::make_shared<TensorSource>(tensor, TensorSource::Use::written_elements));
+}
 
-void Withdrawal::bind(const Tensor& tensor) const { bind(std::make_shared<TensorSource>(tensor, false)); }
+void Withdrawal::bind(const Tensor& tensor) const {
+    bind(std::make_shared<TensorSource>(tensor, TensorSource::Use::elements));
+}
 
 Deposit Scheme::deposit(const Tensor& tensor) {
     const Deposit added = deposit(BufferHandle{});

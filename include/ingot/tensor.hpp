@@ -15,6 +15,7 @@
 
 namespace ingot {
 
+class BufferSource;
 class Scheme;
 
 namespace detail {
@@ -214,6 +215,9 @@ public:
     Result<Buffer> buffer() const;
     /// The same for a contiguous tensor whose storage is a transient.
     Result<Transient> transient_view() const;
+    /// The same memory for a node, which then follows a slice that moves. It fits any type, and is refused while the
+    /// slice is shorter than it is now.
+    std::shared_ptr<const BufferSource> byte_source() const;
     /// The whole storage of a tensor on an opaque backend.
     Result<std::shared_ptr<OpaqueMemory>> opaque_memory() const;
 

@@ -145,6 +145,44 @@ GPU_TEST("algorithms take views at any element, and tensors, which they follow")
     CHECK(ok(count.read<std::uint32_t>()) == Words{2});
 }
 
+GPU_TEST("an algorithm in a scheme is refused while a slice is shorter than it was, and writes nothing") {
+    const Tensor input = ok(Tensor::from(gpu.device, sequence(8, 1), {8}));
+    const Tensor output = ok(Tensor::zeros(gpu.device, DType::u32, {8}));
+    const SliceOffset start;
+    const SliceLength length(4);
+    Scheme scheme(gpu.device);
+    ok(algo::inclusive_scan(scheme, ok(input.slice(0, start, length)), ok(output.slice(0, start, length))));
+    ok(length.set(1));
+    ok(start.set(3));
+    for (int attempt = 0; attempt < 2; ++attempt) {
+        refused(scheme.submit(), ErrorCode::out_of_range, {"had 4 elements", "only 1"});
+    }
+    ok(length.set(4));
+    ok(scheme.submit());
+    CHECK(ok(output.read<std::uint32_t>()) == Words{0, 0, 0, 4, 9, 15, 22, 0});
+}
+
+GPU_TEST("a type reinterprets a tensor, and bf16 passes for no other type") {
+    const Tensor bits = ok(Tensor::from(gpu.device, Words{0x3f800000, 0x40000000}, {2}));
+    const Tensor sums = ok(Tensor::zeros(gpu.device, DType::f32, {2}));
+    ok(algo::inclusive_scan(gpu.device, algo::as<float>(bits), sums));
+    CHECK(ok(sums.read<float>()) == std::vector<float>{1, 3});
+    Scheme scheme(gpu.device);
+    ok(algo::exclusive_scan(scheme, algo::as<float>(bits), sums));
+    ok(scheme.submit());
+    CHECK(ok(sums.read<float>()) == std::vector<float>{0, 1});
+
+    const auto zeros = [&](DType type) { return ok(Tensor::zeros(gpu.device, type, {2})); };
+    const auto select = [&](DType input, DType output, DType count, DType flags) {
+        return algo::select(gpu.device, zeros(input), zeros(output), zeros(count), {zeros(flags)});
+    };
+    using enum DType;
+    refused(select(f16, bf16, u32, u8), ErrorCode::type_mismatch, {"operand output", "holds bf16"});
+    refused(select(bf16, f16, u32, u8), ErrorCode::type_mismatch, {"operand output", "must hold bf16"});
+    refused(select(f32, f32, bf16, u8), ErrorCode::type_mismatch, {"output_count", "bf16"});
+    refused(select(f32, f32, u32, bf16), ErrorCode::type_mismatch, {"operand flags", "integers"});
+}
+
 GPU_TEST("threads can run algorithms at once, on one context or on several") {
     std::vector<Buffer> outputs;
     std::vector<Result<void>> results(4);
