@@ -12,6 +12,18 @@ namespace {
 
 using namespace llama;
 
+/// For a call that the user's arguments can make fail.
+template <class T>
+T or_throw(ingot::Result<T> result) {
+    return result ? std::move(result).value() : throw std::runtime_error(result.error().message);
+}
+
+nlohmann::json read_config(const std::filesystem::path& folder) {
+    std::ifstream file(folder / "config.json");
+    const auto is_set = [](int, nlohmann::json::parse_event_t, const nlohmann::json& each) { return !each.is_null(); };
+    return file ? nlohmann::json::parse(file, is_set) : throw std::runtime_error("cannot read config.json");
+}
+
 /// Fills the cache with all but the prompt's last token. One scheme serves every chunk, whatever its length.
 void prefill(const ingot::Device& device, const Model& model, const Tensor& prompt, const Tensor& done) {
     constexpr std::uint32_t chunk = 64;
@@ -33,11 +45,8 @@ void prefill(const ingot::Device& device, const Model& model, const Tensor& prom
 void generate(const std::filesystem::path& folder, const std::vector<int>& ids, std::uint32_t count,
               const std::string& logits_file) {
     const ingot::Device device = open_device();
-    Weights weights = ingot::load_safetensors(device, folder).value();
-    std::ifstream config(folder / "config.json");
-    const Model model(device,
-                      config ? nlohmann::json::parse(config) : throw std::runtime_error("cannot read config.json"),
-                      std::move(weights), ids.size() + count);
+    Weights weights = or_throw(ingot::load_safetensors(device, folder));
+    const Model model(device, read_config(folder), std::move(weights), ids.size() + count);
     if (std::cmp_greater_equal(std::ranges::max(ids), model.vocabulary())) {
         throw std::runtime_error(fmt::format("the model has only {} tokens", model.vocabulary()));
     }
@@ -68,7 +77,7 @@ void generate(const std::filesystem::path& folder, const std::vector<int>& ids, 
     fmt::print("tokens: {}\n{:.1f} us for each token after the first\n", fmt::join(tokens, " "),
                time.count() / std::max(count - 1, 1U));
     if (!logits_file.empty()) {
-        ingot::save_npy(ops::concatenate(all_logits).value(), logits_file).value();
+        or_throw(ingot::save_npy(ops::concatenate(all_logits).value(), logits_file));
     }
 }
 
@@ -81,8 +90,15 @@ int main(int argc, char** argv) try {
     std::string logits_file;
     CLI::App app("Continues a prompt with a Llama-style model.");
     app.add_option("folder", folder, "Has config.json and the .safetensors files")->required();
-    app.add_option("tokens", ids, "The IDs of the prompt's tokens")->required()->check(CLI::NonNegativeNumber);
-    app.add_option("--count", count, "How many tokens to add")->check(CLI::Range(1, 1 << 20));
+    // CLI11 would take a leading zero for octal.
+    const auto decimal = [](const std::string& text) {
+        return text.substr(std::min(text.find_first_not_of('0'), text.size() - 1));
+    };
+    app.add_option("tokens", ids, "The IDs of the prompt's tokens")
+        ->required()
+        ->transform(decimal)
+        ->check(CLI::NonNegativeNumber);
+    app.add_option("--count", count, "How many tokens to add")->transform(decimal)->check(CLI::Range(1, 1 << 20));
     app.add_option("--logits", logits_file, "A .npy file for the logits of each new token");
     CLI11_PARSE(app, argc, argv);
     generate(folder, ids, count, logits_file);

@@ -20,8 +20,7 @@ using Weights = std::map<std::string, Tensor>;
 
 /// The cosines and sines of each position's rotation, from a Hugging Face `config.json`.
 inline std::vector<float> turns_of(const nlohmann::json& config, std::uint64_t head, std::uint64_t length) {
-    nlohmann::json rope = config.value("rope_parameters", config.value("rope_scaling", nlohmann::json()));
-    rope = rope.is_null() ? nlohmann::json::object() : rope;
+    const nlohmann::json rope = config.value("rope_parameters", config.value("rope_scaling", nlohmann::json::object()));
     const std::string kind = rope.value("rope_type", rope.value("type", "default"));
     if (kind != "default" && kind != "llama3") {
         throw std::runtime_error("this example has no rotation of type " + kind);
@@ -48,10 +47,11 @@ inline std::vector<float> turns_of(const nlohmann::json& config, std::uint64_t h
 
 class Model {
 public:
-    /// It has room for `length` tokens.
+    /// It has room for `length` tokens. The config has no nulls.
     Model(const ingot::Device& device, const nlohmann::json& config, Weights weights, std::uint64_t length)
         : weights_(std::move(weights)),
           heads_(config.at("num_attention_heads")),
+          shared_heads_(config.value("num_key_value_heads", heads_)),
           head_(config.value("head_dim", config.at("hidden_size").get<std::uint32_t>() / std::max(heads_, 1U))),
           epsilon_(config.value("rms_norm_eps", 1e-6)),
           turns_(Tensor::from(device, turns_of(config, head_, length), {length, head_}).value()),
@@ -62,6 +62,9 @@ public:
             std::vector<Tensor> parts;
             for (const char* part : {"self_attn.q_proj", "self_attn.k_proj", "self_attn.v_proj"}) {
                 parts.push_back(weight(layer + part));
+                if (parts.back().shape().at(0) != std::uint64_t{head_} * (parts.size() == 1 ? heads_ : shared_heads_)) {
+                    throw std::runtime_error(layer + part + " does not have the heads that config.json gives");
+                }
                 weights_.erase(layer + part + ".weight");
             }
             const Tensor stacked = ops::concatenate(parts).value();
@@ -113,19 +116,21 @@ public:
 
 private:
     ingot::ComputePipeline compile_attention(const ingot::Device& device, const nlohmann::json& config) const {
-        const std::uint32_t shared_heads = config.value("num_key_value_heads", heads_);
         const auto has_bias = [](const auto& each) { return each.first.ends_with(".bias"); };
         const std::string family = config.value("model_type", "llama");
         if (family != "llama" || config.value("hidden_act", "silu") != "silu" ||
-            std::ranges::any_of(weights_, has_bias) || head_ % 8 != 0 || head_ > 128 || shared_heads == 0 ||
-            heads_ % shared_heads != 0) {
+            std::ranges::any_of(weights_, has_bias) || head_ % 8 != 0 || head_ > 128 || shared_heads_ == 0 ||
+            heads_ % shared_heads_ != 0) {
             throw std::runtime_error(
                 "this example takes a \"llama\" model with SiLU, no biases, and heads of up to 128");
+        }
+        if (device.adapter().limits.wave_size < 8) {
+            throw std::runtime_error("this example needs a GPU with waves of at least 8 threads");
         }
         const std::vector<ingot::Define> defines{{"WAVE", std::to_string(device.adapter().limits.wave_size)},
                                                  {"HEAD", std::to_string(head_)},
                                                  {"HEADS", std::to_string(heads_)},
-                                                 {"SHARED_HEADS", std::to_string(shared_heads)}};
+                                                 {"SHARED_HEADS", std::to_string(shared_heads_)}};
         return device
             .create_pipeline(ingot::read_shader(example_shader("attend.slang"), {.defines = defines}).value(),
                              {.float_mode = ingot::FloatMode::fast, .resident_groups = 1})
@@ -142,6 +147,7 @@ private:
 
     Weights weights_;
     std::uint32_t heads_;
+    std::uint32_t shared_heads_;
     std::uint32_t head_;
     double epsilon_;
     Tensor turns_;

@@ -43,7 +43,7 @@ def write_weights(path, weights, dtype):
 def make_model(folder, dtype, shards, **changes):
     config = {"model_type": "llama", "num_hidden_layers": 2, "vocab_size": 301, "rms_norm_eps": 1e-5, **changes}
     width, inner = config["hidden_size"], config["intermediate_size"]
-    head = config.get("head_dim", width // config["num_attention_heads"])
+    head = config.get("head_dim") or width // config["num_attention_heads"]
     queries, keys = head * config["num_attention_heads"], head * config["num_key_value_heads"]
     shapes = {"model.embed_tokens": (config["vocab_size"], width), "model.norm": (width,)}
     if not config["tie_word_embeddings"]:
@@ -96,7 +96,7 @@ def reference_logits(folder, tokens, count):
     """The logits after each of the last `count` tokens, in float64, from the whole sequence at once."""
     config, weights = json.loads((folder / "config.json").read_text()), read_weights(folder)
     heads, length = config["num_attention_heads"], len(tokens)
-    head = config.get("head_dim", config["hidden_size"] // heads)
+    head = config.get("head_dim") or config["hidden_size"] // heads
     turns = np.exp(1j * np.arange(length)[:, None] * rotation_rates(config, head))
 
     def project(x, name):
@@ -131,7 +131,7 @@ def reference_logits(folder, tokens, count):
 
 def check(program, folder, prompt, count, scratch):
     file = scratch / "logits.npy"
-    command = [program, folder, *map(str, prompt), "--count", str(count), "--logits", file]
+    command = [program, folder, *(f"{token:03}" for token in prompt), "--count", str(count), "--logits", file]
     lines = subprocess.run(command, check=True, stdout=subprocess.PIPE, text=True).stdout.splitlines()
     tokens = [int(each) for each in lines[1].split()[1:]]
     logits = np.load(file)
@@ -139,6 +139,11 @@ def check(program, folder, prompt, count, scratch):
     print(f"{lines[0]}: {folder.name} with a prompt of {len(prompt)} gives {tokens}; the logits are off by {error:.1e}")
     assert tokens == logits.argmax(-1).tolist()
     assert error < 1e-3
+
+
+def check_refused(program, arguments, cause):
+    result = subprocess.run([program, *arguments], check=False, capture_output=True, text=True)
+    assert result.returncode == 1 and cause in result.stderr, result
 
 
 def main(program, folder=None):
@@ -158,6 +163,7 @@ def main(program, folder=None):
             num_key_value_heads=2,
             tie_word_embeddings=True,
             rope_theta=1e5,
+            head_dim=None,
         )
         scaling = {
             "rope_type": "llama3",
@@ -177,10 +183,17 @@ def main(program, folder=None):
             head_dim=80,
             tie_word_embeddings=False,
             rope_scaling=scaling,
+            rope_parameters=None,
         )
         prompt = np.random.default_rng(8).integers(0, 301, 170).tolist()
         for model, length in ((tied, 1), (tied, 2), (tied, 170), (odd, 66)):
             check(program, model, prompt[:length], 5, scratch)
+
+        check_refused(program, [scratch / "absent", "1"], "absent")
+        check_refused(program, [tied, "1", "--count", "1", "--logits", scratch / "absent" / "logits.npy"], "absent")
+        config = json.loads((tied / "config.json").read_text())
+        (tied / "config.json").write_text(json.dumps({**config, "num_key_value_heads": 1}))
+        check_refused(program, [tied, "1"], "k_proj")
 
 
 if __name__ == "__main__":
