@@ -23,7 +23,7 @@ public:
 private:
     explicit Deposits(GpuBackend& backend) : backend_(backend) {}
     /// Gives the buffer its size, and checks that the data fits.
-    BufferHandle prepare(const DepositState& deposit);
+    void prepare(const DepositState& deposit, BufferHandle buffer, const BufferDesc& desc);
 
     GpuBackend& backend_;
     std::vector<DepositState*> added_;

@@ -139,6 +139,7 @@ struct DepositState {
     BufferHandle buffer() const;
     /// Throws unless these bytes will lie inside the buffer.
     void check_part(std::uint64_t offset, std::uint64_t size, const BufferDesc& buffer) const;
+    bool has_data() const { return whole || !parts.empty(); }
     void forget_data() {
         whole.reset();
         parts.clear();

@@ -153,7 +153,7 @@ private:
     std::shared_ptr<const FusedNodes> resolved_fusion_;
     NodeInputs inputs_;
     NodeAccesses accesses_;
-    /// Whether any node that it has had used the slot table.
+    /// Whether any node that it has had read the slot table.
     Footprint::Slots slots_ = Footprint::Slots::unused;
 
     /// The order that the driver's graph has, or is to have.

@@ -37,7 +37,9 @@ TimelineValue Submitter::submit(ContextHandle context, const SubmitSync& sync, c
     if (blocker != 0) {
         throttle(*lane);
     }
-    if (has_stale_entries) {
+    if (has_stale_entries && !guarded([&] { clear_stale_entries(); })) {
+        // The clearing may lack the very memory that it would free. The setup work clears entries that nothing uses.
+        scheduler_.wait_for_releases();
         clear_stale_entries();
     }
     return run(lane, &sync, build);
@@ -51,10 +53,11 @@ void Submitter::clear_stale_entries() {
     if (entries.empty()) {
         return;
     }
-    const std::shared_ptr<Lane> lane = scheduler_.side_lane(std::array{
-        scheduler_.locked([&](const SchedulerLock& lock) { return scheduler_.uses(lock).last_clearing(); })});
-    throttle(*lane);
-    run(lane, nullptr, [&](Work& work, const Commit& commit) {
+    // It is not throttled: that could hold up every context, and the slots limit it anyway.
+    if (!clearing_lane_) {
+        clearing_lane_ = scheduler_.make_lane(driver::QueueRole::general);
+    }
+    run(clearing_lane_, nullptr, [&](Work& work, const Commit& commit) {
         for (const driver::Location entry : entries) {
             work.write_record(entry, {});
         }

@@ -33,7 +33,7 @@ public:
 private:
     /// `sync` is null for a host operation.
     TimelineValue run(const std::shared_ptr<Lane>& lane, const SubmitSync* sync, const Build& build);
-    /// Clears destroyed objects' entries in the slot table, after the work so far that uses the table.
+    /// Clears destroyed objects' entries in the slot table, after the work so far that may use them.
     void clear_stale_entries();
     /// Zero unless the lane must first finish this submission, because its producer has outrun the GPU.
     Ticket blocker_of(const SchedulerLock& lock, const Lane& lane);
@@ -49,6 +49,8 @@ private:
     const std::shared_ptr<Lane> setup_lane_;
     /// It is taken before any lane's mutex.
     std::mutex clearing_mutex_;
+    /// Made on first need.
+    std::shared_ptr<Lane> clearing_lane_;
     /// How many changes to buffers are on their way to a side lane. Each needs a moment with no setup work waiting, so
     /// meanwhile other host operations take side lanes too.
     std::atomic<int> buffer_changes_ = 0;

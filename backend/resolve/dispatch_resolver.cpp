@@ -126,7 +126,7 @@ void DispatchResolver::encode(Work::Bytes root) {
         std::array<std::uint64_t, 2> words{};
         if (slot.parameter == ArgumentLayout::slot_table) {
             words[0] = resolution_.slots().memory()->address();
-            work_.footprint.add(Footprint::Slots::used);
+            work_.footprint.add(Footprint::Slots::read);
         } else if (slot.parameter == ArgumentLayout::context) {
             context_links_.push_back(at(slot.place));
             note_given();

@@ -99,6 +99,7 @@ void Resources::retire(const WriteLock& lock, ResourceRecord& record) {
         storage.exposed[*position] = storage.exposed.back();
         storage.exposed[*position]->exposed_at = position;
         storage.exposed.pop_back();
+        scheduler_.uses(scheduling).add_stale_entry_users(last_uses(scheduling, storage));
         slots_.retire(record.index,
                       scheduler_.defer(scheduling, std::move(record.storage), slots_.entry_location(record.index)));
         return;
@@ -107,18 +108,18 @@ void Resources::retire(const WriteLock& lock, ResourceRecord& record) {
     if (record.index) {
         slots_.retire(record.index, 0);
     }
-    if (!is_idle(scheduling, storage)) {
+    const auto is_complete = [&](Ticket ticket) { return scheduler_.timeline(scheduling).is_complete(ticket); };
+    if (!std::ranges::all_of(last_uses(scheduling, storage), is_complete)) {
         scheduler_.defer(scheduling, std::move(record.storage));
     }
 }
 
-bool Resources::is_idle(const SchedulerLock& lock, Storage& storage) {
+std::span<const Ticket> Resources::last_uses(const SchedulerLock& lock, Storage& storage) {
     whole_storage_.clear();
     whole_storage_.add(&storage, storage.address(), storage.extent(), true);
     last_uses_.clear();
     scheduler_.uses(lock).find_conflicts(whole_storage_, UseTracker::User::host, last_uses_);
-    return std::ranges::all_of(last_uses_,
-                               [&](Ticket ticket) { return scheduler_.timeline(lock).is_complete(ticket); });
+    return last_uses_;
 }
 
 void Resources::expose(const WriteLock& /*lock*/, const SchedulerLock& scheduling, ResourceRecord& record,

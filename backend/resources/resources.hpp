@@ -111,7 +111,8 @@ private:
     auto add_record(std::unique_ptr<Record> record, Map& map, const Finish& finish);
     /// For a record that has left its map.
     void retire(const WriteLock& lock, ResourceRecord& record);
-    bool is_idle(const SchedulerLock& lock, Storage& storage);
+    /// The work that may touch the storage, some of which may be complete. It is valid until the next call.
+    std::span<const Ticket> last_uses(const SchedulerLock& lock, Storage& storage);
     void reclaim_slots(const SchedulerLock& lock);
     template <class HandleType>
     void change_members(ResourceSetHandle handle, std::span<const HandleType> members, bool add, const char* noun);

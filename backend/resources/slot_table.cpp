@@ -68,7 +68,6 @@ const ResourceRecord& SlotTable::get(BindlessIndex index, bool is_texture) const
 void SlotTable::write_entry(Work& work, const ResourceRecord& resource, SlotEntry entry) const {
     const std::uint64_t tag = slot_tag(resource.storage->texels != nullptr, resource.index.generation());
     work.write_record(entry_location(resource.index), {entry.address, entry.size | (tag << SlotEntry::size_bits)});
-    work.footprint.add(Footprint::Slots::used);
 }
 
 SlotEntry entry_of(const ResourceRecord& buffer, std::uint64_t address, std::uint64_t size) {

@@ -12,8 +12,8 @@ namespace ingot {
 /// one access that spans them all, and so do its writes. The owners must be alive while it is used.
 class Footprint {
 public:
-    /// What the work does with the slot table. Only a clearing of stale entries conflicts with the other uses.
-    enum class Slots : std::uint8_t { unused, used, cleared };
+    /// What the work does with the slot table. A reader follows the last clearing of stale entries.
+    enum class Slots : std::uint8_t { unused, read, cleared };
 
     void clear() {
         accesses_.clear();

@@ -83,6 +83,9 @@ Committed Scheduler::commit(const SchedulerLock& /*lock*/, const std::shared_ptr
     const bool can_fail = entry.verdict != nullptr;
     take_ticket(lane, std::move(entry), sync != nullptr, committed);
     uses_.record(footprint, user, committed.ticket, can_fail ? committed.value : 0);
+    if (stale_entries_ != 0 && footprint.slots() == Footprint::Slots::read) {
+        uses_.add_stale_entry_users({&committed.ticket, 1});  // It was on its way as the object was destroyed.
+    }
     return committed;
 }
 
@@ -175,6 +178,9 @@ void Scheduler::wait_for_releases() {
     wait(locked([&](const SchedulerLock& lock) {
         return deferred_.empty() ? std::vector{setup_.ticket()} : last_tickets(lock);
     }));
+    poll(SchedulerLock(*this));
+    // Another thread may have collected something, and not yet let go of it. So may this one, hence the limit.
+    Deadline(std::chrono::milliseconds(100)).poll([&] { return releasing_.use_count() == 1; });
 }
 
 bool Scheduler::wait_issued(Track& track, Ticket ticket, Timeout timeout) {
@@ -315,18 +321,22 @@ void Scheduler::note_cleared(std::size_t count) {
 
 void Scheduler::collect(const SchedulerLock& lock) {
     const Ticket retired = timeline_.retired_ticket();
-    for (; !deferred_.empty() && deferred_.front().ticket <= retired; deferred_.pop_front()) {
+    // Work that was on its way as an object was destroyed can have a later ticket, and see the object's entry.
+    const auto is_due = [&](const Deferred& item) {
+        return item.ticket <= retired &&
+               (item.entry.memory == nullptr || (submitting_ == 0 && uses_.last_slot_reader() <= retired));
+    };
+    for (; !deferred_.empty() && is_due(deferred_.front()); deferred_.pop_front()) {
         Deferred& item = deferred_.front();
         if (item.entry.memory != nullptr) {
-            // Work that was on its way as the object was destroyed can have a later ticket, and see the entry.
-            if (submitting_ != 0 || uses_.last_slot_user() > retired) {
-                return;
-            }
             setup_.extend().write_record(item.entry, {});
             --stale_entries_;
         }
         lock.releases().push_back(std::move(item.held));
         ++collected_;
+    }
+    if (!lock.releases().empty()) {
+        lock.releases().push_back(releasing_);
     }
 }
 

@@ -201,6 +201,8 @@ private:
     std::uint64_t collected_ = 0;
     std::size_t stale_entries_ = 0;
     std::atomic<int> submitting_ = 0;
+    /// A copy follows what each thread has collected, and goes when that does.
+    const Held releasing_ = std::make_shared<const char>();
     std::vector<std::shared_ptr<Lane>> side_lanes_;
     HandleMap<ContextTag, std::shared_ptr<Lane>> contexts_;
     SharedTimelines shared_timelines_;

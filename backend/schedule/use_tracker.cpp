@@ -29,8 +29,8 @@ void UseTracker::find_conflicts(const Footprint& footprint, User user, std::vect
         tickets.push_back(last_undeclared_);
     }
     if (footprint.slots() == Footprint::Slots::cleared) {
-        tickets.insert(tickets.end(), slot_users_.begin(), slot_users_.end());
-    } else if (footprint.slots() == Footprint::Slots::used && last_clearing_ != 0) {
+        tickets.insert(tickets.end(), stale_entry_users_.begin(), stale_entry_users_.end());
+    } else if (footprint.slots() == Footprint::Slots::read && last_clearing_ != 0) {
         tickets.push_back(last_clearing_);
     }
     if (footprint.reaches_anything()) {
@@ -62,8 +62,11 @@ void UseTracker::record(const Footprint& footprint, User user, Ticket ticket, Ti
         last_undeclared_ = ticket;
         ++undeclared_count_;
     }
-    if (ticket != 0 && footprint.slots() != Footprint::Slots::unused) {
-        record_slot_use(footprint.slots(), ticket);
+    if (footprint.slots() == Footprint::Slots::read) {
+        last_slot_reader_ = ticket;
+    } else if (footprint.slots() == Footprint::Slots::cleared) {
+        stale_entry_users_.clear();
+        last_clearing_ = ticket;
     }
     if (fallible != 0 || behind_any_.last() > timeline_.cleared_value()) {
         pass_on_suspects(footprint, fallible);
@@ -71,15 +74,9 @@ void UseTracker::record(const Footprint& footprint, User user, Ticket ticket, Ti
     compact_if_due();
 }
 
-void UseTracker::record_slot_use(Footprint::Slots slots, Ticket ticket) {
-    if (slots == Footprint::Slots::cleared) {
-        slot_users_.clear();
-        last_clearing_ = ticket;
-    }
-    if (slot_users_.size() % 64 == 63) {
-        shorten(slot_users_);
-    }
-    slot_users_.push_back(last_slot_user_ = ticket);
+void UseTracker::add_stale_entry_users(std::span<const Ticket> tickets) {
+    stale_entry_users_.insert(stale_entry_users_.end(), tickets.begin(), tickets.end());
+    shorten(stale_entry_users_);
 }
 
 void UseTracker::catch_up() {

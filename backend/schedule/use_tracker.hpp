@@ -32,16 +32,17 @@ public:
     Suspects suspects(const Footprint& footprint, TimelineValue own = 0) const;
     /// How many submissions have been able to reach anything.
     std::uint64_t undeclared_count() const { return undeclared_count_; }
-    /// The last tickets of work that used the slot table, and of work that cleared entries there. Zero if there is
+    /// The last tickets of work that read the slot table, and of work that cleared entries there. Zero if there is
     /// none.
-    Ticket last_slot_user() const { return last_slot_user_; }
+    Ticket last_slot_reader() const { return last_slot_reader_; }
     Ticket last_clearing() const { return last_clearing_; }
+    /// Makes the next clearing follow these. Each clearing must also follow the one before.
+    void add_stale_entry_users(std::span<const Ticket> tickets);
 
 private:
     /// Keeps the last unfinished ticket of each lane.
     void shorten(std::vector<Ticket>& tickets) const;
     void compact_if_due();
-    void record_slot_use(Footprint::Slots slots, Ticket ticket);
     void pass_on_suspects(const Footprint& footprint, TimelineValue own);
 
     const Timeline& timeline_;
@@ -54,9 +55,8 @@ private:
     /// Work that may reach anything follows all earlier work, so the last ticket stands for all of it.
     Ticket last_undeclared_ = 0;
     std::uint64_t undeclared_count_ = 0;
-    /// What the next clearing must follow.
-    std::vector<Ticket> slot_users_;
-    Ticket last_slot_user_ = 0;
+    std::vector<Ticket> stale_entry_users_;
+    Ticket last_slot_reader_ = 0;
     Ticket last_clearing_ = 0;
     /// Behind what was written by another way than its own buffer or texture, and behind anything at all.
     Suspects behind_unseen_;

@@ -20,8 +20,9 @@ T or_throw(ingot::Result<T> result) {
 
 nlohmann::json read_config(const std::filesystem::path& folder) {
     std::ifstream file(folder / "config.json");
-    const auto is_set = [](int, nlohmann::json::parse_event_t, const nlohmann::json& each) { return !each.is_null(); };
-    return file ? nlohmann::json::parse(file, is_set) : throw std::runtime_error("cannot read config.json");
+    nlohmann::json config;  // A patch leaves out the members that are null.
+    config.merge_patch(file ? nlohmann::json::parse(file) : throw std::runtime_error("cannot read config.json"));
+    return config;
 }
 
 /// Fills the cache with all but the prompt's last token. One scheme serves every chunk, whatever its length.

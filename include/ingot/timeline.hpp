@@ -38,7 +38,8 @@ struct SubmitSync {
     /// These land after both kinds of wait and before the first command.
     std::vector<HostWrite> host_writes{};
     /// The GPU waits for these values. If the signal for a value is submitted after this work, the signal must not be
-    /// ordered after this work, by its context or by a conflict, and must not come from an engine on the same queue.
+    /// ordered after this work, by its context, by a conflict or by the destruction of an object with a handle, and
+    /// must not come from an engine on the same queue.
     std::vector<SharedValue> shared_waits{};
     /// These values are signalled after the last command. Each value must be higher than any earlier value of its
     /// timeline.

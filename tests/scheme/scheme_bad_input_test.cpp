@@ -165,12 +165,20 @@ TEST_CASE_FIXTURE(Witnessed, "a dropped deposit that cannot go in fails one subm
         ok(input.resize(8));
         is_refused(ErrorCode::out_of_range, {"a deposit that was dropped", "\"photo\""});
     }
+    SUBCASE("its view no longer fits") {
+        const Buffer whole = gpu.zeros(4);
+        const Buffer tail = ok(whole.view({.offset = 8}));
+        ok(scheme.deposit(tail).write(Words{1, 2}));
+        ok(whole.set_size(8));
+        is_refused(ErrorCode::out_of_range, {"a deposit that was dropped", "view"});
+    }
     CHECK(output.size() == 16);
     runs();
     CHECK(read(output) == Words{5, 6});
 }
 
 TEST_CASE_FIXTURE(Witnessed, "deposits into one buffer take turns, and a look at the scheme sees their size") {
+    ok(scheme.deposit(input).write_at(Words{9}, 12));
     ok(input.set_size(0));
     scheme.copy("keep", input, 0, output, 0, 8);
     ok(scheme.deposit(input).write(Words{1, 2, 3, 4}));

@@ -5,6 +5,8 @@
 
 #include <malloc.h>
 
+#include <thread>
+
 namespace ingot::test::footprint_test {
 namespace {
 
@@ -56,6 +58,22 @@ GPU_TEST("what is dropped unused makes room at once") {
         ok(tight.device.create_texture({.size = {4096, 4096, 1}, .format = TextureFormat::rgba8_unorm}));
     }
     CHECK(ok(tight.device.create_buffer({.size = 64 * mib})).size() == 64 * mib);
+}
+
+GPU_TEST("what another thread has just found to be free makes room too") {
+    const Gpu tight{gpu.backend, gpu.another_device({.memory_budget = 3 * mib})};
+    const std::jthread watcher([&](const std::stop_token& stop) {
+        while (!stop.stop_requested()) {
+            static_cast<void>(tight.device.retired());
+        }
+    });
+    for (int turn = 0; turn < 2000; ++turn) {
+        const Buffer buffer = ok(tight.device.create_buffer({.size = 2 * mib, .flags = BufferFlags::uninitialized}));
+        if (turn % 2 == 0) {
+            ok(buffer.bindless_index());
+        }
+        ok(tight.device.submit(CommandList().fill(buffer, 1, 0, 4096)));
+    }
 }
 
 GPU_TEST("a withdrawal that nobody holds is no longer copied") {

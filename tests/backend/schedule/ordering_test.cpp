@@ -289,18 +289,29 @@ GPU_TEST("a scheme of many buffers is ordered with other contexts and with the h
     }
 }
 
-TEST_CASE_FIXTURE(Stored, "only work with handles follows the destruction of a buffer that has one") {
+TEST_CASE_FIXTURE(Stored,
+                  "a destruction follows only what may reach the buffer, and only work with handles follows it") {
     const CommandList reader = through(set, Access::read);
-    const TimelineValue unrelated = ok(ok(device.create_context()).submit({}));
-    const TimelineValue earlier = ok(device.submit(reader));
-    CHECK_FALSE(other_waits(reader));
+    const TimelineValue unrelated = ok(ok(device.create_context()).submit(reader));
+    const TimelineValue earlier = ok(device.submit(CommandList().fill(outsider, 1)));
     outsider = zeros(4);
-    CHECK_FALSE(other_waits(CommandList()));
-    CHECK(other_waits(reader));
-    CHECK(!is_done(earlier));
+    ok(member.set_size(8));
     ok(device.wait(ok(other.submit({}))));
+    CHECK(!is_done(earlier));
+    ok(device.wait(ok(other.submit(reader))));
     CHECK(is_done(earlier));
     CHECK(!is_done(unrelated));
+}
+
+TEST_CASE("destructions that wait for one context hold up no other") {
+    const Manual gpu({.max_submissions_in_flight = 2});
+    const Buffer arena = gpu.zeros(4);
+    const TimelineValue stuck = ok(gpu.device.submit(CommandList().fill(arena, 1)));
+    for (int frame = 0; frame < 10; ++frame) {
+        ok(ok(arena.view({})).bindless_index());
+        ok(gpu.device.wait(ok(gpu.other.submit({}))));
+    }
+    CHECK(!gpu.is_done(stuck));
 }
 
 }  // namespace
