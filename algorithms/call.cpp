@@ -218,14 +218,14 @@ void Call::finish(std::string_view name) {
     for (const auto& [entry, step] : steps_) {
         step.check();
     }
-    const auto add_all = [&](auto& list_or_scheme, const auto&... where) {
+    const auto add_all = [&](auto& list_or_scheme, const auto&... more) {
         for (const auto& [entry, step] : steps_) {
-            step.add_to(list_or_scheme, fmt::format("{}.{}", name, entry), where...);
+            step.add_to(list_or_scheme, fmt::format("{}.{}", name, entry), more...);
         }
     };
     if (const auto* given = std::get_if<Scheme>(&on_)) {
         Scheme scheme = *given;
-        unwrap(scheme.try_add([&] { return guarded([&] { add_all(scheme, options_.where); }); }));
+        unwrap(scheme.try_add([&] { return guarded([&] { add_all(scheme, options_.where, operands_); }); }));
     } else {
         CommandList list;
         add_all(list);

@@ -46,6 +46,9 @@ void locate(Operand& operand, const Executor& on, const Buffer& buffer) {
     operand.stride = desc.stride == any_stride ? 0 : desc.stride;
     if (std::holds_alternative<Scheme>(on)) {
         operand.memory = unwrap(buffer.view({.size = desc.size, .name = desc.name}));
+        if (unwrap(buffer.state()).is_view) {
+            operand.outer_view = buffer;
+        }
     }
 }
 
@@ -62,6 +65,9 @@ void locate(Operand& operand, const Executor& on, const Transient& transient) {
     locate_transient(operand, on, transient);
     operand.stride = desc.stride == any_stride ? 0 : desc.stride;
     operand.memory = transient.view({.size = transient.size()});
+    if (transient != transient.whole()) {
+        operand.outer_view = transient;
+    }
 }
 
 void locate(Operand& operand, const Executor& on, const Tensor& tensor) {

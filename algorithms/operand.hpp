@@ -28,6 +28,8 @@ struct Operand {
     std::string description;
     /// In a scheme, this is a view of a fixed size, so that `submit` refuses the operand once it has become too short.
     Array::Memory memory;
+    /// The user's own view, if `memory` is a view of it: that is checked only against the whole buffer or transient.
+    std::optional<Array::Memory> outer_view;
     Region region;
     bool is_written;
     /// Zero if the memory has none.

@@ -11,6 +11,21 @@ namespace {
 /// `Call` has checked the types of operands. A tensor for a global of the user's source is checked as it is bound.
 bool takes_operand(std::string_view parameter) { return parameter.starts_with("ingot_"); }
 
+/// If `bound` is the operand's, it makes the node refuse a view of the user's that has become shorter.
+void watch_outer_view(Node& node, const Array::Memory& bound, const Operand& operand) {
+    if (!operand.outer_view || bound.index() != operand.memory.index()) {
+        return;
+    }
+    if (const auto* transient = std::get_if<Transient>(&bound)) {
+        if (*transient == std::get<Transient>(operand.memory)) {
+            node.needs(std::get<Transient>(*operand.outer_view), transient->size());
+        }
+    } else if (const auto& own = std::get<Buffer>(operand.memory); own.handle() == std::get<Buffer>(bound).handle()) {
+        const auto outer = std::make_shared<const Buffer>(std::get<Buffer>(*operand.outer_view));
+        node.needs(*outer, own.size()).keep(outer);
+    }
+}
+
 }  // namespace
 
 Step::Step(const ComputePipeline& pipeline, std::uint32_t groups) : pipeline_(pipeline), groups_(groups) {
@@ -74,7 +89,8 @@ void Step::add_to(CommandList& list, std::string_view label) const {
     list.add(dispatch.label(label).groups(groups_));
 }
 
-void Step::add_to(Scheme& scheme, std::string_view label, const std::source_location& where) const {
+void Step::add_to(Scheme& scheme, std::string_view label, const std::source_location& where,
+                  const std::deque<Operand>& operands) const {
     Node node = scheme.node(label, pipeline_, where).groups(groups_);
     for (const auto& argument : arguments_) {
         const auto bind = [&](const Array::Memory& memory) {
@@ -85,6 +101,9 @@ void Step::add_to(Scheme& scheme, std::string_view label, const std::source_loca
             std::visit([&](const auto& each) { node.bind(argument.first, each); }, memory);
             if (const auto* buffer = std::get_if<Buffer>(&memory)) {
                 node.keep(std::make_shared<const Buffer>(*buffer));
+            }
+            for (const Operand& operand : operands) {
+                watch_outer_view(node, memory, operand);
             }
         };
         std::visit(Overloaded{bind, [&](const auto& value) { node.set(argument.first, value); }}, argument.second);

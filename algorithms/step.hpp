@@ -1,6 +1,8 @@
 #pragma once
 
-#include <ingot/algorithms.hpp>
+#include "algorithms/operand.hpp"
+
+#include <deque>
 
 namespace ingot::algorithms {
 
@@ -30,7 +32,8 @@ public:
     /// Refuses a value that does not fit its parameter, and a parameter that has been given nothing.
     void check() const;
     void add_to(CommandList& list, std::string_view label) const;
-    void add_to(Scheme& scheme, std::string_view label, const std::source_location& where) const;
+    void add_to(Scheme& scheme, std::string_view label, const std::source_location& where,
+                const std::deque<Operand>& operands) const;
 
 private:
     ComputePipeline pipeline_;

@@ -297,8 +297,7 @@ void DispatchBuilder::set_threads(std::uint64_t x, std::uint64_t y, std::uint64_
     data.size = Groups{along(0, x), along(1, y), along(2, z)};
 }
 
-void DispatchBuilder::check() const {
-    const Reflection& reflection = *data.reflection;
+void DispatchBuilder::check(const Reflection& reflection) const {
     const auto unset_part = [&](const Parameter& parameter) -> std::optional<std::string> {
         if (parameter.kind == ParameterKind::value) {
             return first_unset(reflection, parameter.type, is_set_, std::size_t{4} * parameter.index);

@@ -66,8 +66,8 @@ public:
     void bind(std::string_view name, const command::BufferWords& words);
     void set(std::string_view name, const Value& value);
     void set_threads(std::uint64_t x, std::uint64_t y, std::uint64_t z);
-    /// Throws the first thing that is still missing.
-    void check() const;
+    /// Throws the first thing that is still missing. A reload may have changed which parameters the code uses.
+    void check(const Reflection& reflection) const;
 
     DispatchData data;
 

@@ -1,5 +1,6 @@
 #include <ingot/device.hpp>
 
+#include "backend/device_parts.hpp"
 #include "runtime/ownership.hpp"
 #include "runtime/selection.hpp"
 #include "support/failure.hpp"
@@ -146,7 +147,9 @@ Result<ComputePipeline> Shader::create_pipeline(const PipelineOptions& options) 
     return guarded([&] {
         const auto pipeline = own(backend(), unwrap(backend().create_pipeline(*this, options)),
                                   &GpuBackend::destroy_pipeline, shared_handle());
-        return ComputePipeline(backend(), pipeline, unwrap(backend().pipeline_reflection(*pipeline)));
+        const auto parts = DeviceParts::of(backend(), {pipeline->backend, pipeline->device});
+        const auto source = parts->resources.share(parts->resources.read(), *pipeline)->source;
+        return ComputePipeline(backend(), pipeline, {source, &source->latest_reflection});
     });
 }
 

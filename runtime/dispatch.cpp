@@ -117,7 +117,7 @@ Result<void> Dispatch::check() const {
         if (state_->error) {
             throw Failure(*state_->error);
         }
-        state_->builder.check();
+        state_->builder.check(pipeline_.reflection());
     };
     return guarded(
         [&] { explained(body, [&] { return describe_dispatch(state_ ? state_->label : "", pipeline_.name()); }); });

@@ -58,6 +58,9 @@ void for_each_resource(const NodeState& node, const std::function<void(const Res
     for (const auto& [resource, access] : node.extras().uses) {
         visit(resource);
     }
+    for (const auto& [resource, least] : node.extras().least_sizes) {
+        visit(resource);
+    }
 }
 
 void Emitter::move_to(const Position& position) {
@@ -152,6 +155,11 @@ bool Emitter::overwrites(const NodeState& node, const TransientState& transient)
 }
 
 void Emitter::emit(const NodeState& node) {
+    for (const auto& [resource, least] : node.extras().least_sizes) {
+        if (const std::uint64_t size = size_of(resource, &node); size < least) {
+            fail(ErrorCode::out_of_range, "it needs {} bytes in a buffer or view that now has only {}", least, size);
+        }
+    }
     switch (node.kind) {
         case NodeKind::dispatch: emit_dispatch(node); break;
         case NodeKind::batch: emit_batch(node); break;
@@ -174,7 +182,7 @@ void Emitter::emit_dispatch(const NodeState& node) {
                               [&](const auto& other) { dispatch.data.size = other; }},
                    node.size);
         set_parameters(node, dispatch, operands);
-        dispatch.check();
+        dispatch.check(*dispatch.data.reflection);
     };
     explained(build, [&] { return describe_dispatch("", pipeline.name()); });
     emit_under(condition_, std::move(dispatch.data), std::move(operands));

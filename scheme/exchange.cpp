@@ -86,11 +86,13 @@ Result<void> Deposit::write_bytes_at(std::span<const std::byte> data, std::uint6
 
 void Withdrawal::bind(const Resource& resource) const {
     state_->source = [resource] { return resource; };
+    state_->buffer_source = nullptr;
     state_->locate(resource);
 }
 
 void Withdrawal::bind(std::shared_ptr<const BufferSource> source) const {
     const std::optional<Transient> transient = source ? source->as_transient() : std::nullopt;
+    state_->buffer_source = source;
     state_->source = locator_of(std::move(source));
     state_->locate(transient ? Resource(*transient) : Resource(BufferHandle{}));
 }

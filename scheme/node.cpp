@@ -248,6 +248,11 @@ Node& Node::items(std::span<const Dispatch> dispatches) {
     return *this;
 }
 
+Node& Node::needs(const Resource& buffer, std::uint64_t bytes) {
+    edit(*state_, [&] { state_->edit_extras().least_sizes.emplace_back(buffer, bytes); });
+    return *this;
+}
+
 Node& Node::keep(std::shared_ptr<const void> object) {
     edit(*state_, [&] { state_->kept.push_back(std::move(object)); });
     return *this;

@@ -163,6 +163,8 @@ struct WithdrawalState {
     /// Set for a texture.
     std::optional<TextureRegion> region{};
     std::optional<GpuLength> length{};
+    /// Set if `source` asks one.
+    std::shared_ptr<const BufferSource> buffer_source{};
     /// What the source gave last.
     Resource located{BufferHandle{}};
 };
@@ -212,6 +214,7 @@ struct NodeExtras {
     std::map<ResourceKey, std::size_t> use_positions;
     std::vector<SetUse> sets;
     std::map<std::array<std::uint32_t, 4>, std::size_t> set_positions;
+    std::vector<std::pair<Resource, std::uint64_t>> least_sizes;
 
     std::vector<Dispatch> items;
     std::shared_ptr<const NativeCallback> callback;

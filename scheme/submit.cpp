@@ -36,8 +36,11 @@ public:
         const Range range = range_of(withdrawal.located, withdrawal.offset, withdrawal.size);
         detail::WithdrawnCopy copy{create_readback(scheme_.device, range.size, range.desc.name)};
         if (const auto& length = withdrawal.length) {
-            copy.element_size = length->element_size != 0 ? length->element_size : range.desc.stride;
-            if (copy.element_size == 0 || (length->element_size == 0 && range.desc.stride == any_stride)) {
+            const auto& source = withdrawal.buffer_source;
+            const std::uint64_t given =
+                length->element_size != 0 || !source ? length->element_size : source->element_size();
+            copy.element_size = given != 0 ? given : range.desc.stride;
+            if (copy.element_size == 0 || (given == 0 && range.desc.stride == any_stride)) {
                 fail(ErrorCode::invalid_argument, "buffer \"{}\" has no stride, so its GpuLength needs an element size",
                      range.desc.name);
             }

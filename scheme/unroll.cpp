@@ -291,6 +291,12 @@ private:
                  "size, or swap it twice a round",
                  emitter_.size_of(from), emitter_.size_of(to));
         }
+        if (emitter_.size_of(from) % 4 != 0) {
+            fail(ErrorCode::unsupported,
+                 "a group whose count the GPU reads cannot leave buffers of {} bytes swapped; give the pair a whole "
+                 "number of words, or swap it twice a round",
+                 emitter_.size_of(from));
+        }
         emitter_.emit_exchange(from, to, latch);
         take_emitted(layout_.name_at("settle pair", position_), site, NodeNames::Kind::ingots);
     }

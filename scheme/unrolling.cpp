@@ -26,7 +26,23 @@ void Unrolling::advance_pairs() {
     }
 }
 
+void Unrolling::note_reloads() {
+    const std::uint64_t reloads = scheme_.parts->pipelines.reloads();
+    if (std::exchange(known_reloads_, reloads) == reloads || is_stale_) {
+        return;
+    }
+    for (const Origin& origin : origins_) {
+        if (const std::optional<ComputePipeline>& pipeline = origin.node->pipeline; pipeline && origin.count != 0) {
+            const LogicalNode& last = graph_.logical().nodes[origin.first + origin.count - 1];
+            if (std::get<DispatchData>(last.work).reflection != &pipeline->reflection()) {
+                edited_.insert(origin.node);
+            }
+        }
+    }
+}
+
 void Unrolling::update() {
+    note_reloads();
     if (is_stale_ || !note_resizes() || !replace_edited()) {
         is_stale_ = true;
         UnrolledScheme unrolled = unroll(scheme_);

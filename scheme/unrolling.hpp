@@ -32,6 +32,8 @@ public:
     void advance_pairs();
 
 private:
+    /// A node whose pipeline has new code counts as edited, since that code may use more parameters, or other types.
+    void note_reloads();
     /// Gives the graph the values that it can take as they are. The other nodes count as edited.
     void pass_on_values();
     // These return false if the scheme must be unrolled again.
@@ -46,6 +48,7 @@ private:
     std::vector<Origin> origins_;
     bool has_sorted_origins_ = false;
     bool is_stale_ = true;
+    std::uint64_t known_reloads_ = 0;
     std::unordered_set<const NodeState*> edited_;
     /// In the order that they were made.
     std::vector<std::pair<const NodeState*, ValueEdit>> value_edits_;

@@ -67,6 +67,12 @@ public:
                 name, element->name, storage().describe(), to_string(tensor_.dtype()))};
     }
 
+    /// One row.
+    std::uint64_t element_size() const override {
+        const bool has_rows = tensor_.rank() != 0 && tensor_.count() != 0;
+        return (has_rows ? tensor_.count() / tensor_.shape()[0] : 1) * size_of(tensor_.dtype());
+    }
+
 private:
     const detail::TensorStorage& storage() const { return *detail::TensorView::of(tensor_).storage; }
     bool is_too_short() const { return least_count_ != 0 && tensor_.count() < least_count_; }
@@ -116,12 +122,7 @@ Withdrawal Scheme::withdraw(const Tensor& tensor) {
 }
 
 Withdrawal Scheme::withdraw(const Tensor& tensor, const GpuLength& length) {
-    GpuLength of_rows = length;
-    if (length.element_size == 0) {
-        const std::uint64_t row = tensor.rank() == 0 || tensor.count() == 0 ? 1 : tensor.count() / tensor.shape()[0];
-        of_rows.element_size = row * size_of(tensor.dtype());
-    }
-    const Withdrawal added = withdraw(BufferHandle{}, of_rows);
+    const Withdrawal added = withdraw(BufferHandle{}, length);
     added.bind(tensor);
     return added;
 }

@@ -152,8 +152,10 @@ private:
         const auto [lowest, highest] = index.range(space, space.all());
         const auto is_words = [](std::int64_t bytes) { return bytes % 4 == 0; };
         const bool is_bytes = pipeline_.reflection->parameters[access.parameter].kind == ParameterKind::byte_buffer;
-        // An offset in a byte-addressed buffer wraps, and loses the bits below its alignment.
+        // An offset in a byte-addressed buffer wraps, and loses the bits below its alignment. A last word that is not
+        // whole is out of bounds.
         if (std::max(-lowest, highest) * access.stride > 0x1p48 ||
+            (is_bytes && (region.end.offset - region.begin.offset) % 4 != 0) ||
             (is_bytes && access.stride == 1 &&
              (lowest + access.offset < 0 || highest + access.offset + access.size > 0x1p32 ||
               !is_words(index.constant + access.offset) || !std::ranges::all_of(index.per_group, is_words) ||

@@ -97,7 +97,8 @@ CheckedArguments::Bound CheckedArguments::check_binding(const BindingRule& rule,
         binding);
 }
 
-// Only the kernels of a group whose count the GPU reads take these.
+// Only the kernels of a group whose count the GPU reads take these. They stand for copies, so a buffer of any kind will
+// do.
 CheckedArguments::Bound CheckedArguments::check_words(const BindingRule& rule, const command::BufferWords& words) {
     const BufferRecord& buffer = resolution_.buffer(words.buffer);
     const BufferSpan span = span_of(buffer, words.offset, words.size);
@@ -105,7 +106,6 @@ CheckedArguments::Bound CheckedArguments::check_words(const BindingRule& rule, c
         fail(ErrorCode::misaligned,
              "a count, and a copy or fill that depends on one, must be whole words at a multiple of 4");
     }
-    rule.check_kind(buffer);
     const auto overlaps = [&](const Bound& other) {
         return other.is_buffer() && other.span.address() < span.address() + span.size &&
                span.address() < other.span.address() + other.span.size;

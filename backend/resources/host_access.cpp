@@ -101,7 +101,7 @@ BufferState HostAccess::inspect(BufferHandle handle) {
     const ReadLock lock = resources_.read();
     const BufferRecord& buffer = resources_.get(lock, handle);
     const Storage& storage = *buffer.storage;
-    BufferState state{.address = buffer.address()};
+    BufferState state{.address = buffer.address(), .is_view = buffer.is_view};
     if (storage.allocation->host() == nullptr && !storage.is_known_outside) {
         const SchedulerLock scheduling = lock.lock_scheduler();
         state.version = storage.version + storage.write_count +

@@ -28,7 +28,8 @@ BindingRule rule_for(const Reflection& reflection, const Parameter& parameter, T
 
 }  // namespace
 
-void BindingRule::check_kind(const BufferRecord& buffer) const {
+void BindingRule::refuse(const BufferRecord& buffer) const {
+    buffer.check_fits();
     if (buffer.storage->kind == BufferKind::readback) {
         fail(ErrorCode::type_mismatch, "{} is for readback, so only copies can reach it", buffer.describe());
     }
@@ -36,11 +37,6 @@ void BindingRule::check_kind(const BufferRecord& buffer) const {
         fail(ErrorCode::type_mismatch, "it can write, but {} was created as read-only (BufferKind::broadcast)",
              buffer.describe());
     }
-}
-
-void BindingRule::refuse(const BufferRecord& buffer) const {
-    buffer.check_fits();
-    check_kind(buffer);
     if (stride != 0 && buffer.stride != 0 && stride != buffer.stride) {
         fail(ErrorCode::stride_mismatch, "it takes {}-byte elements ({}), but {} was created with stride {}", stride,
              type->name, buffer.describe(), buffer.stride);

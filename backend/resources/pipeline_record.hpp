@@ -44,8 +44,6 @@ struct BindingRule {
             refuse(buffer);
         }
     }
-    /// Only what `check` asks of the buffer's kind.
-    void check_kind(const BufferRecord& buffer) const;
     void check(const TextureRecord& texture, const AdapterInfo& adapter) const;
 
 private:
@@ -57,7 +55,14 @@ struct PipelineSource {
     std::shared_ptr<const ShaderDesc> shader;
     PipelineOptions options;
     /// The files that the last compile looked for, with the hashes that they had then.
-    std::map<std::string, std::string> files;
+    std::map<std::string, std::string> files{};
+    /// Of each code that has been in use, since users and dispatches refer to them. Any thread can read the latest.
+    std::vector<std::shared_ptr<const Reflection>> reflections{};
+    std::atomic<const Reflection*> latest_reflection{};
+
+    void publish(const std::shared_ptr<const Reflection>& reflection) {
+        latest_reflection = reflections.emplace_back(reflection).get();
+    }
 };
 
 /// A compiled pipeline, with its parameters in the form that dispatches are checked against. Only its variants change.

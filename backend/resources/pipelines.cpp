@@ -43,15 +43,19 @@ CompileTarget Pipelines::target() const {
 }
 
 PipelineHandle Pipelines::create(ShaderHandle shader, const PipelineOptions& options) {
-    const auto source =
-        std::make_shared<PipelineSource>(PipelineSource{resources_.share(resources_.read(), shader), options, {}});
-    return resources_.add(build(source));
+    const auto source = std::make_shared<PipelineSource>();
+    source->shader = resources_.share(resources_.read(), shader);
+    source->options = options;
+    std::shared_ptr<const PipelineRecord> record = build(source);
+    source->publish(record->reflection);
+    return resources_.add(std::move(record));
 }
 
 PipelineHandle Pipelines::create_fused(std::vector<FusedPart> parts, const PipelineOptions& options) {
     const ExitDelay delay;
     // It has no files to watch. A reload of a part makes the graphs ask for another kernel.
-    const auto source = std::make_shared<PipelineSource>(PipelineSource{nullptr, options, {}});
+    const auto source = std::make_shared<PipelineSource>();
+    source->options = options;
     return resources_.add(load(compile_fused(std::move(parts), target()), source));
 }
 
@@ -111,7 +115,9 @@ void Pipelines::reload(PipelineHandle handle, const PipelineRecord& old) {
         fail(ErrorCode::type_mismatch, "the edit changes what it takes, from {} to {}; that needs a new pipeline",
              was->substr(0, was->find('\n')), is->substr(0, is->find('\n')));
     }
+    source.publish(fresh->reflection);
     resources_.replace(handle, std::move(fresh));
+    ++reloads_;
 }
 
 std::uint32_t Pipelines::reload_changed() {

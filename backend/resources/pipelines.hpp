@@ -27,6 +27,8 @@ public:
     PipelineHandle create_fused(std::vector<FusedPart> parts, const PipelineOptions& options);
     void prepare(const MissingVariant& missing);
     std::uint32_t reload_changed();
+    /// How often a pipeline has been given new code.
+    std::uint64_t reloads() const { return reloads_; }
 
 private:
     std::shared_ptr<const PipelineRecord> build(const std::shared_ptr<PipelineSource>& source);
@@ -39,6 +41,7 @@ private:
     Buffers& buffers_;
     /// Held throughout a reload.
     std::mutex reload_mutex_;
+    std::atomic<std::uint64_t> reloads_ = 0;
 };
 
 }  // namespace ingot

@@ -68,6 +68,7 @@ struct BufferState {
     /// Changes whenever Ingot submits or writes anything that may change the bytes, so that a copy on the host can be
     /// known to be current. There is no version if others can change the bytes.
     std::optional<std::uint64_t> version{};
+    bool is_view = false;
 };
 
 struct ResizeOptions {

@@ -35,6 +35,8 @@ public:
     virtual std::optional<Transient> as_transient() const { return std::nullopt; }
     /// Returns an error if the named parameter of the shader cannot take the buffer.
     virtual Result<void> check(const Reflection& /*reflection*/, std::string_view /*parameter*/) const { return {}; }
+    /// The size of what a `GpuLength` counts, if it gives none itself. Zero stands for the buffer's stride.
+    virtual std::uint64_t element_size() const { return 0; }
 
     /// Call this when `buffer` would give another buffer, or `as_transient` another transient. Each node that has
     /// the source then binds the new one. Deposits and withdrawals ask for the buffer at every submission.

@@ -15,9 +15,9 @@ namespace ingot {
 
 class Tensor;
 
-/// One step of a scheme. A `Node` is a shared reference: a copy refers to the same node. Every call except `uses` and
-/// `keep` replaces what an earlier call set, and can be made at any time. The next submission is patched, and
-/// submissions in flight do not change. Like its scheme, a node is for one thread at a time; it does not keep the
+/// One step of a scheme. A `Node` is a shared reference: a copy refers to the same node. Every call except `uses`,
+/// `needs` and `keep` replaces what an earlier call set, and can be made at any time. The next submission is patched,
+/// and submissions in flight do not change. Like its scheme, a node is for one thread at a time; it does not keep the
 /// scheme alive.
 ///
 /// A wrong value or buffer fails every `submit` until it is replaced. A call that makes no sense for the node, such as
@@ -63,6 +63,8 @@ public:
     Node& pipeline(const ComputePipeline& pipeline);
     /// Replaces a batch's dispatches.
     Node& items(std::span<const Dispatch> dispatches);
+    /// Makes `submit` refuse the node while a buffer or transient has fewer bytes than this. Calls add up.
+    Node& needs(const Resource& buffer, std::uint64_t bytes);
     /// Keeps an object alive for as long as the node lasts, such as a buffer that only this node uses. Calls add up.
     Node& keep(std::shared_ptr<const void> object);
 

@@ -162,6 +162,24 @@ GPU_TEST("an algorithm in a scheme is refused while a slice is shorter than it w
     CHECK(ok(output.read<std::uint32_t>()) == Words{0, 0, 0, 4, 9, 15, 22, 0});
 }
 
+GPU_TEST("an algorithm in a scheme is refused while a view is shorter than it was") {
+    const Buffer input = ok(gpu.buffer(sequence(16, 1)).view({.size = 16}));
+    Scheme scheme(gpu.device);
+    const Transient output = scheme.transient<std::uint32_t>(16).view({.offset = 16, .size = 16});
+    ok(algo::inclusive_scan(scheme, words(input), output));
+    const Withdrawal sums = scheme.withdraw(output);
+    const auto is_refused_until = [&](const auto& resize) {
+        resize(8);
+        refused(scheme.submit(), ErrorCode::out_of_range, {"inclusive_scan", "16 bytes", "only 8"});
+        resize(16);
+        CHECK(ok(sums.claim(ok(scheme.submit())).read<std::uint32_t>()) == Words{1, 3, 6, 10});
+    };
+    for (int turn = 0; turn < 2; ++turn) {
+        is_refused_until([&](std::uint64_t size) { ok(input.set_size(size)); });
+        is_refused_until([&](std::uint64_t size) { output.resize(size); });
+    }
+}
+
 GPU_TEST("a type reinterprets a tensor, and bf16 passes for no other type") {
     const Tensor bits = ok(Tensor::from(gpu.device, Words{0x3f800000, 0x40000000}, {2}));
     const Tensor sums = ok(Tensor::zeros(gpu.device, DType::f32, {2}));

@@ -1,3 +1,4 @@
+#include "tests/support/kernels.hpp"
 #include "tests/support/scheme_steps.hpp"
 #include "tests/support/stages.hpp"
 
@@ -185,6 +186,21 @@ GPU_TEST("a zero fill goes if the first node is proved to overwrite the transien
     Twins grid = chain(gpu, stages, {"transpose", "blur"}, 0, 21 * 13);
     make_grid(grid, 21, 13);
     CHECK_FALSE(is_filled(grid));
+}
+
+GPU_TEST("a zero fill stays if a byte-addressed transient ends in a part of a word") {
+    const ComputePipeline ones =
+        Kernel{"ByteAddress data, ThreadId id", "data.Store(4 * id.x, 0x01010101);", "", 64}.on(gpu);
+    const Buffer stain = gpu.buffer(std::vector<std::uint8_t>(10, 99));
+    const Buffer seen = gpu.zeros<std::uint8_t>(10);
+    Scheme scheme{gpu.device};
+    const Transient bytes = scheme.transient({.size = 10});
+    scheme.node("ones", ones).bind(bytes).groups(1);
+    scheme.copy("look", bytes, 0, seen, 0);
+    scheme.copy("stain", stain, 0, bytes, 0);
+    run(scheme);
+    run(scheme);
+    CHECK(read<std::uint8_t>(seen) == std::vector<std::uint8_t>{1, 1, 1, 1, 1, 1, 1, 1, 0, 0});
 }
 
 GPU_TEST("the switch comes by itself, counts by itself, and calls no native node again") {

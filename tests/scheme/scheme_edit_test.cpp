@@ -4,6 +4,8 @@
 #include "tests/support/manual_driver.hpp"
 #include "tests/support/scheme_steps.hpp"
 
+#include <ingot/tensor.hpp>
+
 #include <random>
 
 namespace ingot::test::scheme_edit_test {
@@ -268,6 +270,34 @@ GPU_TEST("a parameter's handle is checked and tracked once a reload has begun to
     CHECK(read(buffers[1]) == Words{5});
     target.set(ok(gpu.zeros(1).shader_handle<std::uint32_t>()));
     refused(scheme.submit(), ErrorCode::stale_handle, {"\"target\""});
+}
+
+GPU_TEST("nodes and dispatches are checked against the code that a reload has brought") {
+    const TemporaryFolder folder;
+    const auto save = [&](const std::string& type, const std::string& value) {
+        const Kernel kernel{"Scattered<" + type + "> result", "result[0] = " + value + ";", "uniform uint gain;"};
+        return folder.write("store.slang", kernel.shader().source);
+    };
+    const ComputePipeline store = ok(gpu.device.load_pipeline(save("float", "1")));
+    const Reflection& first = store.reflection();
+    const Tensor floats = ok(Tensor::zeros(gpu.device, DType::f32, {1}));
+    const Tensor integers = ok(Tensor::zeros(gpu.device, DType::i32, {1}));
+    const Dispatch earlier = Dispatch(store).bind("result", floats).groups(1);
+    Scheme scheme{gpu.device};
+    Node node = scheme.node("store", store).bind("result", floats).groups(1);
+    run(scheme);
+
+    save("int", "int(gain)");
+    ok(gpu.device.reload_pipelines());
+    refused(earlier.check(), ErrorCode::missing_binding, {"\"gain\""});
+    refused(Dispatch(store).bind("result", floats).check(), ErrorCode::type_mismatch, {"takes int"});
+    refused(scheme.submit(), ErrorCode::type_mismatch, {"takes int"});
+    node.bind("result", integers);
+    refused(scheme.submit(), ErrorCode::missing_binding, {"\"gain\""});
+    node.set("gain", 7);
+    run(scheme);
+    CHECK(ok(integers.read<int>()) == std::vector{7});
+    CHECK_FALSE(first.parameters.at(0).used);
 }
 
 }  // namespace

@@ -81,5 +81,27 @@ CONDITION_TEST("a group runs only if its flag is set, and such groups nest with 
     refused(wrong.submit(), ErrorCode::out_of_range, {"flag[0]"});
 }
 
+GPU_TEST("under a flag, copies and fills reach buffers of every kind, and a pair must be of whole words") {
+    const Buffer flag = gpu.zeros(1);
+    const Buffer source = gpu.buffer(Words{4, 5});
+    const Buffer constants = gpu.zeros(3, {.kind = BufferKind::broadcast});
+    const Buffer readback = gpu.zeros(3, {.kind = BufferKind::readback});
+    Scheme scheme{gpu.device};
+    scheme.when(GpuFlag{flag}, [&] {
+        scheme.copy("update", source, 0, constants, 0);
+        scheme.fill("mark", constants, 6, 8);
+        scheme.copy("report", constants, 0, readback, 0);
+    });
+    run(scheme);
+    CHECK(read(readback) == Words{0, 0, 0});
+    ok(flag.fill(1));
+    run(scheme);
+    CHECK(read(readback) == Words{4, 5, 6});
+
+    const PingPong halves(gpu.zeros<std::uint16_t>(3), gpu.zeros<std::uint16_t>(3));
+    scheme.when(GpuFlag{flag}, [&] { scheme.swap(halves); });
+    refused(scheme.submit(), ErrorCode::unsupported, {"6 bytes", "swap it twice"});
+}
+
 }  // namespace
 }  // namespace ingot::test::scheme_flag_test

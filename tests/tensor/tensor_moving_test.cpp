@@ -214,5 +214,18 @@ GPU_TEST("tensor: a start that the GPU reads is refused wherever it could go wro
                 reference_einsum({"mk", "nk"}, "mn", {ok(tall.slice(0, 2, 136)), tall}));
 }
 
+GPU_TEST("tensor: a withdrawal's length counts the rows of what it is bound to now") {
+    const Buffer two = gpu.buffer(Words{2});
+    const Buffer words = gpu.buffer(sequence(24));
+    Scheme scheme{gpu.device};
+    const Withdrawal rows = scheme.withdraw(counting(gpu.device, DType::u32, {8, 3}), GpuLength{two});
+    const auto claimed = [&] { return ok(rows.claim(ok(scheme.submit())).read<std::uint32_t>()); };
+    CHECK(claimed() == sequence(6));
+    rows.bind(words);
+    CHECK(claimed() == sequence(2));
+    rows.bind(counting(gpu.device, DType::u32, {6, 4}));
+    CHECK(claimed() == sequence(8));
+}
+
 }  // namespace
 }  // namespace ingot::test::tensor_moving_test
