@@ -58,18 +58,6 @@ Object current_of(const detail::PairState& pair) {
     return *object;
 }
 
-/// The group is complete before its body runs, which may throw.
-void add_group(const std::shared_ptr<SchemeState>& scheme, const std::shared_ptr<detail::RepeatState>& group,
-               const Repeat& given, const std::function<void(const Repeat&)>& body) {
-    scheme->add(group);
-    scheme->open_groups.push_back(group.get());
-    const auto close = [](SchemeState* each) { each->open_groups.pop_back(); };
-    const std::unique_ptr<SchemeState, decltype(close)> closer(scheme.get(), close);
-    if (body) {
-        body(given);
-    }
-}
-
 /// Whether the node is among the steps, or in their groups.
 bool has_node(std::span<const detail::Step> steps, const NodeState* node) {
     return std::ranges::any_of(steps, [&](const detail::Step& step) {
@@ -188,26 +176,32 @@ Result<void> Scheme::try_add(const std::function<Result<void>()>& body) {
     return done;
 }
 
-Repeat Scheme::repeat(std::uint32_t count, const std::function<void(const Repeat&)>& body) {
-    Repeat group(std::make_shared<detail::RepeatState>(detail::RepeatState{state_, count}));
-    add_group(state_, group.state_, group, body);
+// The group is complete before its body runs, which may throw.
+Repeat Scheme::add_group(const detail::RepeatState& desc, const std::function<void(const Repeat&)>& body) {
+    const auto state = std::make_shared<detail::RepeatState>(desc);
+    const Repeat group(state);
+    state_->add(state);
+    state_->open_groups.push_back(state.get());
+    const auto close = [](SchemeState* each) { each->open_groups.pop_back(); };
+    const std::unique_ptr<SchemeState, decltype(close)> closer(&*state_, close);
+    if (body) {
+        body(group);
+    }
     return group;
+}
+
+Repeat Scheme::repeat(std::uint32_t count, const std::function<void(const Repeat&)>& body) {
+    return add_group({state_, count}, body);
 }
 
 Repeat Scheme::repeat(const GpuCount& count, const std::function<void(const Repeat&)>& body,
                       std::source_location where) {
-    Repeat group(
-        std::make_shared<detail::RepeatState>(detail::RepeatState{state_, count.max, count, false, CallSite(where)}));
-    add_group(state_, group.state_, group, body);
-    return group;
+    return add_group({state_, count.max, count, false, CallSite(where)}, body);
 }
 
 Repeat Scheme::repeat_while(const GpuFlag& flag, std::uint32_t max, const std::function<void(const Repeat&)>& body,
                             std::source_location where) {
-    Repeat group(std::make_shared<detail::RepeatState>(
-        detail::RepeatState{state_, max, GpuCount(flag.buffer, flag.offset, max), true, CallSite(where)}));
-    add_group(state_, group.state_, group, body);
-    return group;
+    return add_group({state_, max, GpuCount(flag.buffer, flag.offset, max), true, CallSite(where)}, body);
 }
 
 void Scheme::when(const GpuFlag& flag, const std::function<void()>& body, std::source_location where) {

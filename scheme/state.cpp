@@ -109,8 +109,10 @@ void DepositState::check_part(std::uint64_t offset, std::uint64_t size, const Bu
 }
 
 const Resource& Bound::checked() const {
-    if (const std::optional<Error>& error = source ? source->error : std::nullopt) {
-        throw Failure(*error);
+    if (source) {
+        if (const std::optional<Error>& error = source->error) {
+            throw Failure(*error);
+        }
     }
     return resource;
 }

@@ -285,17 +285,18 @@ private:
         const Resource to = pair.at(side);
         introduce(from, nullptr);
         introduce(to, nullptr);
-        if (emitter_.size_of(from) != emitter_.size_of(to)) {
+        const std::uint64_t size = emitter_.size_of(from);
+        if (const std::uint64_t other = emitter_.size_of(to); size != other) {
             fail(ErrorCode::unsupported,
                  "a group whose count the GPU reads cannot leave buffers of {} and {} bytes swapped; give the pair one "
                  "size, or swap it twice a round",
-                 emitter_.size_of(from), emitter_.size_of(to));
+                 size, other);
         }
-        if (emitter_.size_of(from) % 4 != 0) {
+        if (size % 4 != 0) {
             fail(ErrorCode::unsupported,
                  "a group whose count the GPU reads cannot leave buffers of {} bytes swapped; give the pair a whole "
                  "number of words, or swap it twice a round",
-                 emitter_.size_of(from));
+                 size);
         }
         emitter_.emit_exchange(from, to, latch);
         take_emitted(layout_.name_at("settle pair", position_), site, NodeNames::Kind::ingots);

@@ -43,6 +43,7 @@ public:
     bool has_dependent_launch() const { return target_.architecture >= 90; }
     /// The size of the L2 cache.
     std::uint64_t cache_bytes() const { return cache_bytes_; }
+    std::uint32_t processors() const { return processors_; }
     const AdapterInfo& adapter() const { return adapter_; }
 
 private:
@@ -50,6 +51,7 @@ private:
     AdapterInfo adapter_;
     CompileTarget target_;
     std::uint64_t cache_bytes_;
+    std::uint32_t processors_;
     bool is_primary_;
     bool busy_waits_;
     /// The engine's, until a context has taken it.

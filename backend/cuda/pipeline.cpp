@@ -19,10 +19,11 @@ LaunchLink link_of(const driver::Kernel& kernel) {
 
 Function::Function(const Device& device, const std::string& image, const std::string& symbol,
                    std::array<std::uint32_t, 3> size)
-    : module(device.context()), group_size(size), has_dependent_launch(device.has_dependent_launch()) {
+    : module(device.context()),
+      group_size(size),
+      processors(device.processors()),
+      has_dependent_launch(device.has_dependent_launch()) {
     const Current current(device.context());
-    // NOLINTNEXTLINE(cppcoreguidelines-prefer-member-initializer): the query needs `current`.
-    processors = static_cast<std::uint32_t>(attribute(device.ordinal(), CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT));
     check(api().cuModuleLoadData(module.out(), image.c_str()), "cuModuleLoadData");
     check(api().cuModuleGetFunction(&function, module.get(), symbol.c_str()), "cuModuleGetFunction");
     // Asking for a kernel that the module lacks would show as an error in compute-sanitizer.

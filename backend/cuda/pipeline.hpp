@@ -17,7 +17,7 @@ struct Function {
     /// The same for launches with no link, if the module has such a kernel.
     CUfunction bare = nullptr;
     std::array<std::uint32_t, 3> group_size;
-    std::uint32_t processors = 0;
+    std::uint32_t processors;
     /// How many of its groups the GPU holds at once.
     std::uint32_t resident_groups = 0;
     bool has_dependent_launch;

@@ -173,6 +173,8 @@ public:
     Result<std::string> why_not_fused(const Node& first, const Node& second);
 
 private:
+    Repeat add_group(const detail::RepeatState& desc, const std::function<void(const Repeat&)>& body);
+
     detail::Shared<detail::SchemeState> state_;
 };
 
