@@ -5,11 +5,12 @@ option(INGOT_WITH_CUDA "Build the CUDA backend" ON)
 option(INGOT_WITH_VULKAN "Build the Vulkan backend" ON)
 option(INGOT_BUILD_PROGRAMS "Build the command, and with both backends the examples and the benchmark"
     ${PROJECT_IS_TOP_LEVEL})
+option(INGOT_BUILD_PYTHON "Build the Python package" OFF)
 option(INGOT_UNITY_BUILD "Compile the files of each folder together" ON)
 include(CMakeDependentOption)
 cmake_dependent_option(INGOT_BUILD_TESTS "Build the tests" ${PROJECT_IS_TOP_LEVEL}
     "INGOT_WITH_CUDA;INGOT_WITH_VULKAN" OFF)
-if(INGOT_BUILD_TESTS OR (INGOT_BUILD_PROGRAMS AND INGOT_WITH_CUDA AND INGOT_WITH_VULKAN))
+if(INGOT_BUILD_TESTS OR (INGOT_BUILD_PROGRAMS AND INGOT_WITH_CUDA AND INGOT_WITH_VULKAN AND NOT SKBUILD))
     set(build_extras ON)
 else()
     set(build_extras OFF)
@@ -21,6 +22,15 @@ endif()
 include(GNUInstallDirs)
 include(cmake/targets.cmake)
 include(third_party/dependencies.cmake)
+
+# A wheel is built in a temporary folder, where it must not look for anything later.
+macro(ingot_forget_in_wheel variable)
+    if(SKBUILD)
+        set(${variable} "")
+    endif()
+endmacro()
+ingot_forget_in_wheel(INGOT_SLANG_FOLDER)
+ingot_forget_in_wheel(INGOT_NVRTC_FOLDER)
 
 # The build tree has the shape of the install tree.
 set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
@@ -53,11 +63,14 @@ target_link_libraries(ingot_objects
 add_library(ingot SHARED)
 add_library(ingot::ingot ALIAS ingot)
 ingot_configure(ingot)
-# Releases are compatible in source, so each minor version is another library to the loader.
-set_target_properties(ingot PROPERTIES
-    VERSION ${PROJECT_VERSION}
-    SOVERSION ${PROJECT_VERSION_MAJOR}.${PROJECT_VERSION_MINOR}
-    LINK_DEPENDS ${PROJECT_SOURCE_DIR}/cmake/exports.map)
+# Releases are compatible in source, so each minor version is another library to the loader. A wheel cannot hold links.
+set(library_version ${PROJECT_VERSION_MAJOR}.${PROJECT_VERSION_MINOR})
+if(SKBUILD)
+    set_target_properties(ingot PROPERTIES SUFFIX .so.${library_version})
+else()
+    set_target_properties(ingot PROPERTIES VERSION ${PROJECT_VERSION} SOVERSION ${library_version})
+endif()
+set_target_properties(ingot PROPERTIES LINK_DEPENDS ${PROJECT_SOURCE_DIR}/cmake/exports.map)
 target_include_directories(ingot PUBLIC
     $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include> $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>)
 target_link_libraries(ingot PRIVATE ingot_objects)
@@ -94,6 +107,9 @@ endif()
 if(INGOT_BUILD_PROGRAMS AND build_extras)
     add_subdirectory(examples)
     add_subdirectory(bench)
+endif()
+if(INGOT_BUILD_PYTHON)
+    add_subdirectory(python)
 endif()
 if(INGOT_BUILD_TESTS)
     enable_testing()

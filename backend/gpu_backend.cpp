@@ -122,7 +122,8 @@ Result<std::shared_ptr<const driver::Matmul>> GpuBackend::create_matmul(DeviceHa
 
 Result<ContextHandle> GpuBackend::create_context(DeviceHandle device) {
     return state_->on(device, "device", [](DeviceParts& parts) {
-        return parts.scheduler.create_context(parts.info.adapter.limits.max_contexts);
+        return parts.scheduler.add_context(unwrap(parts.native->create_queue(driver::QueueRole::general)),
+                                           parts.info.adapter.limits.max_contexts);
     });
 }
 

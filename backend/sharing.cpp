@@ -136,6 +136,13 @@ Result<SharedTimelineHandle> GpuBackend::wrap_timeline(DeviceHandle device, cons
     return state_->on(device, "device", [&](DeviceParts& parts) { return add_timeline(parts, {.wrapped = &native}); });
 }
 
+Result<ContextHandle> GpuBackend::wrap_context(DeviceHandle device, const NativeContext& native) {
+    return state_->on(device, "device", [&](DeviceParts& parts) {
+        return parts.scheduler.add_context(unwrap(parts.native->wrap_queue(native)),
+                                           parts.info.adapter.limits.max_contexts);
+    });
+}
+
 Result<SharedMemory> GpuBackend::export_buffer(BufferHandle buffer) {
     return state_->on(buffer, "buffer", [&](DeviceParts& parts) { return export_storage(parts, buffer); });
 }

@@ -26,5 +26,6 @@ endif()
 # It is where the library looks first, as in an install tree. The expression keeps the configuration out of the path.
 set(folder ${CMAKE_LIBRARY_OUTPUT_DIRECTORY}/ingot)
 set_target_properties(ingot-compiler PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${folder}$<0:>)
+ingot_forget_in_wheel(folder)
 target_compile_definitions(ingot_objects PRIVATE INGOT_COMPILER_FOLDER="${folder}")
 add_dependencies(ingot ingot-compiler)

@@ -13,6 +13,9 @@ endif()
 
 # The compiler process, Slang, NVRTC if it was downloaded, and the picture codecs go where the library looks.
 install(TARGETS ingot-compiler DESTINATION ${CMAKE_INSTALL_LIBDIR}/ingot)
+if(SKBUILD)
+    set(INGOT_NVRTC_FILES "")  # NVIDIA's own wheel has it.
+endif()
 install(FILES ${INGOT_SLANG_FILES} ${INGOT_NVRTC_FILES} DESTINATION ${CMAKE_INSTALL_LIBDIR}/ingot)
 foreach(codec PNG JPEG)
     file(REAL_PATH ${INGOT_${codec}_FILE} file)
@@ -32,6 +35,10 @@ install_licence(spirv-headers ${INGOT_SPIRV_GRAMMARS}/GLSL.std.450.h)  # The lic
 install_licence(slang "${INGOT_SLANG_LICENSE}")
 if(INGOT_NVRTC_FILES)
     install_licence(nvrtc "${INGOT_NVRTC_LICENSE}")
+endif()
+if(INGOT_BUILD_PYTHON)
+    file(GLOB nanobind_licence ${INGOT_DOWNLOAD_DIR}/nanobind/*/licenses/LICENSE)
+    install_licence(nanobind "${nanobind_licence}")
 endif()
 foreach(package libfmt-dev libxxhash-dev nlohmann-json3-dev libcli11-dev libstb-dev glslang-tools rapidjson-dev
                 libpng-dev libturbojpeg0-dev libminizip-dev zlib1g-dev)

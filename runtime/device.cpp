@@ -108,6 +108,10 @@ Result<SharedTimeline> Device::wrap_timeline(const NativeTimeline& native) const
     return adopt<SharedTimeline>(backend().wrap_timeline(*this, native), &GpuBackend::destroy_timeline);
 }
 
+Result<Context> Device::wrap_context(const NativeContext& native) const {
+    return adopt<Context>(backend().wrap_context(*this, native), &GpuBackend::destroy_context);
+}
+
 Result<Buffer> Device::import_buffer(const SharedMemory& memory, const BufferDesc& desc) const {
     return adopt<Buffer>(backend().import_buffer(*this, memory, desc), &GpuBackend::destroy_buffer);
 }

@@ -28,7 +28,7 @@ LAYERS = [
     ["scheme"],
     ["pictures", "tensor"],
     ["algorithms"],
-    ["cli"],
+    ["cli", "python"],
     ["examples"],
     ["bench"],
 ]
@@ -41,6 +41,7 @@ ONLY = {
     "pictures": ON_THE_PUBLIC_API,
     "tensor": ON_THE_PUBLIC_API,
     "algorithms": ON_THE_PUBLIC_API,
+    "python": ON_THE_PUBLIC_API,
     "cli": ON_THE_PUBLIC_API,
     "examples": ON_THE_PUBLIC_API,
     "bench": ON_THE_PUBLIC_API | {"examples"},

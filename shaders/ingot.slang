@@ -3,6 +3,7 @@ module ingot;
 
 __include "ingot/collectives.slang";
 __include "ingot/debug.slang";
+__include "ingot/derivatives.slang";
 __include "ingot/entry.slang";
 __include "ingot/handle.slang";
 __include "ingot/interlocked.slang";

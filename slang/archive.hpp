@@ -26,7 +26,7 @@ void members(Archive& archive, T& value) {
     } else if constexpr (std::is_same_v<T, ShaderDesc>) {
         archive(value.source, value.path, value.options);
     } else if constexpr (std::is_same_v<T, PipelineOptions>) {
-        archive(value.entry, value.float_mode, value.bounds_checks, value.resident_groups);
+        archive(value.entry, value.float_mode, value.bounds_checks, value.resident_groups, value.backward);
     } else if constexpr (std::is_same_v<T, CompileTarget>) {
         archive(value.format, value.architecture, value.checked, value.keeps_denormals, value.keeps_specials,
                 value.rounds_to_nearest, value.loads_speculatively, value.ends_long_loops, value.cuda_version);
@@ -35,7 +35,7 @@ void members(Archive& archive, T& value) {
                 value.uses_handles, value.reaches_further, value.not_portable);
     } else if constexpr (std::is_same_v<T, Parameter>) {
         archive(value.name, value.kind, value.type, value.access, value.index, value.words, value.used,
-                value.dimensions, value.layered, value.cube, value.has_atomics, value.table_length);
+                value.dimensions, value.layered, value.cube, value.has_atomics, value.table_length, value.is_global);
     } else if constexpr (std::is_same_v<T, DataType>) {
         archive(value.name, value.kind, value.size, value.alignment, value.stride, value.scalar, value.element,
                 value.count, value.element_stride, value.fields, value.access, value.dimensions, value.is_column_major,

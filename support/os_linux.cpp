@@ -9,6 +9,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <array>
 #include <cerrno>
 #include <cstdio>
@@ -77,11 +78,18 @@ fs::path find_library(const char* variable, std::span<const std::string> names, 
         }
         return fs::absolute(*chosen);
     }
+    const auto listed_in = [](const char* name) {
+        std::vector<fs::path> listed;
+        std::istringstream text(environment(name).value_or(""));
+        for (std::string folder; std::getline(text, folder, ':');) {
+            listed.emplace_back(folder);
+        }
+        return listed;
+    };
+    const std::vector<fs::path> preferred = listed_in("INGOT_LIBRARY_PATH");
+    folders.insert(folders.begin(), preferred.begin(), preferred.end());
     folders.insert(folders.begin(), own_folder() / "ingot");
-    std::istringstream search_path(environment("LD_LIBRARY_PATH").value_or(""));
-    for (std::string folder; std::getline(search_path, folder, ':');) {
-        folders.emplace_back(folder);
-    }
+    std::ranges::copy(listed_in("LD_LIBRARY_PATH"), std::back_inserter(folders));
     folders.insert(folders.end(), {"/usr/local/lib", "/usr/lib/" INGOT_LIBRARY_ARCHITECTURE, "/usr/lib64", "/usr/lib"});
     std::erase(folders, fs::path{});
 

@@ -54,6 +54,14 @@ DLDevice dlpack_device(const Place& place) {
     return {kDLCUDA, ordinal};
 }
 
+/// Puts a stand-in for another library's use of the storage on that library's stream. The stream then follows the
+/// earlier work on the storage, and later work and the storage's release follow the stream.
+Result<TimelineValue> stand_in(const TensorStorage& storage, const Context& stream) {
+    const BufferUse use{storage.buffer(), Access::read_write};
+    return stream.submit(CommandList().native([](const NativeRecording&) { return Result<void>(); },
+                                              {.label = "DLPack", .buffers = {&use, 1}}));
+}
+
 /// What a consumer is given. It holds the tensor until its deleter is called.
 template <class Managed>
 struct Export {
@@ -63,19 +71,25 @@ struct Export {
     Tensor tensor;
     std::vector<std::int64_t> shape;
     Strides strides;
+    std::optional<Context> consumer;
     Managed managed{};
 };
 
 template <class Managed>
-Managed* export_tensor(const Tensor& tensor) {
+Managed* export_tensor(const Tensor& tensor, const std::optional<Context>& consumer) {
     const TensorStorage& storage = *TensorView::of(tensor).storage;
     const DLDevice device = dlpack_device(tensor.place());
     TensorView::of(tensor).check_start_is_known();
-    if (storage.is_on_device()) {
-        unwrap(storage.buffer().wait());
-        unwrap(storage.buffer().native());
-    }
     auto given = std::make_unique<Export<Managed>>(tensor);
+    if (storage.is_on_device()) {
+        if (consumer) {
+            unwrap(stand_in(storage, *consumer));
+        } else {
+            unwrap(storage.buffer().wait());
+        }
+        unwrap(storage.buffer().native());
+        given->consumer = consumer;
+    }
     Managed& managed = given->managed;
     const std::size_t size = size_of(tensor.dtype());
     // Consumers are known to ignore byte_offset.
@@ -94,7 +108,13 @@ Managed* export_tensor(const Tensor& tensor) {
     } else {
         storage.check_writable();
     }
-    managed.deleter = [](Managed* own) { delete static_cast<Export<Managed>*>(own->manager_ctx); };
+    managed.deleter = [](Managed* own) {
+        const std::unique_ptr<Export<Managed>> done(static_cast<Export<Managed>*>(own->manager_ctx));
+        if (done->consumer) {
+            static_cast<void>(
+                guarded([&] { return stand_in(*TensorView::of(done->tensor).storage, *done->consumer); }));
+        }
+    };
     managed.manager_ctx = given.release();
     return &managed;
 }
@@ -129,7 +149,8 @@ detail::TensorLayout layout_of(const DLTensor& from) {
         {.strides = from.strides != nullptr ? Strides(from.strides, from.strides + from.ndim) : Strides()});
 }
 
-Tensor import_tensor(const Place& place, const DLTensor& from, bool is_read_only, std::function<void()> release) {
+Tensor import_tensor(const Place& place, const DLTensor& from, bool is_read_only,
+                     const std::optional<Context>& producer, std::function<void()> release) {
     const DLDevice own = dlpack_device(place);
     if (const bool is_pinned = place.is_host() && from.device.device_type == kDLCUDAHost;
         !is_pinned && (own.device_type != from.device.device_type || own.device_id != from.device.device_id)) {
@@ -167,12 +188,15 @@ Tensor import_tensor(const Place& place, const DLTensor& from, bool is_read_only
     const auto storage = std::make_shared<TensorStorage>(place, *type, held, bytes, "from_dlpack", "");
     storage->is_read_only = is_read_only;
     Tensor tensor = TensorView::make(storage, layout);
+    if (producer && storage->is_on_device()) {
+        unwrap(stand_in(*storage, *producer));
+    }
     memory->release = std::move(release);
     return tensor;
 }
 
 template <class Managed>
-Result<Tensor> import_managed(const Place& place, Managed* managed) {
+Result<Tensor> import_managed(const Place& place, Managed* managed, const std::optional<Context>& producer) {
     const auto body = [&] {
         if (managed == nullptr) {
             fail(ErrorCode::invalid_argument, "it is null");
@@ -190,7 +214,7 @@ Result<Tensor> import_managed(const Place& place, Managed* managed) {
             }
             is_read_only = (managed->flags & DLPACK_FLAG_BITMASK_READ_ONLY) != 0;
         }
-        return import_tensor(place, managed->dl_tensor, is_read_only, release);
+        return import_tensor(place, managed->dl_tensor, is_read_only, producer, release);
     };
     return guarded([&] { return explained(body, [] { return "the DLPack tensor"; }); });
 }
@@ -254,18 +278,21 @@ Result<void> save_npy(const Tensor& tensor, const std::filesystem::path& path, c
     });
 }
 
-Result<DLManagedTensorVersioned*> to_dlpack(const Tensor& tensor) {
-    return guarded([&] { return export_tensor<DLManagedTensorVersioned>(tensor); });
+Result<DLManagedTensorVersioned*> to_dlpack(const Tensor& tensor, const std::optional<Context>& consumer) {
+    return guarded([&] { return export_tensor<DLManagedTensorVersioned>(tensor, consumer); });
 }
 
-Result<DLManagedTensor*> to_legacy_dlpack(const Tensor& tensor) {
-    return guarded([&] { return export_tensor<DLManagedTensor>(tensor); });
+Result<DLManagedTensor*> to_legacy_dlpack(const Tensor& tensor, const std::optional<Context>& consumer) {
+    return guarded([&] { return export_tensor<DLManagedTensor>(tensor, consumer); });
 }
 
-Result<Tensor> from_dlpack(const Place& place, DLManagedTensorVersioned* managed) {
-    return import_managed(place, managed);
+Result<Tensor> from_dlpack(const Place& place, DLManagedTensorVersioned* managed,
+                           const std::optional<Context>& producer) {
+    return import_managed(place, managed, producer);
 }
 
-Result<Tensor> from_dlpack(const Place& place, DLManagedTensor* managed) { return import_managed(place, managed); }
+Result<Tensor> from_dlpack(const Place& place, DLManagedTensor* managed, const std::optional<Context>& producer) {
+    return import_managed(place, managed, producer);
+}
 
 }  // namespace ingot

@@ -65,12 +65,6 @@ install(DIRECTORY ${locales} DESTINATION ${data} ${INGOT_EXTRAS})
 
 add_test(NAME suite COMMAND ingot-tests)
 
-# What torch/check_dlpack.py loads. That check needs PyTorch, so it is run by hand.
-add_library(ingot-dlpack-bridge MODULE torch/bridge.cpp)
-ingot_configure(ingot-dlpack-bridge)
-target_link_libraries(ingot-dlpack-bridge PRIVATE ingot::ingot)
-install(TARGETS ingot-dlpack-bridge LIBRARY DESTINATION ${CMAKE_INSTALL_LIBDIR} ${INGOT_EXTRAS})
-
 # The tests of single parts of the library, which it does not export.
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS *_unit.cpp)
 add_executable(ingot-unit-tests ${sources})

@@ -74,6 +74,7 @@ struct Api {
     INGOT_CUDA_FUNCTION(cuStreamCreate);
     INGOT_CUDA_FUNCTION(cuStreamDestroy);
     INGOT_CUDA_FUNCTION(cuStreamQuery);
+    INGOT_CUDA_FUNCTION(cuStreamIsCapturing);
     INGOT_CUDA_FUNCTION(cuStreamWaitEvent);
     INGOT_CUDA_FUNCTION(cuEventCreate);
     INGOT_CUDA_FUNCTION(cuEventDestroy);

@@ -70,6 +70,15 @@ Result<driver::WrappedMemory> Device::wrap_memory(const NativeBuffer& buffer) {
     return guarded([&] { return wrap_buffer(context_, device_, buffer); });
 }
 
+Result<std::unique_ptr<driver::Queue>> Device::wrap_queue(const NativeContext& context) {
+    return guarded([&]() -> std::unique_ptr<driver::Queue> {
+        CUstream stream =
+            context.cuda_stream != nullptr ? static_cast<CUstream>(context.cuda_stream) : CU_STREAM_LEGACY;
+        check_stream(context_, stream);
+        return std::make_unique<Queue>(context_, stream, busy_waits_);
+    });
+}
+
 Result<std::unique_ptr<driver::Graph>> Device::create_graph(const driver::GraphDesc& desc) {
     return guarded([&]() -> std::unique_ptr<driver::Graph> { return std::make_unique<Graph>(*this, desc); });
 }

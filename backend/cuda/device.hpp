@@ -36,6 +36,7 @@ public:
     Result<std::unique_ptr<driver::Image>> create_image(const driver::ImageDesc& desc) override;
     Result<std::unique_ptr<driver::Semaphore>> create_semaphore(const driver::SemaphoreDesc& desc) override;
     Result<driver::WrappedMemory> wrap_memory(const NativeBuffer& buffer) override;
+    Result<std::unique_ptr<driver::Queue>> wrap_queue(const NativeContext& context) override;
     NativeDevice native() const override { return {context_, device_}; }
 
     CUdevice ordinal() const { return device_; }

@@ -1,6 +1,7 @@
 #include "backend/cuda/driver.hpp"
 
 #include "backend/cuda/device.hpp"
+#include "backend/cuda/queue.hpp"
 #include "support/texture_format.hpp"
 
 #include <algorithm>
@@ -64,14 +65,10 @@ AdapterInfo describe(CUdevice device, int driver_version) {
 }
 
 CUdevice device_of(const CudaAdoption& engine) {
+    check_stream(engine.context, engine.stream);
     const Current current(engine.context);
     CUdevice device = 0;
     check(api().cuCtxGetDevice(&device), "cuCtxGetDevice");
-    CUcontext owner = nullptr;
-    check(api().cuStreamGetCtx(engine.stream, &owner), "cuStreamGetCtx");
-    if (owner != engine.context) {
-        fail(ErrorCode::invalid_argument, "the stream to adopt belongs to another context");
-    }
     return device;
 }
 
@@ -119,11 +116,6 @@ private:
 std::unique_ptr<driver::Driver> make_driver(const CudaAdoption* engine, const TargetCheck& check_target) {
     if (engine != nullptr && engine->context == nullptr) {
         fail(ErrorCode::invalid_argument, "the context to adopt is null");
-    }
-    if (engine != nullptr && engine->stream == CU_STREAM_PER_THREAD) {
-        fail(ErrorCode::invalid_argument,
-             "CU_STREAM_PER_THREAD cannot be adopted, because it names another stream on each thread; create a "
-             "stream, or give CU_STREAM_LEGACY");
     }
     return std::make_unique<Driver>(engine != nullptr ? *engine : CudaAdoption{}, check_target);
 }

@@ -35,6 +35,20 @@ bool is_brief(const driver::Submission& submission) {
 
 }  // namespace
 
+void check_stream(CUcontext context, CUstream stream) {
+    if (stream == CU_STREAM_PER_THREAD) {
+        fail(ErrorCode::invalid_argument,
+             "CU_STREAM_PER_THREAD cannot be used, because it names another stream on each thread; create a stream, or "
+             "give CU_STREAM_LEGACY");
+    }
+    const Current current(context);
+    CUcontext owner = nullptr;
+    check(api().cuStreamGetCtx(stream, &owner), "cuStreamGetCtx");
+    if (owner != context) {
+        fail(ErrorCode::invalid_argument, "the stream belongs to another context");
+    }
+}
+
 Queue::Queue(CUcontext context, CUstream stream, bool busy_waits)
     : context_(context),
       own_stream_(context),
@@ -54,6 +68,22 @@ NativeContext Queue::native() {
     is_shared_ = true;
     mark_burst();
     return {stream_};
+}
+
+// A captured submission would never complete, and its graph would outlive the memory that it uses.
+Result<void> Queue::check_open() {
+    if (own_stream_.get() != nullptr) {
+        return {};
+    }
+    const Current current(context_);
+    CUstreamCaptureStatus status = CU_STREAM_CAPTURE_STATUS_NONE;
+    if (api().cuStreamIsCapturing(stream_, &status) == CUDA_ERROR_STREAM_CAPTURE_IMPLICIT ||
+        status != CU_STREAM_CAPTURE_STATUS_NONE) {
+        return Error{ErrorCode::unsupported,
+                     "the stream is being captured into a CUDA graph, which cannot hold Ingot's work; replay the work "
+                     "as a scheme, which in Python device.record() makes"};
+    }
+    return {};
 }
 
 Queue::Event Queue::take_event() {

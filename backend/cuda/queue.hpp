@@ -9,17 +9,21 @@
 
 namespace ingot::cuda {
 
+/// Throws unless a queue of the context can use someone else's stream.
+void check_stream(CUcontext context, CUstream stream);
+
 /// A stream, with an event after each submission. An event costs the host half as much as a launch, so in a long burst
 /// of brief submissions the events are left out until someone asks what has completed.
 class Queue final : public driver::Queue {
 public:
-    /// With no `stream` it makes one.
+    /// With no `stream` it makes one. Any other must have passed `check_stream`.
     Queue(CUcontext context, CUstream stream, bool busy_waits);
 
     Result<void> submit(const driver::Submission& submission) override;
     Result<std::uint64_t> completed() override;
     Result<bool> wait(std::uint64_t value, Timeout timeout) override;
     NativeContext native() override;
+    Result<void> check_open() override;
 
 private:
     /// Shared, so that one is not recorded again while another thread waits for it.

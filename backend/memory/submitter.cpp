@@ -33,6 +33,7 @@ TimelineValue Submitter::submit(ContextHandle context, const SubmitSync& sync, c
         has_stale_entries = scheduler_.has_stale_entries(lock);
         return own;
     });
+    unwrap(lane->queue->check_open());
     scheduler_.wait(host_waits);
     if (blocker != 0) {
         throttle(*lane);

@@ -23,8 +23,9 @@ std::shared_ptr<Lane> Scheduler::make_lane(driver::QueueRole role) {
     return lane;
 }
 
-ContextHandle Scheduler::create_context(std::uint32_t limit) {
-    const std::shared_ptr<Lane> lane = make_lane(driver::QueueRole::general);
+ContextHandle Scheduler::add_context(std::unique_ptr<driver::Queue> queue, std::uint32_t limit) {
+    const auto lane = std::make_shared<Lane>();
+    lane->queue = std::move(queue);
     const SchedulerLock lock(*this);
     if (contexts_.size() >= limit) {
         fail(ErrorCode::limit_exceeded, "the device already has its limit of {} contexts", contexts_.size());

@@ -74,7 +74,7 @@ public:
     // Lanes
 
     std::shared_ptr<Lane> make_lane(driver::QueueRole role);
-    ContextHandle create_context(std::uint32_t limit);
+    ContextHandle add_context(std::unique_ptr<driver::Queue> queue, std::uint32_t limit);
     void destroy_context(ContextHandle context);
     const std::shared_ptr<Lane>& context(const SchedulerLock& /*lock*/, ContextHandle handle) const {
         return contexts_.get(handle);

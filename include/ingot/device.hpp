@@ -104,6 +104,7 @@ public:
     Result<Texture> wrap_texture(const NativeTexture& native, const TextureDesc& desc,
                                  const std::shared_ptr<const void>& owner = {}) const;
     Result<SharedTimeline> wrap_timeline(const NativeTimeline& native) const;
+    Result<Context> wrap_context(const NativeContext& native) const;
     Result<Buffer> import_buffer(const SharedMemory& memory, const BufferDesc& desc) const;
     Result<Texture> import_texture(const SharedMemory& memory, const TextureDesc& desc) const;
     Result<SharedTimeline> import_timeline(const SharedSemaphore& semaphore) const;

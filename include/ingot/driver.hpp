@@ -433,6 +433,8 @@ public:
     /// Whether `value`, which was submitted, completed in time.
     virtual Result<bool> wait(std::uint64_t value, Timeout timeout) = 0;
     virtual NativeContext native() { return {}; }
+    /// Called before a context's submission is resolved. An error refuses the submission, and does not lose the device.
+    virtual Result<void> check_open() { return {}; }
 };
 
 enum class MatmulType { f32, tf32, f64, f16, bf16 };
@@ -512,6 +514,9 @@ public:
         return lacks("shared timelines");
     }
     virtual Result<WrappedMemory> wrap_memory(const NativeBuffer& /*buffer*/) { return lacks("native buffers"); }
+    virtual Result<std::unique_ptr<Queue>> wrap_queue(const NativeContext& /*context*/) {
+        return lacks("CUDA streams");
+    }
     virtual NativeDevice native() const { return {}; }
 };
 

@@ -111,8 +111,8 @@ struct Parameter {
     std::uint32_t index = 0;
     /// How many words a value takes.
     std::uint32_t words = 0;
-    /// False if the compiled code never touches the parameter. An unused parameter is still numbered, but a dispatch
-    /// that binds by name may leave it out.
+    /// False for a global, or a buffer in a struct, that the compiled code never touches. An unused parameter is still
+    /// numbered, but a dispatch that binds by name may leave it out.
     bool used = true;
     /// These three apply to a texture only, and mean what they do in a `TextureDesc`.
     std::uint32_t dimensions = 0;
@@ -124,6 +124,8 @@ struct Parameter {
     /// elements, and zero for any other parameter. The samplers of a table of combined samplers are named
     /// "table[].sampler".
     std::uint32_t table_length = 0;
+    /// False for a parameter of the entry point itself.
+    bool is_global = false;
 };
 
 /// A parameter, one field or element of a value or broadcast, or one element of a table.

@@ -95,6 +95,9 @@ struct PipelineOptions {
     /// On CUDA, a thread takes as many registers as let this many groups share a multiprocessor. With zero the
     /// assembler decides, and it then saves registers by waiting for some loads before it starts others.
     std::uint32_t resident_groups = 0;
+    /// Compiles the backward derivative of a typed entry point that is `[Differentiable]`. It has the same parameters,
+    /// and takes the gradients of each `DiffOutput` back to those of each `DiffInput`.
+    bool backward = false;
 };
 
 }  // namespace ingot

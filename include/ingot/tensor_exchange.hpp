@@ -31,17 +31,25 @@ inline constexpr std::size_t max_safetensors_header_bytes = std::size_t{16} << 2
 /// `place` in small pieces, so that the host holds none of it for long.
 INGOT_API Result<std::map<std::string, Tensor>> load_safetensors(const Place& place, const std::filesystem::path& path);
 
-/// Shares the memory of a tensor on the host or on CUDA, after waiting for the submitted work that uses it. The
-/// storage lasts until the consumer calls the deleter. From then on, each side must finish its work on the memory
-/// before the other starts any.
-INGOT_API Result<DLManagedTensorVersioned*> to_dlpack(const Tensor& tensor);
+/// Shares the memory of a tensor on the host or on CUDA, until the consumer calls the deleter.
+///
+/// `consumer` is the consumer's stream, from `Device::wrap_context`, which must last until the deleter is called. The
+/// stream waits for the work that uses the tensor, and the storage outlasts the work that the stream has when the
+/// deleter is called. Without a consumer the host waits instead, and the consumer must finish before it lets go.
+INGOT_API Result<DLManagedTensorVersioned*> to_dlpack(const Tensor& tensor,
+                                                      const std::optional<Context>& consumer = {});
 /// For consumers from before DLPack 1.0.
-INGOT_API Result<DLManagedTensor*> to_legacy_dlpack(const Tensor& tensor);
+INGOT_API Result<DLManagedTensor*> to_legacy_dlpack(const Tensor& tensor, const std::optional<Context>& consumer = {});
 
-/// Shares a producer's memory, which must be in `place` and have no unfinished work. On success, Ingot calls the
-/// deleter once the last view has gone and submitted work is done. On an error the caller still owns `managed`, unless
-/// `managed` has another major version, in which case Ingot calls the deleter, as DLPack requires.
-INGOT_API Result<Tensor> from_dlpack(const Place& place, DLManagedTensorVersioned* managed);
-INGOT_API Result<Tensor> from_dlpack(const Place& place, DLManagedTensor* managed);
+/// Shares a producer's memory, which must be in `place`. Ingot's work on the tensor follows the work that the stream of
+/// `producer` has now; without a producer, the memory must have no unfinished work.
+///
+/// On success, Ingot calls the deleter once the last view has gone and submitted work is done. On an error the caller
+/// still owns `managed`, unless `managed` has another major version, in which case Ingot calls the deleter, as DLPack
+/// requires.
+INGOT_API Result<Tensor> from_dlpack(const Place& place, DLManagedTensorVersioned* managed,
+                                     const std::optional<Context>& producer = {});
+INGOT_API Result<Tensor> from_dlpack(const Place& place, DLManagedTensor* managed,
+                                     const std::optional<Context>& producer = {});
 
 }  // namespace ingot

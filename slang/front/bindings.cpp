@@ -219,7 +219,9 @@ ArgumentLayout finish_layout(Interface& interface, ir::Arguments& arguments) {
                    placement.offset < read.offset + read.size;
         };
         const bool is_read = parameter.kind == ParameterKind::value && std::ranges::any_of(arguments.reads, overlaps);
-        parameter.used = !placement.is_global || is_read || has_buffer(i) ||
+        const bool is_member_buffer =
+            parameter.kind == ParameterKind::buffer && parameter.name.find('.') != std::string::npos;
+        parameter.used = (!placement.is_global && !is_member_buffer) || is_read || has_buffer(i) ||
                          std::ranges::count(layout.images, i, &ArgumentLayout::Image::parameter) != 0;
         if (!is_read) {
             continue;

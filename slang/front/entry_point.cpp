@@ -104,10 +104,11 @@ std::array<std::uint32_t, 3> group_size_of(slang::EntryPointReflection& layout) 
 }
 
 WrappedEntryPoint wrap_entry_point(const std::string& source, slang::FunctionReflection& function,
-                                   slang::EntryPointReflection& layout, bool has_constants) {
+                                   slang::EntryPointReflection& layout, bool has_constants, bool backward) {
     WrappedEntryPoint wrapped;
     std::string parameters;
     std::string arguments;
+    std::string pairs;
     for (unsigned i = 0; i < function.getParameterCount(); ++i) {
         slang::VariableReflection& variable = *function.getParameterByIndex(i);
         const std::string type = full_name(*variable.getType());
@@ -120,7 +121,13 @@ WrappedEntryPoint wrap_entry_point(const std::string& source, slang::FunctionRef
             arguments += fmt::format("{}({})", type, name);
             continue;
         }
-        arguments += name;
+        // Slang marks each parameter of a differentiable function that has no derivative.
+        if (backward && variable.findModifier(slang::Modifier::NoDiff) == nullptr) {
+            pairs += fmt::format("var {0}_pair = diffPair({1}({0})); ", name, type);
+            arguments += name + "_pair";
+        } else {
+            arguments += name;
+        }
         if (is_system_value(parameter)) {
             const char* semantic = parameter.getSemanticName();
             parameters += fmt::format("{} {}{}", type, name, semantic != nullptr ? fmt::format(" : {}", semantic) : "");
@@ -148,11 +155,11 @@ WrappedEntryPoint wrap_entry_point(const std::string& source, slang::FunctionRef
              "any macro",
              function.getName());
     }
-    wrapped.source =
-        fmt::format("{}#line 1\n{}\n\n{}[shader(\"compute\")] [numthreads({})]\nvoid {}({}) {{ {}({}); }}\n", disarm,
-                    separate_calls(source, attributes, "ingot_nothing"), rearm,
-                    text.empty() ? fmt::format("{}, {}, {}", x, y, z) : std::string(text), WrappedEntryPoint::name,
-                    parameters, function.getName(), arguments);
+    wrapped.source = fmt::format(
+        "{}#line 1\n{}\n\n{}[shader(\"compute\")] [numthreads({})]\nvoid {}({}) {{ {}{}({}); }}\n", disarm,
+        separate_calls(source, attributes, "ingot_nothing"), rearm,
+        text.empty() ? fmt::format("{}, {}, {}", x, y, z) : std::string(text), WrappedEntryPoint::name, parameters,
+        pairs, backward ? fmt::format("bwd_diff({})", function.getName()) : function.getName(), arguments);
     return wrapped;
 }
 

@@ -29,9 +29,10 @@ struct WrappedEntryPoint {
     std::vector<std::string> parameter_names;
 };
 
-/// `has_constants` says whether the user has given any link-time constant a value.
+/// `has_constants` says whether the user has given any link-time constant a value. With `backward`, the wrapper calls
+/// the function's derivative.
 WrappedEntryPoint wrap_entry_point(const std::string& source, slang::FunctionReflection& function,
-                                   slang::EntryPointReflection& layout, bool has_constants);
+                                   slang::EntryPointReflection& layout, bool has_constants, bool backward);
 
 /// An axis is zero if a specialization constant decides it.
 std::array<std::uint32_t, 3> group_size_of(slang::EntryPointReflection& layout);

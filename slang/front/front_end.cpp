@@ -100,6 +100,13 @@ SlangOutput compile_as(SourceFiles& files, const ShaderDesc& shader, const Reque
     slang::IModule& module = load(session, source + "\n");
     const EntryPoint entry = choose_entry_point(module, request.options.entry, path);
 
+    if (request.options.backward &&
+        (entry.typed == nullptr || entry.typed->findModifier(slang::Modifier::Differentiable) == nullptr)) {
+        fail(ErrorCode::invalid_argument,
+             "{}: \"{}\" has no backward derivative; it needs both [ingot_compute] and [Differentiable]", path,
+             entry.name);
+    }
+
     SlangOutput output;
     if (entry.typed == nullptr) {
         generate(session, module, entry.name, shader.options, request, {}, output);
@@ -107,7 +114,7 @@ SlangOutput compile_as(SourceFiles& files, const ShaderDesc& shader, const Reque
         const auto checked = session.entry_point(module, entry.name);
         const WrappedEntryPoint wrapped =
             wrap_entry_point(source, *entry.typed, *session.layout(*checked.get()).getEntryPointByIndex(0),
-                             !shader.options.constants.empty());
+                             !shader.options.constants.empty(), request.options.backward);
         Session second = start();
         generate(second, load(second, wrapped.source), WrappedEntryPoint::name, shader.options, request,
                  wrapped.parameter_names, output);

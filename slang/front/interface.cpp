@@ -261,8 +261,12 @@ private:
         if (kind == ParameterKind::buffer && reflection_.types[type].size == 0) {
             fail(ErrorCode::unsupported, "parameter \"{}\" is a buffer of an empty type", cursor.name);
         }
-        Parameter parameter{
-            .name = cursor.name, .kind = kind, .type = type, .access = access, .table_length = cursor.table_length};
+        Parameter parameter{.name = cursor.name,
+                            .kind = kind,
+                            .type = type,
+                            .access = access,
+                            .table_length = cursor.table_length,
+                            .is_global = cursor.at.is_global};
         if (kind == ParameterKind::value) {
             parameter.index = reflection_.word_count;
             parameter.words = divide_up(reflection_.types[type].size, 4);

@@ -89,6 +89,21 @@ TEST_CASE("double of CUDA: another thread's capture and Ingot do not disturb eac
     });
 }
 
+TEST_CASE("double of CUDA: a stream refuses work while it is being captured") {
+    on_cuda_double([](const Opener& open, Faults& faults) {
+        const Device device = ok(open());
+        const Context stream = ok(device.wrap_context({}));
+        const Buffer data = ok(device.create_buffer<std::uint32_t>(1));
+        faults.machine.is_capturing = true;
+        refused(stream.submit(CommandList().fill(data, 1)), ErrorCode::unsupported, {"captured", "scheme"});
+        faults.machine.is_capturing = false;
+        CHECK(read(data) == Words{0});
+        ok(stream.submit(CommandList().fill(data, 2)));
+        CHECK(read(data) == Words{2});
+        refused(device.wrap_context({CU_STREAM_PER_THREAD}), ErrorCode::invalid_argument, {"CU_STREAM_PER_THREAD"});
+    });
+}
+
 TEST_CASE("double of CUDA: peers can reach a large buffer whose address was given out") {
     on_cuda_double([](const Opener& open, Faults& faults) {
         faults.machine.gpus = 3;

@@ -209,6 +209,10 @@ CUresult cuSurfObjectDestroy(CUsurfObject surface) { return drop(surface, "surfa
 CALL(cuStreamCreate, (CUstream* stream, unsigned), make(stream, "stream"))
 CUresult cuStreamDestroy(CUstream stream) { return drop(stream, "stream"); }
 CALL(cuStreamQuery, (CUstream), )
+CALL(cuStreamGetCtx, (CUstream, CUcontext* context), *context = token<CUcontext>())
+CALL(cuStreamIsCapturing, (CUstream, CUstreamCaptureStatus* status),
+     *status = machine().is_capturing ? CU_STREAM_CAPTURE_STATUS_ACTIVE : CU_STREAM_CAPTURE_STATUS_NONE)
+CALL(cuPointerGetAttribute, (void* ordinal, CUpointer_attribute, CUdeviceptr), *static_cast<int*>(ordinal) = 0)
 CALL(cuStreamWaitEvent, (CUstream, CUevent, unsigned), )
 CALL(cuEventCreate, (CUevent* event, unsigned), make(event, "event"))
 CUresult cuEventDestroy(CUevent event) { return drop(event, "event"); }
@@ -261,9 +265,7 @@ ABSENT(cuGraphGetNodes, (CUgraph, CUgraphNode*, size_t*))
 ABSENT(cuGraphNodeGetType, (CUgraphNode, CUgraphNodeType*))
 ABSENT(cuStreamBeginCapture, (CUstream, CUstreamCaptureMode))
 ABSENT(cuStreamEndCapture, (CUstream, CUgraph*))
-ABSENT(cuStreamGetCtx, (CUstream, CUcontext*))
 ABSENT(cuCtxGetDevice, (CUdevice*))
-ABSENT(cuPointerGetAttribute, (void*, CUpointer_attribute, CUdeviceptr))
 ABSENT(cuArray3DGetDescriptor, (CUDA_ARRAY3D_DESCRIPTOR*, CUarray))
 ABSENT(cuImportExternalMemory, (CUexternalMemory*, const CUDA_EXTERNAL_MEMORY_HANDLE_DESC*))
 ABSENT(cuDestroyExternalMemory, (CUexternalMemory))

@@ -1,0 +1,317 @@
+"""Arrays on a device."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Iterator, Sequence
+from typing import TYPE_CHECKING, Any, Self
+
+import numpy as np
+from numpy.typing import DTypeLike, NDArray
+
+from . import _algorithms, _dtypes, _exchange, _indexing, _layers, _native
+from . import _operations as ops
+from ._errors import ArgumentError
+
+if TYPE_CHECKING:
+    from ._device import Device
+    from ._operations import Axes, Operand
+
+
+class Array:
+    """An array on a device, or a view of one. `Device.array` and its neighbours make one.
+
+    Its memory lasts until its last view is gone and the work on it is done.
+    """
+
+    __slots__ = ("__weakref__", "_device", "_dtype", "_is_read_only", "_tensor")
+    # NumPy's operators leave the work to this class.
+    __array_priority__ = 100.0
+
+    def __init__(
+        self, device: Device, tensor: _native.Tensor, dtype: _dtypes.DType | None = None, is_read_only: bool = False
+    ) -> None:
+        self._device = device
+        self._tensor = tensor
+        self._dtype = _dtypes.OF_TENSOR[tensor.dtype] if dtype is None else dtype
+        self._is_read_only = is_read_only
+
+    @property
+    def device(self) -> Device:
+        return self._device
+
+    @property
+    def dtype(self) -> _dtypes.DType:
+        return self._dtype
+
+    @property
+    def shape(self) -> tuple[int, ...]:
+        return tuple(self._tensor.shape[: None if self._dtype in _dtypes.TENSOR_TYPES else -1])
+
+    @property
+    def ndim(self) -> int:
+        return len(self.shape)
+
+    @property
+    def size(self) -> int:
+        return math.prod(self.shape)
+
+    @property
+    def nbytes(self) -> int:
+        return self.size * self._dtype.itemsize
+
+    @property
+    def is_contiguous(self) -> bool:
+        return self._tensor.is_contiguous
+
+    @property
+    def handle(self) -> int:
+        """What a shader's `Handle<T>` holds. It is good for as long as this very object lives."""
+        return self._tensor.handle()
+
+    def __repr__(self) -> str:
+        return f"<Array {self.shape} of {self._dtype} on {self._device.name}>"
+
+    # To the host, and to other libraries
+
+    def numpy(self) -> NDArray[Any]:
+        """Waits for the work so far, and returns a copy on the host."""
+        host = np.empty(self.shape, self._dtype)
+        self._read(host)
+        return host
+
+    def _read(self, host: NDArray[Any]) -> None:
+        self._device._refuse_in_recording("reading an array")
+        self._device._now.read(self._packed()._tensor, _exchange.bytes_of(host))
+
+    def item(self) -> Any:
+        if self.size != 1:
+            raise ArgumentError(f"an array of {self.size} elements is no single value")
+        return self.numpy().item()
+
+    def tolist(self) -> Any:
+        return self.numpy().tolist()
+
+    def __array__(self, dtype: DTypeLike | None = None, copy: bool | None = None) -> NDArray[Any]:
+        if copy is False:
+            raise ArgumentError("an array on a device has to be copied to reach NumPy")
+        return self.numpy() if dtype is None else self.numpy().astype(dtype, copy=False)
+
+    def __bool__(self) -> bool:
+        return bool(self.item())
+
+    def __int__(self) -> int:
+        return int(self.item())
+
+    def __float__(self) -> float:
+        return float(self.item())
+
+    def __dlpack_device__(self) -> tuple[int, int]:
+        return _exchange.dlpack_device(self._device)
+
+    def __dlpack__(
+        self,
+        *,
+        stream: int | None = None,
+        max_version: tuple[int, int] | None = None,
+        dl_device: tuple[int, int] | None = None,
+        copy: bool | None = None,
+    ) -> Any:
+        return _exchange.give(self, stream, max_version, dl_device, copy)
+
+    def __copy__(self) -> Array:
+        return self.copy()
+
+    def __deepcopy__(self, memo: object) -> Array:
+        return self.copy()
+
+    # Views
+
+    def _restrided(self, shape: Sequence[int], strides: Sequence[int], offset: int = 0) -> Array:
+        """The strides and the offset count the tensor's elements."""
+        _, extents = _dtypes.stored(self._dtype, shape)
+        start = self._tensor.offset + offset if math.prod(shape) != 0 else 0
+        tensor = self._tensor.restride(extents, [*strides, 1][: len(extents)], start)
+        return Array(self._device, tensor, self._dtype, self._is_read_only)
+
+    def _packed(self) -> Array:
+        return self if self.is_contiguous else self.copy()
+
+    def _check_writable(self, what: str = "the array") -> None:
+        if self._is_read_only:
+            raise ArgumentError(f"{what} is written, but the library that it came from shares it only to be read")
+
+    def reshape(self, *shape: Any) -> Array:
+        """Returns a view if there is one of that shape, and otherwise a copy. One extent can be -1."""
+        extents = _indexing.extents_of(shape[0] if len(shape) == 1 else shape)
+        if extents.count(-1) == 1 and (known := -math.prod(extents)) > 0:
+            extents[extents.index(-1)] = self.size // known
+        if math.prod(_indexing.checked_shape(extents)) != self.size:
+            raise ArgumentError(
+                f"an array of shape {self.shape} cannot take the shape {shape[0] if len(shape) == 1 else shape}"
+            )
+        view = self._tensor.reshape(_dtypes.stored(self._dtype, extents)[1])
+        if view is None:
+            return self.copy().reshape(extents)
+        return Array(self._device, view, self._dtype, self._is_read_only)
+
+    def transpose(self, *axes: Any) -> Array:
+        given = _indexing.extents_of(axes[0] if len(axes) == 1 else axes) if axes else range(self.ndim)[::-1]
+        order = [_indexing.axis_index(axis, self.ndim) for axis in given]
+        if sorted(order) != list(range(self.ndim)):
+            raise ArgumentError(f"{tuple(given)} is no order of {self.ndim} axes")
+        return self._restrided([self.shape[axis] for axis in order], [self._tensor.strides[axis] for axis in order])
+
+    @property
+    def T(self) -> Array:
+        return self.transpose()
+
+    def view(self, dtype: DTypeLike) -> Array:
+        """Returns the same bytes as another dtype. As in NumPy, the last axis takes up a difference in size."""
+        wanted = _dtypes.checked(dtype)
+        *outer, last = self.shape or (1,)
+        count, rest = divmod(last * self._dtype.itemsize, wanted.itemsize)
+        if rest != 0 or not self.is_contiguous or (self.ndim == 0 and count != 1):
+            raise ArgumentError(f"{self!r} cannot be viewed as {wanted}: its rows must be contiguous and fit evenly")
+        shape = [*outer, count][: self.ndim] + list(wanted.shape)
+        tensor = self._tensor.reinterpret(*_dtypes.stored(wanted.base, shape))
+        return Array(self._device, tensor, wanted.base, self._is_read_only)
+
+    def __len__(self) -> int:
+        if self.ndim == 0:
+            raise ArgumentError("an array with no axes has no length")
+        return self.shape[0]
+
+    def __iter__(self) -> Iterator[Array]:
+        return (self[index] for index in range(len(self)))
+
+    def __getitem__(self, key: Any) -> Array:
+        """Basic indexing gives a view. An array of integers or of bools picks along the first axis, and copies."""
+        if not _is_index_array(key):
+            return self._restrided(*_indexing.apply_key(key, self.shape, self._tensor.strides))
+        picks = self._device._operand(key)
+        if picks.dtype != np.bool_:
+            return ops.take(self, picks)
+        if picks.shape != self.shape[: picks.ndim]:
+            raise IndexError(f"a mask of shape {picks.shape} does not fit an array of shape {self.shape}")
+        return _algorithms.select(self.reshape(picks.size, *self.shape[picks.ndim :]), picks.reshape(-1)).trimmed()
+
+    def __setitem__(self, key: Any, value: Any) -> None:
+        self._check_writable()
+        device = self._device
+        if not _exchange.is_array(value):
+            value = _exchange.host_values(value, self._dtype)
+        source = device._operand(value)
+        if source._dtype != self._dtype:
+            source = source.astype(self._dtype)
+        elif source._tensor.storage == self._tensor.storage:
+            source = source.copy()
+        if not _is_index_array(key):
+            device._executor.operation(self[key]._tensor).copy(source._tensor)
+        elif (picks := device._operand(key)).dtype != np.bool_:
+            device._executor.operation().scatter(self._tensor, 0, picks._tensor, source._tensor)
+        elif picks.shape == self.shape and source.ndim == 0:
+            ops.where(picks, source, self, out=self)
+        else:
+            raise IndexError("a mask must have the array's shape, and takes a single value")
+
+    # Operations
+
+    def copy(self) -> Array:
+        """Returns a contiguous copy."""
+        return Array(self._device, self._device._executor.operation().copy(self._tensor), self._dtype)
+
+    def astype(self, dtype: DTypeLike) -> Array:
+        return ops.cast(self, dtype)
+
+    def fill(self, value: Any) -> None:
+        self[...] = value
+
+    def sum(self, axis: Axes = None, *, keepdims: bool = False) -> Array:
+        return ops.sum(self, axis, keepdims=keepdims)
+
+    def min(self, axis: Axes = None, *, keepdims: bool = False) -> Array:
+        return ops.min(self, axis, keepdims=keepdims)
+
+    def max(self, axis: Axes = None, *, keepdims: bool = False) -> Array:
+        return ops.max(self, axis, keepdims=keepdims)
+
+    def argmin(self, axis: int | None = None) -> Array:
+        return ops.argmin(self, axis)
+
+    def argmax(self, axis: int | None = None) -> Array:
+        return ops.argmax(self, axis)
+
+    def __neg__(self) -> Array:
+        return ops.negative(self)
+
+    def __abs__(self) -> Array:
+        return ops.abs(self)
+
+    def __add__(self, other: Operand) -> Array:
+        return ops.add(self, other)
+
+    def __radd__(self, other: Operand) -> Array:
+        return ops.add(other, self)
+
+    def __iadd__(self, other: Operand) -> Self:
+        ops.add(self, other, out=self)
+        return self
+
+    def __sub__(self, other: Operand) -> Array:
+        return ops.subtract(self, other)
+
+    def __rsub__(self, other: Operand) -> Array:
+        return ops.subtract(other, self)
+
+    def __isub__(self, other: Operand) -> Self:
+        ops.subtract(self, other, out=self)
+        return self
+
+    def __mul__(self, other: Operand) -> Array:
+        return ops.multiply(self, other)
+
+    def __rmul__(self, other: Operand) -> Array:
+        return ops.multiply(other, self)
+
+    def __imul__(self, other: Operand) -> Self:
+        ops.multiply(self, other, out=self)
+        return self
+
+    def __truediv__(self, other: Operand) -> Array:
+        return ops.divide(self, other)
+
+    def __rtruediv__(self, other: Operand) -> Array:
+        return ops.divide(other, self)
+
+    def __itruediv__(self, other: Operand) -> Self:
+        ops.divide(self, other, out=self)
+        return self
+
+    def __matmul__(self, other: Any) -> Array:
+        return _layers.matmul(self, other)
+
+    def __rmatmul__(self, other: Any) -> Array:
+        return _layers.matmul(other, self)
+
+    def __eq__(self, other: object) -> Array:  # type: ignore[override]
+        return ops.equal(self, other) if ops.is_operand(other) else NotImplemented
+
+    def __ne__(self, other: object) -> Array:  # type: ignore[override]
+        return ops.not_equal(self, other) if ops.is_operand(other) else NotImplemented
+
+    def __lt__(self, other: Operand) -> Array:
+        return ops.less(self, other)
+
+    def __le__(self, other: Operand) -> Array:
+        return ops.less_equal(self, other)
+
+    def __gt__(self, other: Operand) -> Array:
+        return ops.greater(self, other)
+
+    def __ge__(self, other: Operand) -> Array:
+        return ops.greater_equal(self, other)
+
+
+def _is_index_array(key: Any) -> bool:
+    return isinstance(key, (list, Array)) or (_exchange.is_array(key) and key.ndim != 0)

@@ -1,0 +1,172 @@
+"""Calls that are recorded once, and replayed."""
+
+from __future__ import annotations
+
+import contextlib
+import threading
+from collections.abc import Iterable, Iterator
+from typing import TYPE_CHECKING, Any, NamedTuple, Self
+
+import numpy as np
+from numpy.typing import DTypeLike
+
+from . import _exchange, _native
+from ._array import Array
+from ._errors import ArgumentError
+from ._indexing import ShapeLike
+from ._values import Parameter, whole_number
+
+if TYPE_CHECKING:
+    from ._device import Device
+
+
+class NodeTime(NamedTuple):
+    """When a node ran, in seconds on the GPU's clock."""
+
+    name: str
+    start: float
+    duration: float
+
+
+class Submission:
+    """One replay of a scheme."""
+
+    def __init__(self, handle: _native.Submission) -> None:
+        self._handle = handle
+
+    def wait(self, timeout: float | None = None) -> None:
+        """Waits for at most `timeout` seconds, and raises any error that the GPU found."""
+        self._handle.wait(timeout)
+
+    def timings(self) -> list[NodeTime]:
+        """Waits, and returns each node's time. The scheme must have been recorded with `timing=True`."""
+        self.wait()
+        return [NodeTime(name, start * 1e-9, duration * 1e-9) for name, start, duration in self._handle.timings()]
+
+
+def trace(submissions: Iterable[Submission]) -> str:
+    """Returns the submissions' timings as JSON, which Perfetto opens."""
+    listed = list(submissions)
+    for each in listed:
+        each.wait()
+    return _native.trace([each._handle for each in listed])
+
+
+class Scheme:
+    """Calls that were recorded in a `with device.record()` block. Calling the scheme runs them."""
+
+    def __init__(self, device: Device, name: str, timing: bool, fusion: bool) -> None:
+        self.device = device
+        self._whole = device._now.start_scheme(name, timing, fusion)
+        self._copies = _exchange.HostCopies(device)
+        self._parameters: dict[str, Parameter] = {}
+        self._controls: list[Array] = []
+        self._is_broken = False
+        self._lock = threading.Lock()
+
+    def __enter__(self) -> Self:
+        self.device._refuse_in_recording("starting another recording")
+        self._lock.acquire()
+        self.device._recording.scheme, self.device._recording.body = self, self._whole
+        _native.count_recordings(1)
+        return self
+
+    def __exit__(self, kind: type[BaseException] | None, *rest: object) -> None:
+        _native.count_recordings(-1)
+        self.device._recording.scheme = self.device._recording.body = None
+        self._is_broken = self._is_broken or kind is not None
+        self._lock.release()
+
+    def _body(self) -> _native.Executor:
+        if self.device._recording.scheme is not self:
+            raise ArgumentError("this call belongs inside the scheme's `with` block")
+        return self.device._executor
+
+    @contextlib.contextmanager
+    def _finished(self) -> Iterator[_native.Executor]:
+        self.device._refuse_in_recording("using a scheme")
+        if self._is_broken:
+            raise ArgumentError("an exception ended the scheme's recording, so the scheme lacks some of its calls")
+        with self._lock:
+            yield self._whole
+
+    def __call__(self, /, **parameters: Any) -> Submission:
+        """Sets the named parameters, which keep their values, and runs the calls.
+
+        It does not wait, unless a kernel writes an array that is on the host.
+        """
+        if unknown := parameters.keys() - self._parameters.keys():
+            raise ArgumentError(
+                f"the scheme has no parameter {unknown.pop()!r}; it has {', '.join(self._parameters) or 'none'}"
+            )
+        with self._finished() as whole:
+            for apply in [self._parameters[name]._prepare(value) for name, value in parameters.items()]:
+                apply()
+            self._copies.upload()
+            submission = Submission(whole.replay())
+            self._copies.download()
+        return submission
+
+    def parameter(self, name: str, value: Any) -> Parameter:
+        """Returns a stand-in for a kernel's value, which a call of the scheme can set by this name."""
+        if name in self._parameters:
+            raise ArgumentError(f"the scheme already has a parameter {name!r}")
+        return self._parameters.setdefault(name, Parameter(value))
+
+    def transient(self, shape: ShapeLike, dtype: DTypeLike = np.float32) -> Array:
+        """Returns an array that exists only during a replay, and starts it as zeros.
+
+        Transients share memory, and one that only passes between fused kernels takes none.
+        """
+        self._body()
+        return self.device._allocate(shape, dtype, self._whole.transient)
+
+    @contextlib.contextmanager
+    def _group(self, control: Any, most: int, is_flag: bool) -> Iterator[_native.Iteration]:
+        outer = self._body()
+        word = None
+        if control is not None:
+            word = self.device._operand(control)
+            if word.size != 1 or word.dtype not in (np.uint32, np.int32):
+                raise ArgumentError(f"a count or a flag on the GPU is one uint32 or int32, not {word!r}")
+            self._controls.append(word)
+        most = whole_number(most, "the number of rounds", 1 << 32)
+        self.device._recording.body, index = outer.add_group(None if word is None else word._tensor, most, is_flag)
+        try:
+            yield index
+        finally:
+            self.device._recording.body = outer
+
+    def repeat(self, count: Any, *, at_most: int | None = None) -> contextlib.AbstractContextManager[_native.Iteration]:
+        """Repeats the calls of a `with` block, whose target is the number of the round.
+
+        The count is a number, or an array that the GPU reads, which needs `at_most`.
+        """
+        if not _exchange.is_array(count):
+            return self._group(None, count if at_most is None else min(count, at_most), False)
+        if at_most is None:
+            raise ArgumentError("a count that the GPU reads needs at_most")
+        return self._group(count, at_most, False)
+
+    def repeat_while(self, flag: Array, *, at_most: int) -> contextlib.AbstractContextManager[_native.Iteration]:
+        """Repeats the calls of a `with` block until the flag, which the GPU reads before each round, is zero."""
+        return self._group(flag, at_most, True)
+
+    def when(self, flag: Array) -> contextlib.AbstractContextManager[object]:
+        """Runs the calls of a `with` block only if the flag is not zero when the GPU reaches them."""
+        return self._group(flag, 1, True)
+
+    @property
+    def counters(self) -> _native.Counters:
+        with self._finished() as whole:
+            return whole.counters()
+
+    def wait_for_fusion(self) -> None:
+        """Waits until the fused kernels are compiled. Until they are, the scheme runs unfused."""
+        with self._finished() as whole:
+            whole.wait_for_fusion()
+
+    def graphviz(self) -> str:
+        """Returns the nodes and their order, in the DOT language."""
+        with self._finished() as whole:
+            return whole.graphviz()

@@ -1,0 +1,121 @@
+import json
+
+import ingot
+import numpy as np
+import pytest
+from kernels import ADD, SCALE, typed
+
+COUNT_DOWN = typed(
+    "Scattered<uint> left, Scattered<float> total, uint round", "left[0] -= 1; total[0] += round;", size=1
+)
+
+
+def test_calls_are_recorded_and_replayed(device):
+    scale, data = device.compile(SCALE), device.array([3, 1, 2], np.float32)
+    with device.record() as frame:
+        scale(data, frame.parameter("factor", 2), 3, threads=3)
+        total = device.zeros(3)
+        total += ingot.sort(data) + device.array([100, 200, 300], np.float32)
+    assert data.tolist() == [3, 1, 2]
+    frame()
+    frame(factor=0.5)
+    frame(factor=-1)
+    with pytest.raises(ingot.ArgumentError, match="factor"):
+        frame(factor="x")
+    with pytest.raises(ingot.ArgumentError, match="no parameter 'other'"):
+        frame(other=1)
+    frame().wait()
+    assert (data.tolist(), total.tolist()) == ([3, 1, 2], [101, 202, 303])
+    assert frame.counters.recordings == 1
+
+
+def test_a_parameter_can_be_a_struct_or_a_field(device):
+    before = "struct Line { float2 ends; float gain; };"
+    kernel = device.compile(typed("Line line, Scattered<float> o", "o[0] += line.ends.y * line.gain;", before, 1))
+    out = device.zeros(1)
+    with device.record() as frame:
+        kernel(frame.parameter("line", {"ends": (0, 1), "gain": 2}), out, threads=1)
+        kernel({"ends": (0, 100), "gain": frame.parameter("gain", 1)}, out, threads=1)
+    frame()
+    frame(line={"ends": (0, 5), "gain": 2}, gain=10)
+    assert out.item() == 102 + 1010
+    with pytest.raises(ingot.ArgumentError, match="only in a recording"):
+        kernel(frame.parameter("late", {"ends": (0, 1), "gain": 2}), out, threads=1)
+
+
+def test_numpy_arrays_cross_at_each_replay(device):
+    a, c = np.ones(4, np.float32), np.zeros(4, np.float32)
+    with device.record() as frame:
+        device.compile(ADD)(a, c, c, threads=4)
+        doubled = device.full(4, 2) * c
+    frame()
+    a[:], c[0] = 10, 0
+    frame()
+    assert (c.tolist(), doubled.tolist()) == ([10, 11, 11, 11], [20, 22, 22, 22])
+
+
+def test_loops(device):
+    step, left, total = device.compile(COUNT_DOWN), device.full(1, 100, np.uint32), device.zeros(1)
+    with device.record() as nested, nested.repeat(3), nested.repeat(4) as index:
+        step(left, total, index, threads=1)
+    nested()
+    assert (left.item(), total.item()) == (88, 18)
+
+    with device.record() as counted:
+        count = counted.transient(1, np.uint32)
+        count += 5
+        with counted.repeat(count, at_most=10):
+            step(left, total, 1, threads=1)
+        with counted.repeat_while(left, at_most=200):
+            step(left, total, 10, threads=1)
+        with counted.when(left):
+            total *= 0
+        with counted.when(count):
+            total += 0.5
+    counted()
+    assert (left.item(), total.item()) == (0, 18 + 5 + 830.5)
+
+
+def test_transients_fuse_and_timings_are_kept(device):
+    add, data = device.compile(ADD), device.full(256, 1)
+    with device.record() as frame:
+        middle = frame.transient(256)
+        add(data, data, middle, threads=256)
+        add(middle, middle, data, threads=256)
+    frame.wait_for_fusion()
+    frame()
+    assert (data[0].item(), frame.counters.fused_nodes) == (4, 2)
+    assert "fused" in frame.graphviz()
+    with pytest.raises(ingot.ArgumentError, match="transient"):
+        middle.numpy()
+
+    with device.record(timing=True) as timed:
+        add(data, data, data, threads=256)
+    run = timed()
+    assert [(time.name, 0 <= time.duration < 10) for time in run.timings()] == [("run", True)]
+    assert "run" in [event.get("name") for event in json.loads(ingot.trace([run]))["traceEvents"]]
+
+
+def test_a_scheme_keeps_all_that_it_uses(device):
+    out = device.zeros(4)
+    with device.record() as frame:
+        device.compile(ADD)(device.array(np.ones(4, "f4")), out, out, threads=device.full(1, 4, np.uint32))
+    frame()
+    frame()
+    assert out.tolist() == [2] * 4
+
+
+def test_what_cannot_be_recorded_is_refused(device):
+    data = device.zeros(1)
+    with device.record() as frame:
+        for call in (data.numpy, device.synchronize, frame, device.record().__enter__):
+            with pytest.raises(ingot.ArgumentError, match="cannot be recorded"):
+                call()
+    with pytest.raises(ingot.ArgumentError, match="inside"):
+        frame.transient(1)
+    with pytest.raises(KeyError), device.record() as broken:
+        raise KeyError
+    with pytest.raises(ingot.ArgumentError, match="exception"):
+        broken()
+    data += 1
+    assert data.item() == 1
