@@ -44,8 +44,9 @@ Result<std::unique_ptr<driver::Memory>> Device::allocate(const driver::MemoryDes
 
 Result<std::unique_ptr<driver::Queue>> Device::create_queue(driver::QueueRole role) {
     CUstream stream = role == driver::QueueRole::general ? first_stream_.exchange(nullptr) : nullptr;
-    return guarded(
-        [&]() -> std::unique_ptr<driver::Queue> { return std::make_unique<Queue>(context_, stream, busy_waits_); });
+    return guarded([&]() -> std::unique_ptr<driver::Queue> {
+        return std::make_unique<Queue>(context_, stream, busy_waits_, stream == nullptr);
+    });
 }
 
 Result<std::unique_ptr<driver::Pipeline>> Device::create_pipeline(const CompiledShader& shader,
@@ -75,7 +76,8 @@ Result<std::unique_ptr<driver::Queue>> Device::wrap_queue(const NativeContext& c
         CUstream stream =
             context.cuda_stream != nullptr ? static_cast<CUstream>(context.cuda_stream) : CU_STREAM_LEGACY;
         check_stream(context_, stream);
-        return std::make_unique<Queue>(context_, stream, busy_waits_);
+        // Only the default stream is sure to be there for a late event.
+        return std::make_unique<Queue>(context_, stream, busy_waits_, stream == CU_STREAM_LEGACY);
     });
 }
 

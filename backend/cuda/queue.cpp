@@ -49,12 +49,12 @@ void check_stream(CUcontext context, CUstream stream) {
     }
 }
 
-Queue::Queue(CUcontext context, CUstream stream, bool busy_waits)
+Queue::Queue(CUcontext context, CUstream stream, bool busy_waits, bool marks_late)
     : context_(context),
       own_stream_(context),
       stream_(stream),
       event_flags_(CU_EVENT_DISABLE_TIMING | (busy_waits ? CU_EVENT_DEFAULT : CU_EVENT_BLOCKING_SYNC)),
-      is_shared_(stream != nullptr) {
+      is_shared_(!marks_late) {
     if (stream_ == nullptr) {
         const Current current(context_);
         check(api().cuStreamCreate(own_stream_.out(), CU_STREAM_NON_BLOCKING), "cuStreamCreate");
@@ -70,15 +70,19 @@ NativeContext Queue::native() {
     return {stream_};
 }
 
+bool Queue::is_captured() const {
+    CUstreamCaptureStatus status = CU_STREAM_CAPTURE_STATUS_NONE;
+    return own_stream_.get() == nullptr &&
+           (api().cuStreamIsCapturing(stream_, &status) == CUDA_ERROR_STREAM_CAPTURE_IMPLICIT ||
+            status != CU_STREAM_CAPTURE_STATUS_NONE);
+}
+
 // A captured submission would never complete, and its graph would outlive the memory that it uses.
 Result<void> Queue::check_open() {
     if (own_stream_.get() != nullptr) {
         return {};
     }
-    const Current current(context_);
-    CUstreamCaptureStatus status = CU_STREAM_CAPTURE_STATUS_NONE;
-    if (api().cuStreamIsCapturing(stream_, &status) == CUDA_ERROR_STREAM_CAPTURE_IMPLICIT ||
-        status != CU_STREAM_CAPTURE_STATUS_NONE) {
+    if (const Current current(context_); is_captured()) {
         return Error{ErrorCode::unsupported,
                      "the stream is being captured into a CUDA graph, which cannot hold Ingot's work; replay the work "
                      "as a scheme, which in Python device.record() makes"};
@@ -206,11 +210,13 @@ Result<std::uint64_t> Queue::completed() {
     return guarded([&] {
         const Current current(context_);
         const std::scoped_lock lock(mutex_);
-        if (unmarked_ != 0 && api().cuStreamQuery(stream_) == CUDA_SUCCESS) {
-            retire(unmarked_);
-            completed_ = std::exchange(unmarked_, 0);
+        if (unmarked_ != 0 && !is_captured()) {
+            if (api().cuStreamQuery(stream_) == CUDA_SUCCESS) {
+                retire(unmarked_);
+                completed_ = std::exchange(unmarked_, 0);
+            }
+            mark_burst();
         }
-        mark_burst();
         const auto pending =
             std::ranges::partition_point(marks_, [](const Mark& mark) { return has_happened(mark.event->get()); });
         if (pending != marks_.begin()) {
@@ -223,6 +229,14 @@ Result<std::uint64_t> Queue::completed() {
 Result<bool> Queue::wait(std::uint64_t value, Timeout timeout) {
     return guarded([&] {
         const Current current(context_);
+        // The end of a burst cannot be marked during a capture.
+        const auto can_mark = [&] {
+            const std::scoped_lock lock(mutex_);
+            return unmarked_ == 0 || !is_captured();
+        };
+        if (own_stream_.get() == nullptr && !can_mark()) {
+            return false;
+        }
         if (const Event event = event_of(value)) {
             if (timeout == forever) {
                 check(api().cuEventSynchronize(event->get()), "cuEventSynchronize");

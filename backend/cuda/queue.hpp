@@ -16,8 +16,8 @@ void check_stream(CUcontext context, CUstream stream);
 /// of brief submissions the events are left out until someone asks what has completed.
 class Queue final : public driver::Queue {
 public:
-    /// With no `stream` it makes one. Any other must have passed `check_stream`.
-    Queue(CUcontext context, CUstream stream, bool busy_waits);
+    /// With no `stream` it makes one. Any other must have passed `check_stream`. `marks_late` lets it leave events out.
+    Queue(CUcontext context, CUstream stream, bool busy_waits, bool marks_late);
 
     Result<void> submit(const driver::Submission& submission) override;
     Result<std::uint64_t> completed() override;
@@ -37,6 +37,9 @@ private:
     Event prepare_mark(const driver::Submission& submission);
     /// Null if the value is known to be complete.
     Event event_of(std::uint64_t value);
+
+    /// It needs the context.
+    bool is_captured() const;
 
     // These need the mutex, and the first two need the context.
 
@@ -59,7 +62,7 @@ private:
     /// How many brief submissions there have been in a row with no wait, and the last that has no event, or zero.
     std::uint32_t burst_ = 0;
     std::uint64_t unmarked_ = 0;
-    /// Whether others can put work on the stream, which a late event would wait for.
+    /// Whether each submission needs its own event, because a late event could wait for others' work for ever.
     bool is_shared_;
 };
 

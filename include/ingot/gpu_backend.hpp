@@ -194,8 +194,8 @@ public:
                                        const std::shared_ptr<const void>& owner = {});
     Result<SharedTimelineHandle> wrap_timeline(DeviceHandle device, const NativeTimeline& native);
     /// A context whose submissions go to a CUDA stream of the device's CUDA context, in order with the stream's other
-    /// work. A null stream is the default stream. The stream must last until the last submission has been made. While
-    /// the stream is being captured, submissions are refused.
+    /// work. A null stream is the default stream, where a wait may also wait for the stream's later work. The stream
+    /// must last until the last submission has been made. While the stream is being captured, submissions are refused.
     Result<ContextHandle> wrap_context(DeviceHandle device, const NativeContext& native);
 
     /// These export an object that was created as shareable. Only a Vulkan device can create such an object.

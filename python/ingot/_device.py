@@ -4,6 +4,8 @@ from __future__ import annotations
 
 import atexit
 import contextlib
+import functools
+import os
 import threading
 import weakref
 from collections.abc import Callable
@@ -33,8 +35,14 @@ def _close() -> None:
             device._now.wait_idle()
 
 
+@functools.cache
+def _prepare_for_drivers() -> None:
+    os.register_at_fork(after_in_child=_native.skip_exit_handlers)
+
+
 def adapters() -> list[_native.Adapter]:
     """Lists the GPUs of every backend that opens."""
+    _prepare_for_drivers()
     found = []
     for backend in _native.backend_names():
         with contextlib.suppress(Error):
@@ -57,6 +65,7 @@ class Device:
     def __init__(
         self, backend: str | None = None, index: int = 0, *, checked: bool = False, memory_budget: int = 0
     ) -> None:
+        _prepare_for_drivers()
         self._now = _native.open_device(
             backend or "",
             whole_number(index, "index", 1 << 32),

@@ -154,7 +154,8 @@ void bind_exchange(nb::class_<Executor>& executor) {
         .def("stream",
              [](const Executor& self) {
                  const Stream stream = self.runtime->streams.current()->front();
-                 return reinterpret_cast<std::uintptr_t>(unwrap(stream.context.native()).cuda_stream);
+                 return reinterpret_cast<std::uintptr_t>(
+                     stream.handle != nullptr ? stream.handle : unwrap(stream.context.native()).cuda_stream);
              })
         .def(
             "give",

@@ -8,6 +8,8 @@
 #include <pthread.h>
 
 #include <atomic>
+#include <cstdio>
+#include <cstdlib>
 #include <thread>
 
 namespace ingot::python {
@@ -68,6 +70,15 @@ void close_interpreter() {
     interpreter().exiting = std::this_thread::get_id();
     without_gil([] { Deadline(forever).poll([] { return interpreter().outside == 1; }); });
     set_log_callback({});
+}
+
+/// For a forked child. A driver's handlers would wait for threads that only the parent has. Python's own still run.
+void skip_exit_handlers() {
+    const auto leave = [](int status, void* /*unused*/) {
+        static_cast<void>(std::fflush(nullptr));
+        std::_Exit(status);
+    };
+    on_exit(leave, nullptr);
 }
 
 }  // namespace
@@ -159,6 +170,7 @@ void bind_interpreter(nb::module_& module) {
         });
     });
     module.def("close", close_interpreter);
+    module.def("skip_exit_handlers", skip_exit_handlers);
 }
 
 }  // namespace ingot::python

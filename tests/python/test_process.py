@@ -119,12 +119,13 @@ def test_exit_with_work_and_threads_under_way(run_program):
 
 def test_a_forked_child_is_refused_and_the_parent_goes_on(run_program):
     program = f"""
-        import ingot, os, sys, warnings
+        import ingot, os, signal, sys, warnings
         warnings.simplefilter("ignore")
         device = ingot.Device()
         scale, data = device.compile({SCALE!r}), device.full(4, 1)
         scale(data, 2, 4, threads=4)
         if os.fork() == 0:
+            signal.alarm(20)
             for call in (data.numpy, lambda: scale(data, 2, 4, threads=4), lambda: device.zeros(1)):
                 try:
                     call()
