@@ -3,14 +3,16 @@ project(ingot VERSION 0.1.0 DESCRIPTION "A bindless GPU compute runtime on CUDA 
 
 option(INGOT_WITH_CUDA "Build the CUDA backend" ON)
 option(INGOT_WITH_VULKAN "Build the Vulkan backend" ON)
+option(INGOT_WITH_COMPILER "Build the shader compiler; without it only packs run" ON)
 option(INGOT_BUILD_PROGRAMS "Build the command, and with both backends the examples and the benchmark"
     ${PROJECT_IS_TOP_LEVEL})
 option(INGOT_BUILD_PYTHON "Build the Python package" OFF)
 option(INGOT_UNITY_BUILD "Compile the files of each folder together" ON)
 include(CMakeDependentOption)
 cmake_dependent_option(INGOT_BUILD_TESTS "Build the tests" ${PROJECT_IS_TOP_LEVEL}
-    "INGOT_WITH_CUDA;INGOT_WITH_VULKAN" OFF)
-if(INGOT_BUILD_TESTS OR (INGOT_BUILD_PROGRAMS AND INGOT_WITH_CUDA AND INGOT_WITH_VULKAN AND NOT SKBUILD))
+    "INGOT_WITH_CUDA;INGOT_WITH_VULKAN;INGOT_WITH_COMPILER" OFF)
+if(INGOT_BUILD_TESTS OR (INGOT_BUILD_PROGRAMS AND INGOT_WITH_CUDA AND INGOT_WITH_VULKAN AND INGOT_WITH_COMPILER
+        AND NOT SKBUILD))
     set(build_extras ON)
 else()
     set(build_extras OFF)
@@ -41,15 +43,22 @@ set(CMAKE_INSTALL_RPATH "$ORIGIN/../${CMAKE_INSTALL_LIBDIR}")
 add_library(ingot_shaders STATIC)
 ingot_embed_shaders(ingot_shaders)
 ingot_library_sources(ingot_shaders shaders)
-add_library(ingot_common OBJECT slang/reflection.cpp)
+add_library(ingot_common OBJECT slang/reflection.cpp slang/stored.cpp)
 ingot_library_sources(ingot_common support)
 target_compile_definitions(ingot_common PRIVATE INGOT_LIBRARY_ARCHITECTURE="${CMAKE_LIBRARY_ARCHITECTURE}")
-target_link_libraries(ingot_common PRIVATE ingot_rapidjson ingot_xxhash)
+target_link_libraries(ingot_common PRIVATE ingot_msgpack ingot_rapidjson ingot_xxhash)
+include(cmake/module.cmake)
 
 # All of the library. A program that links this in place of ingot::ingot can call what the library does not export.
-add_library(ingot_objects OBJECT slang/cache.cpp slang/compiler.cpp slang/compiler_process.cpp)
+add_library(ingot_objects OBJECT slang/compiler.cpp slang/float_controls.cpp slang/image_formats.cpp slang/pack_file.cpp
+    slang/packing.cpp slang/packs_in_use.cpp slang/soundness.cpp)
+if(INGOT_WITH_COMPILER)
+    target_sources(ingot_objects PRIVATE slang/cache.cpp slang/compiler_process.cpp slang/toolchain.cpp)
+else()
+    target_sources(ingot_objects PRIVATE runtime/absent/toolchain.cpp)
+endif()
 ingot_library_sources(ingot_objects pictures commands backend/schedule backend/memory backend/resources backend/resolve
-    backend/graph backend runtime scheme tensor algorithms)
+    backend/graph backend runtime scheme tensor algorithms capi)
 target_sources(ingot_objects INTERFACE $<TARGET_OBJECTS:ingot_common>)
 target_include_directories(ingot_objects INTERFACE ${PROJECT_SOURCE_DIR}/include ${PROJECT_SOURCE_DIR})
 target_compile_definitions(ingot_objects PRIVATE
@@ -58,7 +67,7 @@ target_compile_definitions(ingot_objects PRIVATE
     INGOT_SLANG_FILE_NAME="${INGOT_SLANG_FILE_NAME}"
     INGOT_SLANG_FOLDER="${INGOT_SLANG_FOLDER}")
 target_link_libraries(ingot_objects
-    PUBLIC ingot_fmt PRIVATE ingot_shaders ingot_json ingot_dlpack ingot_codec_headers Threads::Threads ${CMAKE_DL_LIBS})
+    PUBLIC ingot_fmt PRIVATE ingot_module ingot_shaders ingot_json ingot_dlpack ingot_codec_headers ZLIB::ZLIB Threads::Threads ${CMAKE_DL_LIBS})
 
 add_library(ingot SHARED)
 add_library(ingot::ingot ALIAS ingot)
@@ -82,17 +91,20 @@ endif()
 
 if(INGOT_WITH_CUDA)
     ingot_add_backend(cuda backend/cuda)
-    set_property(SOURCE slang/compiler.cpp backend/cuda/matmul.cpp
+    set_property(SOURCE slang/toolchain.cpp backend/cuda/matmul.cpp
         PROPERTY COMPILE_DEFINITIONS INGOT_NVRTC_FOLDER="${INGOT_NVRTC_FOLDER}")
 else()
     target_sources(ingot_objects PRIVATE runtime/absent/cuda.cpp)
 endif()
 if(INGOT_WITH_VULKAN)
-    ingot_add_backend(vulkan backend/vulkan)
+    ingot_add_backend(vulkan backend/vulkan capi/vulkan)
+    set_property(SOURCE capi/vulkan/adoption.cpp PROPERTY COMPILE_DEFINITIONS INGOT_WITH_VULKAN)
 else()
-    target_sources(ingot_objects PRIVATE runtime/absent/vulkan.cpp)
+    target_sources(ingot_objects PRIVATE runtime/absent/vulkan.cpp capi/vulkan/adoption.cpp)
 endif()
-include(cmake/compiler.cmake)
+if(INGOT_WITH_COMPILER)
+    include(cmake/compiler.cmake)
+endif()
 
 if(build_extras)
     add_library(ingot_headless_vulkan STATIC examples/engine/headless_vulkan.cpp)
@@ -104,6 +116,7 @@ endif()
 if(INGOT_BUILD_PROGRAMS OR INGOT_BUILD_TESTS)
     add_subdirectory(cli)
 endif()
+include(cmake/ingot-packs.cmake)
 if(INGOT_BUILD_PROGRAMS AND build_extras)
     add_subdirectory(examples)
     add_subdirectory(bench)

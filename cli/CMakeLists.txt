@@ -13,5 +13,6 @@ set_source_files_properties(arguments.cpp PROPERTIES
     COMPILE_OPTIONS -O0)
 
 ingot_add_program(ingot-cli main.cpp)
-set_target_properties(ingot-cli PROPERTIES OUTPUT_NAME ingot)
+set_target_properties(ingot-cli PROPERTIES OUTPUT_NAME ingot EXPORT_NAME command)
+add_executable(ingot::command ALIAS ingot-cli)
 target_link_libraries(ingot-cli PRIVATE ingot_command)

@@ -2,8 +2,8 @@
 
 #include "cli/failure.hpp"
 #include "support/pending_file.hpp"
+#include "support/settings.hpp"
 #include "support/text.hpp"
-#include "support/texture_format.hpp"
 
 #include <ingot/registry.hpp>
 
@@ -38,6 +38,11 @@ struct Typed {
     std::string output;
     bool reflect = false;
     bool header = false;
+
+    std::vector<std::string> shaders;
+    std::vector<std::string> architectures;
+    std::vector<std::string> variants;
+    std::string depfile;
 
     std::string groups;
     std::string threads;
@@ -100,10 +105,7 @@ void add_backend(CLI::App& app, Typed& typed, const std::string& help) {
                  "Contain and report shaders' bad indices and handles, as INGOT_CHECKED=1 does");
 }
 
-void add_shader_options(CLI::App& app, Typed& typed) {
-    app.add_option("SHADER", typed.shader, "A Slang source file")->type_name("")->required();
-    app.add_option("--entry", typed.pipeline.entry, "The entry point (default: the only compute entry point)")
-        ->type_name("NAME");
+void add_compile_options(CLI::App& app, Typed& typed) {
     add_repeated(app, "-I,--include", typed.search_paths, "DIR", "Also look here for imports and includes");
     add_repeated(app, "-D,--define", typed.defines, "K[=V]", "Define a macro (V defaults to 1)");
     add_repeated(app, "--constant", typed.constants, "NAME=VALUE",
@@ -127,6 +129,36 @@ void add_shader_options(CLI::App& app, Typed& typed) {
         ->type_name("N");
     app.add_flag("!--no-bounds-checks", typed.pipeline.bounds_checks,
                  "Trust the shader to stay inside its buffers, textures and arrays");
+}
+
+void add_shader_options(CLI::App& app, Typed& typed) {
+    app.add_option("SHADER", typed.shader, "A Slang source file, or a pack")->type_name("")->required();
+    app.add_option("--entry", typed.pipeline.entry, "The entry point (default: the only compute entry point)")
+        ->type_name("NAME");
+    app.add_option("--variant", typed.pipeline.variant, "One of a pack's variants")->type_name("NAME");
+    app.add_flag("--backward", typed.pipeline.backward, "Take the entry point's backward derivative");
+    add_compile_options(app, typed);
+}
+
+CLI::App& add_pack(CLI::App& app, Typed& typed) {
+    CLI::App& pack =
+        *app.add_subcommand("pack", "Compile shaders into one file that runs with no compiler; needs no GPU");
+    pack.add_option("SHADER", typed.shaders, "Slang source files")->type_name("")->required();
+    pack.add_option("-o,--output", typed.output, "Write the pack here")->type_name("FILE.ingot")->required();
+    add_repeated(pack, "--arch", typed.architectures, "sm_NN", "Add cubins for this CUDA architecture");
+    pack.add_option("--entry", typed.pipeline.entry, "Pack only this entry point of each file (default: all)")
+        ->type_name("NAME");
+    add_repeated(pack, "--variant", typed.variants, "NAME[:K=V,@C=V...]",
+                 "Pack a variant with these macros K and constants C");
+    pack.add_flag("--backward", typed.pipeline.backward, "Add the derivative of each differentiable entry point");
+    pack.add_option("--depfile", typed.depfile, "Write a Makefile rule of the files that were read")->type_name("FILE");
+    add_compile_options(pack, typed);
+    add_backend(pack, typed, "Pack for only this backend (default: both)");
+    pack.get_option("--checked")->description("Add the code that checked mode needs");
+    pack.footer(
+        "Example:\n  ingot pack blur.slang -o effects.ingot --arch sm_90 --variant low:TAPS=3 --variant "
+        "high:TAPS=9,@width=128");
+    return pack;
 }
 
 CLI::App& add_devices(CLI::App& app, Typed& typed) {
@@ -191,36 +223,22 @@ std::pair<std::string, std::string> split_assignment(std::string_view usage, con
     return {text.substr(0, equals), text.substr(equals + 1)};
 }
 
-Constant parse_constant(const std::string& text) {
-    const auto [name, value] = split_assignment("--constant NAME=VALUE", text);
-    if (value == "true" || value == "false") {
-        return {name, value == "true"};
+template <class T>
+T or_usage_error(Result<T> parsed) {
+    if (!parsed) {
+        throw UsageError(parsed.error().message);
     }
-    const bool is_hex = lower_case(value).starts_with("0x");
-    if (const auto number = parse_exactly<std::uint64_t>(value.substr(is_hex ? 2 : 0), is_hex ? 16 : 10)) {
-        return {name, *number};
-    }
-    if (const auto number = parse_exactly<std::int64_t>(value)) {
-        return {name, *number};
-    }
-    if (const auto number = parse_exactly<double>(value)) {
-        return {name, *number};
-    }
-    fail<UsageError>(R"(constant "{}" takes a number, true or false, not "{}")", name, value);
+    return std::move(parsed).value();
 }
+
+Constant constant_in(const std::string& text) { return or_usage_error(parse_constant(text)); }
+Define define_in(const std::string& text) { return or_usage_error(parse_define(text)); }
 
 ShaderArguments shader_arguments(const Typed& typed) {
     ShaderArguments shader{typed.shader, typed.options, typed.pipeline};
-    std::ranges::transform(typed.constants, std::back_inserter(shader.options.constants), parse_constant);
+    std::ranges::transform(typed.constants, std::back_inserter(shader.options.constants), constant_in);
     shader.options.search_paths.assign(typed.search_paths.begin(), typed.search_paths.end());
-    for (const std::string& define : typed.defines) {
-        const std::size_t equals = define.find('=');
-        if (define.empty() || equals == 0) {
-            fail<UsageError>("-D takes K or K=V, not \"{}\"", define);
-        }
-        shader.options.defines.push_back(
-            {define.substr(0, equals), equals == std::string::npos ? "1" : define.substr(equals + 1)});
-    }
+    std::ranges::transform(typed.defines, std::back_inserter(shader.options.defines), define_in);
     return shader;
 }
 
@@ -247,6 +265,34 @@ CompileArguments compile_arguments(const Typed& typed, bool has_target) {
             .output = typed.output == "-" ? "" : typed.output,
             .reflect = typed.reflect,
             .header = typed.header};
+}
+
+PackVariant parse_variant(const std::string& text) {
+    const std::size_t colon = text.find(':');
+    PackVariant variant{text.substr(0, colon)};
+    if (variant.name.find_first_of("=,") != std::string::npos) {
+        fail<UsageError>("--variant takes a name, and its settings after a colon, not \"{}\"", text);
+    }
+    for (const std::string_view piece : colon != std::string::npos
+                                            ? split_list(std::string_view(text).substr(colon + 1))
+                                            : std::vector<std::string_view>()) {
+        piece.starts_with('@') ? variant.constants.push_back(constant_in(std::string(piece.substr(1))))
+                               : variant.defines.push_back(define_in(std::string(piece)));
+    }
+    return variant;
+}
+
+PackArguments pack_arguments(const Typed& typed) {
+    PackArguments pack{{typed.shaders.begin(), typed.shaders.end()},
+                       shader_arguments(typed).options,
+                       {{typed.backend != "cuda", typed.backend != "vulkan", {}, typed.checked}, {}, typed.pipeline},
+                       typed.output,
+                       typed.depfile};
+    for (const std::string& architecture : typed.architectures) {
+        pack.options.targets.architectures.push_back(parse_architecture(architecture, Target::cubin));
+    }
+    std::ranges::transform(typed.variants, std::back_inserter(pack.options.variants), parse_variant);
+    return pack;
 }
 
 std::array<std::uint64_t, 3> parse_size(std::string_view option, std::string_view text, std::uint64_t most) {
@@ -276,12 +322,6 @@ std::optional<ValueForm> file_form(std::string_view path) {
     return lower.ends_with(".bin") ? std::optional(ValueForm::bin) : std::nullopt;
 }
 
-std::optional<TextureFormat> format_named(std::string_view name) {
-    const auto* const format =
-        std::ranges::find(all_texture_formats, name, [](TextureFormat each) { return to_string(each); });
-    return format != all_texture_formats.end() ? std::optional(*format) : std::nullopt;
-}
-
 std::vector<std::uint32_t> parse_extents(const std::string& name, std::string_view text) {
     std::vector<std::uint32_t> extents;
     std::string list(text);
@@ -306,18 +346,14 @@ BindArgument parse_bind(const std::string& text) {
     };
     const auto drop_ending = [&] { bind.text.resize(bind.text.rfind(':')); };
     const auto last = ending();
-    if (last) {
-        bind.format = lower_case(*last) == "srgb" ? TextureFormat::rgba8_srgb : format_named(*last);
-    }
-    if (bind.format) {
+    const Result<TextureFormat> format =
+        texture_format_named(lower_case(last.value_or("")) == "srgb" ? "rgba8_srgb" : last.value_or(""));
+    if (format) {
+        bind.format = format.value();
         drop_ending();
     } else if (last && !last->empty() && std::isalpha(static_cast<unsigned char>(last->front())) != 0 &&
                value != "zeros:" + *last) {
-        std::vector<std::string> names;
-        std::ranges::transform(all_texture_formats, std::back_inserter(names),
-                               [](TextureFormat each) { return std::string(to_string(each)); });
-        fail<UsageError>(R"(parameter "{}": there is no format "{}"; there are: {})", name, *last,
-                         comma_separated(names));
+        fail<UsageError>(R"(parameter "{}": {})", name, format.error().message);
     }
     const std::optional<std::string> size = ending();
     const bool is_zeros = size && bind.text == "zeros:" + *size;
@@ -409,6 +445,7 @@ Arguments parse_arguments(std::span<const char* const> words) {
     add_backend(app, typed, "The backend to use (default: INGOT_BACKEND)");
     const CLI::App& devices = add_devices(app, typed);
     const CLI::App& compile = add_compile(app, typed);
+    const CLI::App& pack = add_pack(app, typed);
     add_run(app, typed);
     const CLI::App& einsum = add_einsum(app, typed);
     app.footer(
@@ -425,10 +462,13 @@ Arguments parse_arguments(std::span<const char* const> words) {
         throw UsageError(error.what());
     }
     if (app.get_subcommands().empty()) {
-        fail<UsageError>("expected a subcommand: devices, compile, run or einsum");
+        fail<UsageError>("expected a subcommand: devices, compile, pack, run or einsum");
     }
     if (devices.parsed()) {
         return DevicesArguments{typed.backend, typed.json};
+    }
+    if (pack.parsed()) {
+        return pack_arguments(typed);
     }
     if (einsum.parsed()) {
         return einsum_arguments(typed);

@@ -3,6 +3,7 @@
 /// The command line, checked as far as it can be without reading a file.
 
 #include <ingot/compiler.hpp>
+#include <ingot/pack.hpp>
 #include <ingot/shader_desc.hpp>
 #include <ingot/texture_desc.hpp>
 
@@ -41,6 +42,15 @@ struct CompileArguments {
     bool reflect = false;
     /// The output is a C++ header of the shader's types, in place of code.
     bool header = false;
+};
+
+struct PackArguments {
+    std::vector<std::filesystem::path> shaders{};
+    ShaderOptions shader_options{};
+    PackOptions options{};
+    std::filesystem::path output{};
+    /// Empty if none is wanted.
+    std::filesystem::path depfile{};
 };
 
 enum class ValueForm { npy, bin, picture, zeros, list };
@@ -87,7 +97,8 @@ struct EinsumArguments {
     bool checked = false;
 };
 
-using Arguments = std::variant<HelpText, DevicesArguments, CompileArguments, RunArguments, EinsumArguments>;
+using Arguments =
+    std::variant<HelpText, DevicesArguments, CompileArguments, PackArguments, RunArguments, EinsumArguments>;
 
 /// Takes `main`'s arguments. Throws `UsageError`.
 Arguments parse_arguments(std::span<const char* const> words);

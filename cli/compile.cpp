@@ -4,9 +4,9 @@
 #include "cli/json.hpp"
 #include "cli/subcommands.hpp"
 #include "support/pending_file.hpp"
-#include "support/text.hpp"
 
 #include <ingot/compiler.hpp>
+#include <ingot/pack.hpp>
 
 namespace ingot::cli {
 namespace {
@@ -105,27 +105,24 @@ void check_destination(const CompileArguments& arguments) {
     }
 }
 
-/// Of the entry point that was named, or else of every one. Types are laid out alike for all targets.
-std::vector<Reflection> reflect_entries(const ShaderDesc& source, const PipelineOptions& options) {
+/// Types are laid out alike for all targets.
+Reflection reflect_entry(const ShaderDesc& source, const PipelineOptions& options) {
     Result<CompiledShader> shader = compile_shader(source, {Target::spirv}, options);
     if (!shader && shader.error().code == ErrorCode::unsupported) {
-        if (Result<CompiledShader> other = compile_shader(source, {Target::cuda}, options)) {
+        if (Result<CompiledShader> other =
+                compile_shader(source, {is_pack(source) ? Target::ptx : Target::cuda}, options)) {
             shader = std::move(other);
         }
     }
-    // The refusal of a file with several entry points ends with their names.
-    constexpr std::string_view before_names = "has several compute entry points; name one of: ";
-    const std::size_t at =
-        shader || !options.entry.empty() ? std::string::npos : shader.error().message.rfind(before_names);
-    if (at == std::string::npos || shader.error().code != ErrorCode::invalid_argument) {
-        return {unwrap(std::move(shader)).reflection};
-    }
+    return unwrap(std::move(shader)).reflection;
+}
+
+/// Of the entry point that was named, or else of every one.
+std::vector<Reflection> reflect_entries(const ShaderDesc& source, PipelineOptions options) {
     std::vector<Reflection> all;
-    for (const std::string_view entry :
-         split_list(std::string_view(shader.error().message).substr(at + before_names.size()))) {
-        PipelineOptions own = options;
-        own.entry = entry;
-        all.push_back(reflect_entries(source, own).front());
+    for (const std::string& entry : options.entry.empty() ? unwrap(entry_points(source)) : std::vector{options.entry}) {
+        options.entry = entry;
+        all.push_back(reflect_entry(source, options));
     }
     return all;
 }

@@ -195,6 +195,9 @@ void execute(const RunArguments& arguments) {
         os::PendingFile::check_writable(save.path);
     }
     const ShaderDesc shader = unwrap(read_shader(arguments.shader.path, arguments.shader.options));
+    if (is_pack(shader)) {
+        unwrap(use_pack(shader));  // So that CUDA opens without NVRTC.
+    }
     const Device device =
         unwrap(Device::open({.backend = {.name = arguments.backend}, .device = {.checked = arguments.checked}}));
     run_shader(device, shader, arguments, [](std::string_view text) { write_output(text); });

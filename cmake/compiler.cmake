@@ -1,17 +1,9 @@
 # The compiler process, and the static library of its parts, which the tests of single passes link too.
 
-find_package(Python3 REQUIRED COMPONENTS Interpreter)
-set(grammar ${PROJECT_BINARY_DIR}/generated/spirv_grammar.cpp)
-add_custom_command(OUTPUT ${grammar}
-    COMMAND ${CMAKE_COMMAND} -E make_directory ${PROJECT_BINARY_DIR}/generated
-    COMMAND Python3::Interpreter ${PROJECT_SOURCE_DIR}/cmake/spirv_grammar.py ${INGOT_SPIRV_GRAMMARS} ${grammar}
-    DEPENDS cmake/spirv_grammar.py ${INGOT_SPIRV_GRAMMARS}/spirv.core.grammar.json
-    VERBATIM)
-
-add_library(ingot_passes STATIC ${grammar})
-ingot_library_sources(ingot_passes slang/ir slang/front slang/cuda slang/vulkan)
+add_library(ingot_passes STATIC)
+ingot_library_sources(ingot_passes slang/ir slang/front slang/cuda slang/vulkan EXCEPT ${module_sources})
 target_link_libraries(ingot_passes
-    PUBLIC ingot_shaders ingot_slang_headers ingot_spirv_headers Threads::Threads ${CMAKE_DL_LIBS})
+    PUBLIC ingot_module ingot_shaders ingot_slang_headers Threads::Threads ${CMAKE_DL_LIBS})
 
 add_executable(ingot-compiler $<TARGET_OBJECTS:ingot_common>)
 ingot_library_sources(ingot-compiler slang/helper)

@@ -14,7 +14,7 @@ namespace ingot {
 namespace {
 
 Result<std::unique_ptr<driver::Driver>> open_cuda(const BackendOptions& /*options*/) {
-    return guarded([] { return cuda::make_driver(nullptr, check_nvrtc); });
+    return guarded([] { return cuda::make_driver(nullptr, check_cuda_target); });
 }
 
 struct Registry {
@@ -104,7 +104,7 @@ Result<std::shared_ptr<GpuBackend>> open_backend(const BackendOptions& options) 
 }
 
 Result<std::shared_ptr<GpuBackend>> adopt_cuda(const CudaAdoption& engine) {
-    return guarded([&] { return std::make_shared<GpuBackend>(cuda::make_driver(&engine, check_nvrtc)); });
+    return guarded([&] { return std::make_shared<GpuBackend>(cuda::make_driver(&engine, check_cuda_target)); });
 }
 
 }  // namespace ingot

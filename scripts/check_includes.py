@@ -28,7 +28,7 @@ LAYERS = [
     ["scheme"],
     ["pictures", "tensor"],
     ["algorithms"],
-    ["cli", "python"],
+    ["capi", "cli", "python"],
     ["examples"],
     ["bench"],
 ]
@@ -42,6 +42,7 @@ ONLY = {
     "tensor": ON_THE_PUBLIC_API,
     "algorithms": ON_THE_PUBLIC_API,
     "python": ON_THE_PUBLIC_API,
+    "capi": ON_THE_PUBLIC_API,
     "cli": ON_THE_PUBLIC_API,
     "examples": ON_THE_PUBLIC_API,
     "bench": ON_THE_PUBLIC_API | {"examples"},

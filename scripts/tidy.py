@@ -71,7 +71,7 @@ def check(build: Path, unit: Unit) -> tuple[bool, str]:
         for source in unit.sources
         for number, line in enumerate(source.read_text().split("\n"), 1)
     ]
-    with tempfile.NamedTemporaryFile("w", suffix=".cpp") as joined:
+    with tempfile.NamedTemporaryFile("w", suffix=unit.sources[0].suffix) as joined:
         joined.writelines(line + "\n" for _, line in lines)
         joined.flush()
         clean, output = run_tidy(joined.name, "--", *unit.flags)
@@ -86,7 +86,7 @@ def main() -> int:
     parser.add_argument("build", type=Path, help="a folder with compile_commands.json")
     parser.add_argument("files", type=Path, nargs="*", help="headers are checked through the sources that include them")
     arguments = parser.parse_args()
-    units = plan_units(arguments.build, {file.resolve() for file in arguments.files if file.suffix == ".cpp"})
+    units = plan_units(arguments.build, {file.resolve() for file in arguments.files if file.suffix in (".cpp", ".c")})
     status = 0
     with ThreadPoolExecutor(len(os.sched_getaffinity(0))) as pool:
         for clean, output in pool.map(lambda unit: check(arguments.build, unit), units):

@@ -1,7 +1,8 @@
 #include "slang/cache.hpp"
 
 #include "shaders/embedded.hpp"
-#include "slang/archive.hpp"
+#include "slang/soundness.hpp"
+#include "slang/stored.hpp"
 #include "support/basics.hpp"
 #include "support/failure.hpp"
 #include "support/log.hpp"
@@ -62,15 +63,6 @@ void evict(const fs::path& folder, std::uint64_t most) {
     }
 }
 
-/// Whether each position in the reflection leads somewhere.
-bool is_sound(const Reflection& reflection) {
-    const auto exists = [&](TypeId type) { return type < reflection.types.size(); };
-    return std::ranges::all_of(reflection.parameters, exists, &Parameter::type) &&
-           std::ranges::all_of(reflection.types, [&](const DataType& type) {
-               return exists(type.element) && std::ranges::all_of(type.fields, exists, &Field::type);
-           });
-}
-
 /// An entry's first line. It ties the bytes after it to their key, and to the version that wrote them.
 std::string header(const CacheKey& key, std::string_view body) {
     return fmt::format("ingot shader {} {} {}\n", compiler_revision(), key.hash, hash_of(body));
@@ -83,47 +75,45 @@ std::optional<CompiledShader> load_cached(const CacheKey& key, const fs::path& f
     if (!path || !os::is_private_file(*path)) {
         return std::nullopt;
     }
-    CompiledShader shader{.from_cache = true};
-    DependencyList list;
+    CompileOutcome entry;
     const auto is_current = guarded([&] {
         const std::string file = os::read_file(*path, largest_entry);
         const std::string_view body = std::string_view(file).substr(file.find('\n') + 1);
         if (!file.starts_with(header(key, body))) {
             return false;
         }
-        Archive<Reader>{body}(list, shader);
-        return is_sound(shader.reflection) && std::ranges::all_of(list, [&](const auto& each) {
-                   return hash_of_file(folder / each.first) == each.second;
-               });
+        entry = stored::read_outcome(body);
+        check_soundness(entry.shader);
+        return std::ranges::all_of(entry.dependencies,
+                                   [&](const auto& each) { return hash_of_file(folder / each.first) == each.second; });
     });
     if (!is_current || !is_current.value()) {
         return std::nullopt;
     }
-    dependencies.insert(list.begin(), list.end());
+    dependencies.insert(entry.dependencies.begin(), entry.dependencies.end());
+    entry.shader.from_cache = true;
     std::error_code ignored;
     fs::last_write_time(*path, fs::file_time_type::clock::now(), ignored);
-    return shader;
+    return std::move(entry.shader);
 }
 
-void store_cached(const CacheKey& key, CompiledShader shader, Dependencies dependencies) {
+void store_cached(const CacheKey& key, const CompileOutcome& outcome) {
     const auto path = entry_path(key);
     if (!path) {
         return;
     }
-    DependencyList list(std::make_move_iterator(dependencies.begin()), std::make_move_iterator(dependencies.end()));
-    Archive<Writer> archive;
-    archive(list, shader);
-    const auto stored = guarded([&] { os::replace_private_file(*path, header(key, archive.bytes) + archive.bytes); });
+    const std::string body = stored::bytes_of(outcome);
+    const auto saved = guarded([&] { os::replace_private_file(*path, header(key, body) + body); });
     // A process looks at its first store, and then each time that it has added an eighth of the cap.
     static std::atomic<std::uint64_t> added{UINT64_MAX / 2};
-    added += archive.bytes.size();
+    added += body.size();
     if (const std::uint64_t cap = cap_bytes(); added > cap / 8) {
         added = 0;
         evict(path->parent_path(), cap - (cap / 8));
     }
     static std::atomic_flag warned;
-    if (!stored && !warned.test_and_set()) {
-        log(LogLevel::warning, "shaders are not being cached: " + stored.error().message);
+    if (!saved && !warned.test_and_set()) {
+        log(LogLevel::warning, "shaders are not being cached: " + saved.error().message);
     }
 }
 

@@ -4,6 +4,7 @@
 /// that is damaged, of another version or out of date is a miss, and a failure to store one is only a warning.
 /// So is one that another user could have written. Past a cap, those that were used longest ago are removed.
 
+#include "slang/compile_job.hpp"
 #include "support/source_files.hpp"
 
 #include <ingot/compiler.hpp>
@@ -20,6 +21,6 @@ struct CacheKey {
 
 std::optional<CompiledShader> load_cached(const CacheKey& key, const std::filesystem::path& folder,
                                           Dependencies& dependencies);
-void store_cached(const CacheKey& key, CompiledShader shader, Dependencies dependencies);
+void store_cached(const CacheKey& key, const CompileOutcome& outcome);
 
 }  // namespace ingot

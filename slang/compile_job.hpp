@@ -11,19 +11,18 @@
 namespace ingot {
 
 struct CompileJob {
+    /// The numbers are part of the keys in packs.
     enum class Kind {
-        shader,         ///< All the steps, from Slang source.
-        cuda_source,    ///< `shader.source` is CUDA that an earlier job generated.
-        image_formats,  ///< `shader.source` is SPIR-V that an earlier job made, whose storage images get `formats`.
-        fused,          ///< All the steps for each of `parts`, which then become one kernel.
+        shader,    ///< All the steps, from Slang source.
+        indirect,  ///< `shader.source` is CUDA that an earlier job generated, to be built for indirect dispatches.
+        batch,     ///< The same, for batches.
+        fused,     ///< All the steps for each of `parts`, which then become one kernel.
     };
 
     Kind kind = Kind::shader;
     ShaderDesc shader{};
     CompileTarget target{};
     PipelineOptions options{};
-    /// A SPIR-V image format for each binding of descriptor set 0.
-    std::vector<std::uint32_t> formats{};
     std::vector<FusedPart> parts{};
 
     /// The compilers' libraries. NVRTC's is empty if the job does not need it.

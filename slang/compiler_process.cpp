@@ -1,8 +1,9 @@
 #include "slang/compiler_process.hpp"
 
 #include "shaders/embedded.hpp"
-#include "slang/archive.hpp"
+#include "slang/stored.hpp"
 #include "support/basics.hpp"
+#include "support/failure.hpp"
 #include "support/os.hpp"
 #include "support/process.hpp"
 #include "support/text.hpp"
@@ -86,8 +87,7 @@ std::string exchange(std::unique_ptr<os::ChildProcess>& process, const std::stri
     std::unique_ptr<os::ChildProcess> running = std::move(process);
     const bool is_fresh = !running;
     if (is_fresh) {
-        running = std::make_unique<os::ChildProcess>(
-            os::find_library("INGOT_COMPILER", std::array<std::string, 1>{"ingot-compiler"}, {INGOT_COMPILER_FOLDER}));
+        running = std::make_unique<os::ChildProcess>(find_compiler_program());
     }
     const auto start = std::chrono::steady_clock::now();
     const os::Usage before = running->usage();
@@ -125,19 +125,18 @@ std::string exchange(std::unique_ptr<os::ChildProcess>& process, const std::stri
 
 }  // namespace
 
+std::filesystem::path find_compiler_program() {
+    return os::find_library("INGOT_COMPILER", std::array<std::string, 1>{"ingot-compiler"}, {INGOT_COMPILER_FOLDER});
+}
+
 CompileOutcome run_in_compiler_process(CompileJob job) {
     job.revision = compiler_revision();
-    Archive<Writer> request;
-    request(job);
+    const std::string request = stored::bytes_of(job);
 
     std::unique_ptr<os::ChildProcess> process = pool().take();
-    const Result<std::string> reply =
-        guarded([&] { return exchange(process, request.bytes, job.shader.path.string()); });
+    const Result<std::string> reply = guarded([&] { return exchange(process, request, job.shader.path.string()); });
     pool().give_back(std::move(process));
-    CompileOutcome outcome;
-    const std::string bytes = unwrap(reply);
-    Archive<Reader>{bytes}(outcome);
-    return outcome;
+    return stored::read_outcome(unwrap(reply));
 }
 
 }  // namespace ingot

@@ -7,6 +7,9 @@
 
 namespace ingot {
 
+/// Throws `unavailable` with the places that it has looked at.
+std::filesystem::path find_compiler_program();
+
 /// Thread-safe. Throws if the process cannot start, crashes or goes past a limit; the next job then starts another.
 CompileOutcome run_in_compiler_process(CompileJob job);
 

@@ -5,6 +5,7 @@
 #include <ingot/sharing.hpp>
 
 #include <filesystem>
+#include <functional>
 #include <optional>
 #include <span>
 #include <string>
@@ -66,6 +67,8 @@ std::optional<std::filesystem::path> user_cache_folder();
 
 /// Throws `io_failed` with the system's reason, or `limit_exceeded` as soon as there is more than `most`.
 std::string read_file(const std::filesystem::path& path, std::size_t most = SIZE_MAX);
+/// The same, for a limit that depends on how the file starts.
+std::string read_file(const std::filesystem::path& path, const std::function<std::size_t(std::string_view)>& most_for);
 
 /// Whether it is a regular file of this user's that nobody else can write.
 bool is_private_file(const std::filesystem::path& path);

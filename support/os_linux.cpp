@@ -170,21 +170,28 @@ bool is_private_file(const fs::path& path) {
 }
 
 std::string read_file(const fs::path& path, std::size_t most) {
+    return read_file(path, [most](std::string_view /*start*/) { return most; });
+}
+
+std::string read_file(const fs::path& path, const std::function<std::size_t(std::string_view)>& most_for) {
     const File file(std::fopen(path.c_str(), "rbe"));
-    if (!file) {
+    struct stat status{};
+    if (!file || fstat(fileno(file.get()), &status) != 0) {
         fail_io("read", path);
     }
+    const auto known_size = static_cast<std::size_t>(status.st_size);
     std::string contents;
-    std::array<char, 16384> piece{};
-    while (std::feof(file.get()) == 0) {
-        const std::size_t got = std::fread(piece.data(), 1, piece.size(), file.get());
+    for (std::size_t piece = 4096; std::feof(file.get()) == 0;) {
+        const std::size_t start = contents.size();
+        contents.resize(start + piece);
+        contents.resize(start + std::fread(&contents[start], 1, piece, file.get()));
         if (std::ferror(file.get()) != 0) {
             fail_io("read", path);
         }
-        contents.append(piece.data(), got);
-        if (contents.size() > most) {
+        if (const std::size_t most = most_for(contents); std::max(contents.size(), known_size) > most) {
             fail(ErrorCode::limit_exceeded, "{} is larger than the limit of {} bytes", path.string(), most);
         }
+        piece = known_size >= contents.size() ? known_size - contents.size() + 1 : 16384;
     }
     return contents;
 }

@@ -2,6 +2,9 @@
 
 #include "support/failure.hpp"
 #include "support/os.hpp"
+#include "support/text.hpp"
+
+#include <ingot/pack.hpp>
 
 #include <rapidjson/encodedstream.h>
 #include <rapidjson/memorystream.h>
@@ -32,8 +35,16 @@ std::string decode_source(std::string_view bytes, const std::filesystem::path& p
 }
 
 std::string read_source(const std::filesystem::path& path) {
-    const std::string bytes = os::read_file(path, max_shader_bytes);
-    return path.extension() == ".slang-module" ? bytes : decode_source(bytes, path);
+    std::string bytes = os::read_file(
+        path, [](std::string_view start) { return start.starts_with(pack_magic) ? max_pack_bytes : max_shader_bytes; });
+    if (bytes.starts_with(pack_magic) || path.extension() == ".slang-module") {
+        return bytes;
+    }
+    if (lower_case(path.extension().string()) == ".ingot") {
+        fail(ErrorCode::io_failed, "{}: {}", path.string(),
+             pack_magic.starts_with(bytes) ? "the pack is cut short" : "it is not a pack, or its start is damaged");
+    }
+    return decode_source(bytes, path);
 }
 
 std::optional<std::string> read_if_present(const std::string& path) {

@@ -48,6 +48,19 @@ std::uint64_t encode_channel(const FormatInfo& info, std::uint32_t channel, doub
 
 std::string_view to_string(TextureFormat format) { return info_of(format).name; }
 
+Result<TextureFormat> texture_format_named(std::string_view name) {
+    return guarded([&] {
+        std::vector<std::string_view> names;
+        for (const TextureFormat format : all_texture_formats) {
+            if (names.emplace_back(to_string(format)) == name) {
+                return format;
+            }
+        }
+        fail(ErrorCode::invalid_argument, "there is no format \"{}\"; there are: {}", name,
+             fmt::to_string(fmt::join(names, ", ")));
+    });
+}
+
 std::uint32_t texel_bytes(TextureFormat format) { return info_of(format).bytes; }
 
 std::uint32_t block_length(TextureFormat format) { return info_of(format).packing == Packing::blocks ? 4 : 1; }

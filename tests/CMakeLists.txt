@@ -3,8 +3,15 @@ file(GLOB_RECURSE cases CONFIGURE_DEPENDS ${INGOT_TEST_FILES}_test.cpp)
 file(GLOB sources CONFIGURE_DEPENDS support/*.cpp)
 list(FILTER sources EXCLUDE REGEX "_test\\.cpp$")
 ingot_add_program(ingot-tests ${cases} ${sources} ${PROJECT_SOURCE_DIR}/support/failure.cpp)
-target_link_libraries(ingot-tests PRIVATE ingot_command ingot_minizip ingot_passes ingot_png16)
-add_dependencies(ingot-tests ingot-cli)
+target_link_libraries(ingot-tests PRIVATE ingot_command ingot_minizip ingot_passes ingot_png16 ingot_z)
+add_dependencies(ingot-tests ingot-cli ingot-pack-tour)
+
+enable_language(C)
+add_executable(ingot-pack-tour packs/tour.c)
+set_target_properties(ingot-pack-tour PROPERTIES C_STANDARD 99 C_EXTENSIONS OFF LINKER_LANGUAGE CXX)
+target_compile_options(ingot-pack-tour PRIVATE -Wall -Wextra -Wpedantic -Wconversion -Wshadow)
+target_link_libraries(ingot-pack-tour PRIVATE ingot::ingot)
+install(TARGETS ingot-pack-tour ${INGOT_EXTRAS})
 
 # What ThreadSanitizer runs, with the compiler process of another build. It needs neither the passes nor the command.
 file(GLOB_RECURSE load_cases CONFIGURE_DEPENDS load_test.cpp)
@@ -27,7 +34,7 @@ set_source_files_properties(support/main.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSI
 # The tests find their files from their own place, in the build tree as in an install tree.
 set(data share/ingot/tests)
 file(MAKE_DIRECTORY ${PROJECT_BINARY_DIR}/${data})
-foreach(folder shaders host ../examples ../include)
+foreach(folder shaders host packs ../examples ../include)
     cmake_path(GET folder FILENAME name)
     file(CREATE_LINK ${CMAKE_CURRENT_SOURCE_DIR}/${folder} ${PROJECT_BINARY_DIR}/${data}/${name} SYMBOLIC)
     install(DIRECTORY ${folder} DESTINATION ${data} ${INGOT_EXTRAS})

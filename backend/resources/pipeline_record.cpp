@@ -78,10 +78,9 @@ void BindingRule::check(const TextureRecord& texture, const AdapterInfo& adapter
 }
 
 PipelineRecord::PipelineRecord(CompiledShader code, std::shared_ptr<PipelineSource> own_source,
-                               std::unique_ptr<driver::Pipeline> pipeline)
-    : source(std::move(own_source)),
-      shader(source->shader),
-      options(source->options),
+                               const PipelineOrigin& origin, std::unique_ptr<driver::Pipeline> pipeline)
+    : PipelineOrigin(origin),
+      source(std::move(own_source)),
       accesses(code.analysis.empty() ? ThreadAccesses() : thread_accesses_of(code)),
       name(options.name.empty() ? code.reflection.entry : options.name),
       reflection(std::make_shared<const Reflection>(std::move(code.reflection))),

@@ -65,15 +65,23 @@ struct PipelineSource {
     }
 };
 
+class PackFile;
+
+/// What one code of a pipeline came from. A reload changes only the `PipelineSource`.
+struct PipelineOrigin {
+    /// For code from a pack, this has only the pack's first bytes.
+    std::shared_ptr<const ShaderDesc> shader;
+    PipelineOptions options;
+    /// It stays in use, for the kernels that the code's dispatches need.
+    std::shared_ptr<const PackFile> pack{};
+};
+
 /// A compiled pipeline, with its parameters in the form that dispatches are checked against. Only its variants change.
-struct PipelineRecord : Watchable {
-    PipelineRecord(CompiledShader code, std::shared_ptr<PipelineSource> own_source,
+struct PipelineRecord : Watchable, PipelineOrigin {
+    PipelineRecord(CompiledShader code, std::shared_ptr<PipelineSource> own_source, const PipelineOrigin& origin,
                    std::unique_ptr<driver::Pipeline> pipeline);
 
     std::shared_ptr<PipelineSource> source;
-    /// What this code was compiled from. A reload changes only `source`.
-    std::shared_ptr<const ShaderDesc> shader;
-    PipelineOptions options;
     ThreadAccesses accesses;
     std::string name;
     std::shared_ptr<const Reflection> reflection;

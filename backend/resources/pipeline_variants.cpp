@@ -2,6 +2,7 @@
 
 #include "shaders/embedded.hpp"
 #include "slang/compiler.hpp"
+#include "slang/image_formats.hpp"
 #include "support/failure.hpp"
 
 namespace ingot {

@@ -1,6 +1,7 @@
 #include "backend/resources/pipelines.hpp"
 
 #include "slang/compiler.hpp"
+#include "slang/packs_in_use.hpp"
 #include "support/exit_gate.hpp"
 #include "support/source_files.hpp"
 
@@ -56,7 +57,7 @@ PipelineHandle Pipelines::create_fused(std::vector<FusedPart> parts, const Pipel
     // It has no files to watch. A reload of a part makes the graphs ask for another kernel.
     const auto source = std::make_shared<PipelineSource>();
     source->options = options;
-    return resources_.add(load(compile_fused(std::move(parts), target()), source));
+    return resources_.add(load(compile_fused(std::move(parts), target()), source, {nullptr, options}));
 }
 
 std::shared_ptr<const PipelineRecord> Pipelines::build(const std::shared_ptr<PipelineSource>& source) {
@@ -65,12 +66,24 @@ std::shared_ptr<const PipelineRecord> Pipelines::build(const std::shared_ptr<Pip
     if (shader.is_file) {
         source->files[shader.path.string()] = hash_of(shader.source);
     }
-    return load(compile(shader, target(), source->options, source->files), source);
+    if (!is_pack(shader)) {
+        return load(compile(shader, target(), source->options, source->files), source,
+                    {source->shader, source->options});
+    }
+    // A fused kernel's job holds a copy of each part's source.
+    PipelineOrigin origin{std::make_shared<ShaderDesc>(ShaderDesc{std::string(pack_magic)}), source->options,
+                          open_pack(source->shader)};
+    const PackedProgram& program = origin.pack->choose(source->options);
+    origin.options.float_mode = program.options.float_mode;
+    origin.options.bounds_checks = program.options.bounds_checks;
+    origin.options.resident_groups = program.options.resident_groups;
+    return load(origin.pack->code_of(program, target()), source, origin);
 }
 
 std::shared_ptr<const PipelineRecord> Pipelines::load(CompiledShader compiled,
-                                                      const std::shared_ptr<PipelineSource>& source) {
-    const PipelineOptions& options = source->options;
+                                                      const std::shared_ptr<PipelineSource>& source,
+                                                      const PipelineOrigin& origin) {
+    const PipelineOptions& options = origin.options;
     check_group_size(compiled.reflection, resources_.device().adapter.limits);
     if (compiled.reflection.uses_handles) {
         buffers_.ensure_slot_table();
@@ -80,7 +93,7 @@ std::shared_ptr<const PipelineRecord> Pipelines::load(CompiledShader compiled,
         std::unique_ptr<driver::Pipeline> native;
         memory_.with_memory(compiled.code.size(), "its code",
                             [&] { native = unwrap(native_.create_pipeline(compiled, options)); });
-        auto record = std::make_shared<const PipelineRecord>(std::move(compiled), source, std::move(native));
+        auto record = std::make_shared<const PipelineRecord>(std::move(compiled), source, origin, std::move(native));
         if (options.prepare_indirect) {
             prepare({record, driver::LaunchMode::indirect});
         }

@@ -32,7 +32,8 @@ public:
 
 private:
     std::shared_ptr<const PipelineRecord> build(const std::shared_ptr<PipelineSource>& source);
-    std::shared_ptr<const PipelineRecord> load(CompiledShader compiled, const std::shared_ptr<PipelineSource>& source);
+    std::shared_ptr<const PipelineRecord> load(CompiledShader compiled, const std::shared_ptr<PipelineSource>& source,
+                                               const PipelineOrigin& origin);
     void reload(PipelineHandle handle, const PipelineRecord& old);
 
     driver::Device& native_;

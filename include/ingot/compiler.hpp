@@ -112,12 +112,15 @@ struct CompiledShader {
     std::vector<std::string> atomic_features{};
     /// For SPIR-V, the cooperative matrices and their products that the device must have, in words.
     std::vector<std::string> matrix_forms{};
-    /// What a scheme needs to know of the code to fuse it, in a form that only this build of Ingot reads.
+    /// What a scheme needs to know of the code to fuse it, in a form that only Ingot reads.
     std::string analysis{};
 };
 
-/// Compiles one entry point, through the disk cache. It needs no GPU. Thread-safe.
+/// Compiles one entry point, through the disk cache, or takes its code from a pack. It needs no GPU. Thread-safe.
 INGOT_API Result<CompiledShader> compile_shader(const ShaderDesc& shader, const CompileTarget& target,
                                                 const PipelineOptions& options = {});
+
+/// The names of a shader's compute entry points. Those of a pack each start with their file's name and a colon.
+INGOT_API Result<std::vector<std::string>> entry_points(const ShaderDesc& shader);
 
 }  // namespace ingot

@@ -18,6 +18,7 @@
 #include <ingot/dispatch.hpp>
 #include <ingot/gpu_backend.hpp>
 #include <ingot/log.hpp>
+#include <ingot/pack.hpp>
 #include <ingot/picture.hpp>
 #include <ingot/registry.hpp>
 #include <ingot/retained_pool.hpp>

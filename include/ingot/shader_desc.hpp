@@ -54,7 +54,7 @@ struct ShaderOptions {
     std::vector<Constant> constants{};
 };
 
-/// Slang source. It is compiled when a pipeline is made from it.
+/// Slang source, which is compiled when a pipeline is made from it, or the bytes of a pack.
 struct ShaderDesc {
     std::string source{};
     /// Names the source in diagnostics; imports are looked up beside it. No such file has to exist.
@@ -70,7 +70,7 @@ struct ShaderDesc {
 /// A shader or an imported file that is larger than this is refused.
 inline constexpr std::size_t max_shader_bytes = std::size_t{16} << 20;
 
-/// Reads a shader's source from a file in UTF-8, UTF-16 or UTF-32, and gives it in UTF-8.
+/// Reads a shader's source from a file in UTF-8, UTF-16 or UTF-32, and gives it in UTF-8. It also reads a pack.
 INGOT_API Result<ShaderDesc> read_shader(const std::filesystem::path& path, const ShaderOptions& options = {});
 
 enum class FloatMode {
@@ -80,7 +80,7 @@ enum class FloatMode {
 };
 
 struct PipelineOptions {
-    /// An empty name picks the only compute entry point.
+    /// An empty name picks the only compute entry point. In a pack, "blur.slang:main" picks that of one file.
     std::string entry{};
     /// Appears in errors and profilers. An empty name defaults to the entry point's name.
     std::string name{};
@@ -98,6 +98,8 @@ struct PipelineOptions {
     /// Compiles the backward derivative of a typed entry point that is `[Differentiable]`. It has the same parameters,
     /// and takes the gradients of each `DiffOutput` back to those of each `DiffInput`.
     bool backward = false;
+    /// One of a pack's variants. An empty name picks the variant with no name, or else the only variant.
+    std::string variant{};
 };
 
 }  // namespace ingot

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <ingot/export.hpp>
+#include <ingot/result.hpp>
 
 #include <array>
 #include <cstddef>
@@ -76,6 +77,8 @@ enum class TextureFormat {
 
 /// The enumerator's name.
 INGOT_API std::string_view to_string(TextureFormat format);
+/// The format that has this name. The error lists the names.
+INGOT_API Result<TextureFormat> texture_format_named(std::string_view name);
 /// For a compressed format, these are the bytes of a block.
 INGOT_API std::uint32_t texel_bytes(TextureFormat format);
 /// The width and height of a block in texels: 4 for a compressed format, and otherwise 1.

@@ -70,6 +70,7 @@ from ._operations import (
     tanh,
     where,
 )
+from ._packs import pack, record_pack, use_pack
 from ._scheme import NodeTime, Scheme, Submission, trace
 from ._texture import Sampler, Texture
 from ._values import Parameter
@@ -132,7 +133,9 @@ __all__ = [
     "multiply",
     "negative",
     "not_equal",
+    "pack",
     "partition",
+    "record_pack",
     "reduce",
     "relu",
     "rms_norm",
@@ -154,5 +157,6 @@ __all__ = [
     "tanh",
     "trace",
     "unique",
+    "use_pack",
     "where",
 ]

@@ -92,18 +92,18 @@ class Device:
     # Kernels
 
     def load(self, path: _shaders.Path, entry: str | None = None, **options: Unpack[_shaders.Options]) -> Kernel:
-        """Compiles an entry point of a Slang file. A file with several needs the name of one."""
+        """Compiles an entry point of a Slang file, or takes it from a pack. A file with several needs the name of one."""
         return Kernel(self, _shaders.from_file(path, options), _shaders.pipeline_options(entry, options))
 
     def compile(
         self,
-        source: str,
+        source: str | bytes,
         entry: str | None = None,
         *,
         path: _shaders.Path = "shader.slang",
         **options: Unpack[_shaders.Options],
     ) -> Kernel:
-        """Compiles an entry point of Slang source. `path` names the source in errors, and imports start beside it."""
+        """Does the same for source, or a pack's bytes. `path` names them in errors, and imports start beside it."""
         return Kernel(self, _shaders.from_text(source, path, options), _shaders.pipeline_options(entry, options))
 
     def reload(self) -> int:

@@ -21,9 +21,10 @@ class Options(TypedDict, total=False):
     float_mode: Literal["standard", "unfused", "fast"]
     bounds_checks: bool
     resident_groups: int
+    variant: str
 
 
-def _shader_options(options: Options) -> _native.ShaderOptions:
+def shader_options(options: Options) -> _native.ShaderOptions:
     if unknown := options.keys() - Options.__optional_keys__:
         raise ArgumentError(f"there is no option {unknown.pop()!r}; there are {', '.join(Options.__annotations__)}")
     include = options.get("include", [])
@@ -40,11 +41,13 @@ def _shader_options(options: Options) -> _native.ShaderOptions:
 
 
 def from_file(path: Path, options: Options | None = None) -> _native.Shader:
-    return _native.read_shader(path, _shader_options(options or {}))
+    return _native.read_shader(path, shader_options(options or {}))
 
 
-def from_text(source: str, path: Path = "shader.slang", options: Options | None = None) -> _native.Shader:
-    return _native.shader(source, path, _shader_options(options or {}))
+def from_text(source: str | bytes, path: Path = "shader.slang", options: Options | None = None) -> _native.Shader:
+    return _native.shader(
+        source.encode() if isinstance(source, str) else bytes(source), path, shader_options(options or {})
+    )
 
 
 def pipeline_options(entry: str | None, options: Options) -> _native.PipelineOptions:
@@ -53,4 +56,5 @@ def pipeline_options(entry: str | None, options: Options) -> _native.PipelineOpt
     made.float_mode = member_of(_native.FloatMode, options.get("float_mode", "standard"), "float_mode")
     made.bounds_checks = bool(options.get("bounds_checks", True))
     made.resident_groups = options.get("resident_groups", 0)
+    made.variant = options.get("variant", "")
     return made

@@ -1,8 +1,9 @@
-// Sources, options and reflection.
+// Sources, packs, options and reflection.
 #include "python/native/bindings.hpp"
 
 #include <ingot/compute_pipeline.hpp>
 #include <ingot/number.hpp>
+#include <ingot/pack.hpp>
 
 namespace ingot::python {
 namespace {
@@ -66,6 +67,25 @@ void bind_reflection(nb::module_& module) {
         .def_ro("types", &Reflection::types);
 }
 
+void bind_packs(nb::module_& module) {
+    nb::class_<PackTargets>(module, "PackTargets").def(nb::init<bool, bool, std::vector<std::uint32_t>, bool>());
+    module.def("pack", [](const std::vector<ShaderDesc>& shaders, const PackTargets& targets,
+                          const std::map<std::string, ShaderOptions>& variants, const PipelineOptions& pipeline,
+                          const std::filesystem::path& path) {
+        PackOptions options{targets, {}, pipeline};
+        for (const auto& [name, own] : variants) {
+            options.variants.push_back({name, own.defines, own.constants});
+        }
+        without_gil([&] { unwrap(save_pack(unwrap(make_pack(shaders, options)), path)); });
+    });
+    module.def("use_pack", [](const ShaderDesc& pack) { without_gil([&] { unwrap(use_pack(pack)); }); });
+    nb::class_<PackRecorder>(module, "PackRecorder")
+        .def(nb::init<>())
+        .def("save", [](const PackRecorder& self, const PackTargets& targets, const std::filesystem::path& path) {
+            without_gil([&] { unwrap(save_pack(unwrap(self.make_pack(targets)), path)); });
+        });
+}
+
 }  // namespace
 
 void bind_shaders(nb::module_& module) {
@@ -82,16 +102,21 @@ void bind_shaders(nb::module_& module) {
         .def_rw("float_mode", &PipelineOptions::float_mode)
         .def_rw("bounds_checks", &PipelineOptions::bounds_checks)
         .def_rw("resident_groups", &PipelineOptions::resident_groups)
+        .def_rw("variant", &PipelineOptions::variant)
         .def_rw("backward", &PipelineOptions::backward);
     nb::class_<ComputePipeline>(module, "Pipeline").def("reflection", [](const ComputePipeline& pipeline) {
         return pipeline.reflection();
     });
+    bind_packs(module);
     module.def("shader_options", shader_options);
     module.def("read_shader", [](const std::filesystem::path& path, const ShaderOptions& options) {
         return without_gil([&] { return unwrap(read_shader(path, options)); });
     });
-    module.def("shader", [](std::string source, std::filesystem::path path, ShaderOptions options) {
-        return ShaderDesc{std::move(source), std::move(path), std::move(options), false,
+    module.def("shader", [](const nb::bytes& source, std::filesystem::path path, ShaderOptions options) {
+        return ShaderDesc{{source.c_str(), source.size()},
+                          std::move(path),
+                          std::move(options),
+                          false,
                           std::filesystem::current_path()};
     });
     module.def("encode_number", [](const GivenNumber& number, ScalarType type) {

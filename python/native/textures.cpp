@@ -10,22 +10,10 @@ namespace {
 
 using Size = std::array<std::uint32_t, 3>;
 
-TextureFormat format_named(std::string_view name) {
-    std::string names;
-    for (int i = 0; i <= static_cast<int>(TextureFormat::bc7_srgb); ++i) {
-        const auto format = static_cast<TextureFormat>(i);
-        if (to_string(format) == name) {
-            return format;
-        }
-        names += fmt::format("{}{}", i == 0 ? "" : ", ", to_string(format));
-    }
-    fail(ErrorCode::invalid_argument, "there is no texture format \"{}\"; the formats are {}", name, names);
-}
-
 Texture create_texture(const Executor& self, Size size, const std::string& format, std::uint32_t dimensions,
                        std::uint32_t mip_levels, bool layered, bool cube) {
     const TextureDesc desc{.size = {size[0], size[1], size[2]},
-                           .format = format_named(format),
+                           .format = unwrap(texture_format_named(format)),
                            .dimensions = dimensions,
                            .mip_levels = mip_levels,
                            .layered = layered,
@@ -100,7 +88,7 @@ void bind_textures(nb::module_& module, nb::class_<Executor>& executor) {
         .def("mip", [](const Texture& self, std::uint32_t level) { return unwrap(self.mip(level)); })
         .def("handle", [](const Texture& self) { return unwrap(self.bindless_index()).bits; });
     module.def("describe_format", [](const std::string& name) {
-        const TextureFormat format = format_named(name);
+        const TextureFormat format = unwrap(texture_format_named(name));
         return std::tuple(texel_bytes(format), channel_count(format), block_length(format));
     });
     module.def("read_picture", read_picture);

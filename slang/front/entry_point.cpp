@@ -4,6 +4,7 @@
 #include "slang/front/interface.hpp"
 #include "slang/front/keywords.hpp"
 #include "support/failure.hpp"
+#include "support/source_files.hpp"
 
 #include <algorithm>
 
@@ -90,7 +91,7 @@ EntryPoint choose_entry_point(slang::IModule& module, const std::string& wanted,
         names += (names.empty() ? "" : ", ") + entry.name;
     }
     if (wanted.empty()) {
-        fail(ErrorCode::invalid_argument, "{} has several compute entry points; name one of: {}", path, names);
+        fail(ErrorCode::invalid_argument, "{} {}{}", path, before_entry_points, names);
     }
     fail(ErrorCode::invalid_argument, "{} has no compute entry point \"{}\"; it has: {}", path, wanted, names);
 }

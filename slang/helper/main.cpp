@@ -1,7 +1,8 @@
 // The compiler process. The library starts it, and sends it jobs.
 #include "shaders/embedded.hpp"
-#include "slang/archive.hpp"
 #include "slang/helper/steps.hpp"
+#include "slang/stored.hpp"
+#include "support/failure.hpp"
 #include "support/process.hpp"
 
 namespace ingot {
@@ -9,7 +10,7 @@ namespace {
 
 CompiledShader do_job(const std::string& request, Dependencies& dependencies) {
     CompileJob job;
-    if (!guarded([&] { Archive<Reader>{request}(job); }) || job.revision != compiler_revision()) {
+    if (!guarded([&] { job = stored::read_job(request); }) || job.revision != compiler_revision()) {
         fail(ErrorCode::unavailable, "the program ingot-compiler is from another build of Ingot than the library");
     }
     std::error_code ignored;
@@ -29,9 +30,7 @@ std::string answer(const std::string& request) {
     } else {
         outcome.error = shader.error();
     }
-    Archive<Writer> reply;
-    reply(outcome);
-    return std::move(reply.bytes);
+    return stored::bytes_of(outcome);
 }
 
 }  // namespace

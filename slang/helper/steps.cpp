@@ -1,6 +1,5 @@
 #include "slang/helper/steps.hpp"
 
-#include "slang/archive.hpp"
 #include "slang/cuda/generator.hpp"
 #include "slang/cuda/wait.hpp"
 #include "slang/front/bindings.hpp"
@@ -12,6 +11,7 @@
 #include "slang/ir/layout.hpp"
 #include "slang/ir/passes.hpp"
 #include "slang/nvrtc/nvrtc.hpp"
+#include "slang/stored.hpp"
 #include "slang/vulkan/finish.hpp"
 #include "support/failure.hpp"
 
@@ -98,9 +98,7 @@ ir::Module run_passes(SlangOutput& output, const CompileJob& job, CompiledShader
         module, resources, interface.reflection.group_size,
         [&](std::uint32_t group, std::uint64_t offset) { return user_byte_at(interface, group, offset); });
     found.list.digest = hash_of(output.code);
-    Archive<Writer> analysis;
-    analysis(found.list);
-    result.analysis = std::move(analysis.bytes);
+    result.analysis = stored::bytes_of(found.list);
     bound_indices(module, lowering);
     if (!part.shape.kept.empty()) {
         keep_in_registers(module, resources, found, part.shape, arguments, part.words);
@@ -251,15 +249,8 @@ CompiledShader run_steps(const CompileJob& job, Dependencies& dependencies) {
     if (job.kind == CompileJob::Kind::fused) {
         return compile_fused_here(job);
     }
-    CompiledShader result{.target = job.target};
-    if (job.kind == CompileJob::Kind::cuda_source) {
-        result.code = run_nvrtc(job.shader.source, job);
-    } else {
-        ir::Module module = parse_bytes(job.shader.source);
-        vulkan_code::declare_formats(module, job.formats);
-        result.code = bytes_of(finish_module(module, result));
-    }
-    return result;
+    const char* choice = job.kind == CompileJob::Kind::indirect ? "#define INGOT_INDIRECT\n" : "#define INGOT_BATCH\n";
+    return {.target = job.target, .code = run_nvrtc(choice + job.shader.source, job)};
 }
 
 }  // namespace ingot

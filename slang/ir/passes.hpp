@@ -117,4 +117,7 @@ void remove_dead_code(Module& module);
 /// Declares the capabilities that follow from the module's types and images, and no others of those kinds.
 void declare_capabilities(Module& module);
 
+/// Declares the format of the storage image at each binding of set 0 that has one here.
+void declare_formats(Module& module, std::span<const std::uint32_t> formats);
+
 }  // namespace ingot::ir

@@ -80,26 +80,4 @@ std::vector<std::string> matrix_forms(const ir::Module& module) {
     return {forms.begin(), forms.end()};
 }
 
-void declare_formats(ir::Module& module, std::span<const std::uint32_t> formats) {
-    for (ir::Value variable : module.globals()) {
-        const std::uint32_t binding = variable->decoration(spv::DecorationBinding).value_or(0);
-        if (variable->decoration(spv::DecorationDescriptorSet) != 0 || formats[binding] == spv::ImageFormatUnknown ||
-            pointee_of(variable->type())->literal(ir::image_format_operand) != spv::ImageFormatUnknown) {
-            continue;
-        }
-        ir::Operands image = pointee_of(variable->type())->operands;
-        image[ir::image_format_operand] = formats[binding];
-        variable->result_type =
-            module.pointer(spv::StorageClassUniformConstant, module.shared(spv::OpTypeImage, nullptr, image));
-    }
-    module.for_each([](ir::Instruction& operation) {
-        if (operation.op == spv::OpLoad && operation.type()->op == spv::OpTypeImage) {
-            operation.result_type = pointee_of(operation.at(0)->type());
-        } else if (operation.op == spv::OpCopyObject) {
-            operation.result_type = operation.at(0)->type();
-        }
-    });
-    declare_capabilities(module);
-}
-
 }  // namespace ingot::vulkan_code

@@ -33,7 +33,4 @@ std::vector<std::string> atomic_features(const ir::Module& module);
 /// The module's cooperative matrices and their products, as support/matrix_forms.hpp names them.
 std::vector<std::string> matrix_forms(const ir::Module& module);
 
-/// Declares the format of the storage image at each binding of set 0 that has one here.
-void declare_formats(ir::Module& module, std::span<const std::uint32_t> formats);
-
 }  // namespace ingot::vulkan_code

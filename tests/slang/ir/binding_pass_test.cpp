@@ -124,7 +124,7 @@ TEST_CASE_FIXTURE(Sample, "pass: a texel's store is guarded, and its image loses
     CHECK(arguments.finish().images.at(0).parameter == 3);
     declare_capabilities(module);
     CHECK(module.capabilities.contains(spv::CapabilityStorageImageWriteWithoutFormat));
-    vulkan_code::declare_formats(module, std::array<std::uint32_t, 1>{spv::ImageFormatR8});
+    declare_formats(module, std::array<std::uint32_t, 1>{spv::ImageFormatR8});
     CHECK(!module.capabilities.contains(spv::CapabilityStorageImageWriteWithoutFormat));
 }
 
