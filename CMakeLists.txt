@@ -4,6 +4,7 @@ project(ingot VERSION 0.1.0 DESCRIPTION "A bindless GPU compute runtime on CUDA 
 option(INGOT_WITH_CUDA "Build the CUDA backend" ON)
 option(INGOT_WITH_VULKAN "Build the Vulkan backend" ON)
 option(INGOT_WITH_COMPILER "Build the shader compiler; without it only packs run" ON)
+option(INGOT_WITH_CLUSTER "Build the library for several GPUs, if MPI is installed" ON)
 option(INGOT_BUILD_PROGRAMS "Build the command, and with both backends the examples and the benchmark"
     ${PROJECT_IS_TOP_LEVEL})
 option(INGOT_BUILD_PYTHON "Build the Python package" OFF)
@@ -72,22 +73,10 @@ target_link_libraries(ingot_objects
 add_library(ingot SHARED)
 add_library(ingot::ingot ALIAS ingot)
 ingot_configure(ingot)
-# Releases are compatible in source, so each minor version is another library to the loader. A wheel cannot hold links.
-set(library_version ${PROJECT_VERSION_MAJOR}.${PROJECT_VERSION_MINOR})
-if(SKBUILD)
-    set_target_properties(ingot PROPERTIES SUFFIX .so.${library_version})
-else()
-    set_target_properties(ingot PROPERTIES VERSION ${PROJECT_VERSION} SOVERSION ${library_version})
-endif()
-set_target_properties(ingot PROPERTIES LINK_DEPENDS ${PROJECT_SOURCE_DIR}/cmake/exports.map)
+ingot_shared_library(ingot)
 target_include_directories(ingot PUBLIC
     $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include> $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>)
 target_link_libraries(ingot PRIVATE ingot_objects)
-target_link_options(ingot PRIVATE LINKER:--version-script=${PROJECT_SOURCE_DIR}/cmake/exports.map
-    LINKER:-Bsymbolic-functions)
-if(NOT CMAKE_CXX_FLAGS MATCHES -fsanitize)  # Clang leaves its sanitizers to the program.
-    target_link_options(ingot PRIVATE LINKER:--no-undefined)
-endif()
 
 if(INGOT_WITH_CUDA)
     ingot_add_backend(cuda backend/cuda)
@@ -104,6 +93,13 @@ else()
 endif()
 if(INGOT_WITH_COMPILER)
     include(cmake/compiler.cmake)
+endif()
+if(INGOT_WITH_CLUSTER)
+    set(MPI_CXX_SKIP_MPICXX ON)
+    find_package(MPI 3.0 COMPONENTS CXX)
+    if(MPI_FOUND)
+        add_subdirectory(cluster)
+    endif()
 endif()
 
 if(build_extras)

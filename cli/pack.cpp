@@ -21,6 +21,7 @@ std::string make_word(const std::filesystem::path& path) {
 void execute(const PackArguments& arguments) {
     os::PendingFile::check_writable(arguments.output);
     std::vector<ShaderDesc> shaders;
+    shaders.reserve(arguments.shaders.size());
     for (const std::filesystem::path& path : arguments.shaders) {
         shaders.push_back(unwrap(read_shader(path, arguments.shader_options)));
     }

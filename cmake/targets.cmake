@@ -73,6 +73,23 @@ function(ingot_library_sources target)
     target_link_libraries(${target} PRIVATE ingot_fmt)
 endfunction()
 
+# Gives a shared library its version, and has it export only the public API.
+function(ingot_shared_library target)
+    # Releases are compatible in source, so each minor version is another library to the loader. A wheel cannot hold links.
+    set(version ${PROJECT_VERSION_MAJOR}.${PROJECT_VERSION_MINOR})
+    if(SKBUILD)
+        set_target_properties(${target} PROPERTIES SUFFIX .so.${version})
+    else()
+        set_target_properties(${target} PROPERTIES VERSION ${PROJECT_VERSION} SOVERSION ${version})
+    endif()
+    set(exports ${PROJECT_SOURCE_DIR}/cmake/exports.map)
+    set_target_properties(${target} PROPERTIES LINK_DEPENDS ${exports})
+    target_link_options(${target} PRIVATE LINKER:--version-script=${exports} LINKER:-Bsymbolic-functions)
+    if(NOT CMAKE_CXX_FLAGS MATCHES -fsanitize)  # Clang leaves its sanitizers to the program.
+        target_link_options(${target} PRIVATE LINKER:--no-undefined)
+    endif()
+endfunction()
+
 # The only part of the library that sees ingot_NAME_headers: ingot_add_backend(NAME FOLDER...)
 function(ingot_add_backend name)
     add_library(ingot_${name} OBJECT)

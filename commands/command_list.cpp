@@ -188,6 +188,17 @@ CommandList& CommandList::native(NativeCallback callback, const DispatchOptions&
     });
 }
 
+CommandList& CommandList::host_step(HostStepCallback callback, const DispatchOptions& options) {
+    return record([&](Recording& into) {
+        if (!callback) {
+            fail(ErrorCode::invalid_argument, "host_step: its callback is empty");
+        }
+        into.steps.push_back(static_cast<std::uint32_t>(into.commands.size()));
+        into.commands.emplace_back(
+            command::Step{into.store(options), std::make_shared<const HostStepCallback>(std::move(callback))});
+    });
+}
+
 CommandList& CommandList::barrier() {
     return record([&](Recording& into) { into.commands.emplace_back(command::Barrier{}); });
 }
@@ -196,7 +207,7 @@ void CommandList::reset() {
     Recording& all = recording();
     const auto clear_all = [](auto&... arrays) { (arrays.clear(), ...); };
     clear_all(all.commands, all.items, all.bindings, all.words, all.sets, all.buffers, all.textures, all.bytes,
-              all.labels, all.held);
+              all.labels, all.held, all.steps);
     all.has_thread_counts = false;
     all.error.reset();
     all.pipeline = {};

@@ -145,11 +145,16 @@ struct Native {
     std::shared_ptr<const NativeCallback> callback;
 };
 
+struct Step {
+    Header header;
+    std::shared_ptr<const HostStepCallback> callback;
+};
+
 }  // namespace command
 
 using Command = std::variant<command::Direct, command::Indirect, command::Batch, command::Fill, command::Write,
                              command::Copy, command::Barrier, command::Native, command::TextureClear,
-                             command::TextureWrite, command::TextureCopy, command::TexelCopy>;
+                             command::TextureWrite, command::TextureCopy, command::TexelCopy, command::Step>;
 
 /// One dispatch's arguments, wherever they are kept.
 struct ArgumentsView {
@@ -172,6 +177,8 @@ struct Recording {
     std::vector<std::shared_ptr<const void>> held;
     /// Whether a dispatch takes its number of threads from a buffer.
     bool has_thread_counts = false;
+    /// The positions of the host steps.
+    std::vector<std::uint32_t> steps;
     /// The first mistake found while recording.
     std::optional<Error> error;
 

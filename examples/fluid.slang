@@ -6,10 +6,22 @@ static const int SIZE = 256;
 static const int DYE_SIZE = 512;
 static const float DYE_SCALE = float(DYE_SIZE) / SIZE;
 
+/// On several GPUs, each works on the rows from TOP up to BOTTOM, and its buffers start at the row ORIGIN.
+#ifndef TOP
+#define TOP 0
+#define BOTTOM SIZE
+#define ORIGIN 0
+#endif
+
+int2 cell_of(ThreadId id, int size = SIZE) {
+    return int2(id.x, id.y + TOP * size / SIZE);
+}
+
 /// Cells beyond the edge repeat the nearest one.
 uint at(int2 cell, int size = SIZE) {
-    const int2 inside = clamp(cell, 0, size - 1);
-    return uint(inside.y * size + inside.x);
+    const int scale = size / SIZE;
+    const int2 inside = clamp(cell, int2(0, TOP * scale), int2(size, BOTTOM * scale) - 1);
+    return uint((inside.y - ORIGIN * scale) * size + inside.x);
 }
 
 /// Nothing flows through the walls.
@@ -51,7 +63,7 @@ struct Jet {
 [ingot_compute]
 [numthreads(32, 8, 1)]
 void find_curl(BufRO<float2> velocity, Scattered<float> curl, ThreadId id) {
-    const int2 cell = int2(id.x, id.y);
+    const int2 cell = cell_of(id);
     const float2 here = flow(velocity, cell);
     curl[at(cell)] = here.y - flow(velocity, cell - int2(1, 0)).y - here.x + flow(velocity, cell - int2(0, 1)).x;
 }
@@ -60,7 +72,7 @@ void find_curl(BufRO<float2> velocity, Scattered<float> curl, ThreadId id) {
 [ingot_compute]
 [numthreads(32, 8, 1)]
 void stir(BufRO<float> curl, Scattered<float2> velocity, float time, ThreadId id) {
-    const int2 cell = int2(id.x, id.y);
+    const int2 cell = cell_of(id);
     const float2 slope = float2(abs(curl[at(cell + int2(1, 0))]) - abs(curl[at(cell - int2(1, 0))]),
                                 abs(curl[at(cell + int2(0, 1))]) - abs(curl[at(cell - int2(0, 1))]));
     float2 result = velocity[at(cell)] + 0.16 * curl[at(cell)] * float2(slope.y, -slope.x) / (length(slope) + 1e-3);
@@ -75,7 +87,7 @@ void stir(BufRO<float> curl, Scattered<float2> velocity, float time, ThreadId id
 [ingot_compute]
 [numthreads(32, 8, 1)]
 void advect(BufRO<float2> velocity, Scattered<float2> result, ThreadId id) {
-    const int2 cell = int2(id.x, id.y);
+    const int2 cell = cell_of(id);
     const float2 left = cell + float2(0, 0.5);
     const float2 top = cell + float2(0.5, 0);
     result[at(cell)] = float2(flow_at(velocity, left - flow_at(velocity, left)).x,
@@ -85,7 +97,7 @@ void advect(BufRO<float2> velocity, Scattered<float2> result, ThreadId id) {
 [ingot_compute]
 [numthreads(32, 8, 1)]
 void find_divergence(BufRO<float2> velocity, Scattered<float> divergence, ThreadId id) {
-    const int2 cell = int2(id.x, id.y);
+    const int2 cell = cell_of(id);
     const float2 here = flow(velocity, cell);
     divergence[at(cell)] = flow(velocity, cell + int2(1, 0)).x - here.x + flow(velocity, cell + int2(0, 1)).y - here.y;
 }
@@ -94,7 +106,7 @@ void find_divergence(BufRO<float2> velocity, Scattered<float> divergence, Thread
 [ingot_compute]
 [numthreads(32, 8, 1)]
 void relax(BufRO<float> divergence, BufRO<float> pressure, Scattered<float> result, ThreadId id) {
-    const int2 cell = int2(id.x, id.y);
+    const int2 cell = cell_of(id);
     const float around = pressure[at(cell - int2(1, 0))] + pressure[at(cell + int2(1, 0))] +
                          pressure[at(cell - int2(0, 1))] + pressure[at(cell + int2(0, 1))];
     result[at(cell)] = lerp(pressure[at(cell)], (around - divergence[at(cell)]) / 4, 0.95);
@@ -103,7 +115,7 @@ void relax(BufRO<float> divergence, BufRO<float> pressure, Scattered<float> resu
 [ingot_compute]
 [numthreads(32, 8, 1)]
 void project(BufRO<float> pressure, Scattered<float2> velocity, ThreadId id) {
-    const int2 cell = int2(id.x, id.y);
+    const int2 cell = cell_of(id);
     const float2 behind = float2(pressure[at(cell - int2(1, 0))], pressure[at(cell - int2(0, 1))]);
     const float2 result = velocity[at(cell)] - (pressure[at(cell)] - behind);
     velocity[at(cell)] = float2(cell.x > 0 ? result.x : 0, cell.y > 0 ? result.y : 0);
@@ -113,7 +125,7 @@ void project(BufRO<float> pressure, Scattered<float2> velocity, ThreadId id) {
 [ingot_compute]
 [numthreads(32, 8, 1)]
 void carry(BufRO<float2> velocity, BufRO<float3> dye, Scattered<float3> result, float time, ThreadId id) {
-    const int2 cell = int2(id.x, id.y);
+    const int2 cell = cell_of(id, DYE_SIZE);
     const float2 point = (cell + 0.5) / DYE_SCALE;
     float3 color = 0.985 * bilinear(dye, (point - flow_at(velocity, point)) * DYE_SCALE - 0.5, DYE_SIZE);
     for (int i = 0; i < JETS; ++i) {
@@ -126,7 +138,7 @@ void carry(BufRO<float2> velocity, BufRO<float3> dye, Scattered<float3> result, 
 [ingot_compute]
 [numthreads(32, 8, 1)]
 void shade(BufRO<float3> dye, Scattered<uint> pixels, ThreadId id) {
-    const int2 cell = int2(id.x, id.y);
+    const int2 cell = cell_of(id, DYE_SIZE);
     const float relief = length(dye[at(cell + 1, DYE_SIZE)]) - length(dye[at(cell - 1, DYE_SIZE)]);
     const float3 light = float3(0.006, 0.008, 0.02) + dye[at(cell, DYE_SIZE)] * clamp(1 + 2 * relief, 0.6, 1.6);
     const uint3 bytes = uint3(255 * pow(1 - exp(-1.3 * light), 0.75));

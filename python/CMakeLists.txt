@@ -7,21 +7,40 @@ ingot_fetch_wheel(nanobind 2.15.0 INTO ${INGOT_DOWNLOAD_DIR}/nanobind GLIBC 2_17
 find_package(nanobind CONFIG REQUIRED PATHS ${INGOT_DOWNLOAD_DIR}/nanobind/nanobind/cmake NO_DEFAULT_PATH)
 
 set(package ${CMAKE_CURRENT_BINARY_DIR}/ingot)
-file(GLOB sources CONFIGURE_DEPENDS native/*.cpp)
-# From Python 3.12 on, the module uses only the stable ABI.
-nanobind_add_module(ingot_native STABLE_ABI NOMINSIZE NB_SUPPRESS_WARNINGS NB_DOMAIN ingot ${sources})
-ingot_configure(ingot_native)
-ingot_share_compilation(ingot_native)
-target_sources(ingot_native PRIVATE ${PROJECT_SOURCE_DIR}/support/failure.cpp)
-target_include_directories(ingot_native PRIVATE ${PROJECT_SOURCE_DIR})
-target_compile_definitions(ingot_native PRIVATE INGOT_VERSION="${PROJECT_VERSION}")
-target_link_libraries(ingot_native PRIVATE ingot::ingot ingot_dlpack ingot_fmt)
-set_target_properties(ingot_native PROPERTIES OUTPUT_NAME _native LIBRARY_OUTPUT_DIRECTORY ${package}$<0:>)
+# A wheel's package is an install tree, with the modules at its top. A packed build has the package among its extras.
+if(SKBUILD)
+    set(place DESTINATION .)
+    set(libraries $ORIGIN/${CMAKE_INSTALL_LIBDIR})
+else()
+    set(place DESTINATION python/ingot ${INGOT_EXTRAS})
+    set(libraries $ORIGIN/../../${CMAKE_INSTALL_LIBDIR})
+endif()
+
+# The module _NAME, from the folder NAME. From Python 3.12 on, it uses only the stable ABI.
+function(add_extension name)
+    file(GLOB sources CONFIGURE_DEPENDS ${name}/*.cpp)
+    set(target ingot_${name})
+    nanobind_add_module(${target} STABLE_ABI NOMINSIZE NB_SUPPRESS_WARNINGS NB_DOMAIN ingot ${sources})
+    ingot_configure(${target})
+    ingot_share_compilation(${target})
+    target_sources(${target} PRIVATE ${PROJECT_SOURCE_DIR}/support/failure.cpp)
+    target_include_directories(${target} PRIVATE ${PROJECT_SOURCE_DIR})
+    target_compile_definitions(${target} PRIVATE INGOT_VERSION="${PROJECT_VERSION}")
+    target_link_libraries(${target} PRIVATE ingot_fmt ${ARGN})
+    set_target_properties(${target} PROPERTIES
+        OUTPUT_NAME _${name} LIBRARY_OUTPUT_DIRECTORY ${package}$<0:> INSTALL_RPATH ${libraries})
+    install(TARGETS ${target} LIBRARY ${place})
+endfunction()
+
+add_extension(native ingot::ingot ingot_dlpack)
+if(TARGET ingot::cluster)
+    add_extension(cluster ingot::cluster)
+endif()
 
 nanobind_add_stub(ingot_native_stub MODULE _native OUTPUT ${package}/_native.pyi PYTHON_PATH ${package} INCLUDE_PRIVATE
     DEPENDS ingot_native)
 
-file(GLOB files CONFIGURE_DEPENDS ingot/*.py ingot/py.typed)
+file(GLOB files CONFIGURE_DEPENDS ingot/*.py ingot/*.pyi ingot/py.typed)
 file(MAKE_DIRECTORY ${package})
 file(WRITE ${CMAKE_CURRENT_BINARY_DIR}/interpreter ${Python_EXECUTABLE})
 foreach(file IN LISTS files)
@@ -29,13 +48,4 @@ foreach(file IN LISTS files)
     file(CREATE_LINK ${file} ${package}/${name} SYMBOLIC)
 endforeach()
 
-# A wheel's package is an install tree, with the module at its top. A packed build has the package among its extras.
-if(SKBUILD)
-    set(place DESTINATION .)
-    set_target_properties(ingot_native PROPERTIES INSTALL_RPATH $ORIGIN/${CMAKE_INSTALL_LIBDIR})
-else()
-    set(place DESTINATION python/ingot ${INGOT_EXTRAS})
-    set_target_properties(ingot_native PROPERTIES INSTALL_RPATH $ORIGIN/../../${CMAKE_INSTALL_LIBDIR})
-endif()
-install(TARGETS ingot_native LIBRARY ${place})
 install(FILES ${files} ${package}/_native.pyi ${place})

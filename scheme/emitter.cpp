@@ -310,12 +310,13 @@ void Emitter::emit_texels(const NodeState& node) {
 void Emitter::emit_native(const NodeState& node) {
     const NodeExtras& extras = node.extras();
     if (has_condition()) {
-        fail(ErrorCode::unsupported, "a native node cannot be in a group whose count the GPU reads");
+        fail(ErrorCode::unsupported, "{} cannot be in a group whose count the GPU reads",
+             extras.step ? "a host step, such as a collective," : "a native node");
     }
-    if (!*extras.callback) {
+    if (extras.step ? !*extras.step : !*extras.callback) {
         fail(ErrorCode::invalid_argument, "its callback is empty");
     }
-    logical::Native native{extras.callback, {.sets = extras.sets}};
+    logical::Native native{extras.callback, {.sets = extras.sets}, extras.step};
     std::vector<NodeOperand> operands;
     for (const auto& [resource, access] : extras.uses) {
         native.declared.add(operands.emplace_back(NodeOperand{handle_of(resource), access != Access::read}).resource,

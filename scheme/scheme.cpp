@@ -135,6 +135,12 @@ Node Scheme::native(std::string_view name, NativeCallback callback, std::source_
     return Node(node);
 }
 
+Node Scheme::host_step(std::string_view name, HostStepCallback callback, std::source_location where) {
+    const auto node = add_node(state_, NodeKind::native, name, where);
+    node->edit_extras().step = std::make_shared<const HostStepCallback>(std::move(callback));
+    return Node(node);
+}
+
 void Scheme::include(const Scheme& other) {
     bool includes_this = other.state_ == state_;
     if (!state_->includers.empty()) {

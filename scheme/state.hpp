@@ -217,7 +217,9 @@ struct NodeExtras {
     std::vector<std::pair<Resource, std::uint64_t>> least_sizes;
 
     std::vector<Dispatch> items;
+    /// A native node has one of these.
     std::shared_ptr<const NativeCallback> callback;
+    std::shared_ptr<const HostStepCallback> step;
     /// A clear or copy of texels, but for its source and its destination.
     std::variant<command::TextureClear, command::TextureCopy, command::TexelCopy> texels;
 };

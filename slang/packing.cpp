@@ -37,7 +37,9 @@ std::vector<CompileTarget> expand(const PackTargets& wanted, bool reports = true
         }
     }
     for (std::size_t i = 0, count = targets.size(); wanted.checked && reports && i < count; ++i) {
-        targets.emplace_back(CompileTarget(targets[i])).checked = true;
+        CompileTarget checked = targets[i];
+        checked.checked = true;
+        targets.push_back(checked);
     }
     return targets;
 }

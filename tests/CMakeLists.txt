@@ -72,6 +72,13 @@ install(DIRECTORY ${locales} DESTINATION ${data} ${INGOT_EXTRAS})
 
 add_test(NAME suite COMMAND ingot-tests)
 
+# What each rank of a job runs.
+if(TARGET ingot::cluster)
+    ingot_add_program(ingot-cluster-tests cluster/ranks.cpp support/harness.cpp ${PROJECT_SOURCE_DIR}/support/failure.cpp)
+    target_compile_options(ingot-cluster-tests PRIVATE -O0)
+    target_link_libraries(ingot-cluster-tests PRIVATE ingot::cluster ingot_doctest MPI::MPI_CXX)
+endif()
+
 # The tests of single parts of the library, which it does not export.
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS *_unit.cpp)
 add_executable(ingot-unit-tests ${sources})

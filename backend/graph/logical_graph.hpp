@@ -23,9 +23,11 @@ struct Batch {
     std::shared_ptr<const CommandList> list;
 };
 
+/// Work that Ingot cannot see into. A host step has `step` in place of `callback`.
 struct Native {
     std::shared_ptr<const NativeCallback> callback;
     Declarations declared;
+    std::shared_ptr<const HostStepCallback> step{};
 };
 
 }  // namespace logical

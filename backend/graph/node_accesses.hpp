@@ -19,6 +19,7 @@ public:
     /// Says whether `order`, which suited the accesses before they were replaced, is known to suit them still.
     bool settle(const NodeOrder& order);
 
+    std::span<const MemoryAccess> of(std::uint32_t node) const { return nodes_[node]; }
     NodeOrder order() const;
     const Footprint& footprint() const;
     /// Whether the node uses memory from this address on, and it is known that no node writes that memory, or that no

@@ -301,6 +301,11 @@ std::vector<std::vector<std::uint32_t>> ResolvedGraph::dependencies(GraphEdges e
     return all;
 }
 
+std::uint32_t ResolvedGraph::start_of(std::uint32_t node) const {
+    return node == nodes_.size() ? static_cast<std::uint32_t>(operations_.size())
+                                 : nodes_[node].first_operation - (is_timed_ ? 1 : 0);
+}
+
 std::uint32_t ResolvedGraph::node_of(std::uint32_t operation) const {
     return static_cast<std::uint32_t>(std::ranges::upper_bound(nodes_, operation, {}, &Node::first_operation) -
                                       nodes_.begin() - 1);

@@ -55,6 +55,10 @@ public:
     std::span<const driver::Operation> operations() const { return operations_; }
     std::span<const std::byte> arguments() const { return arguments_; }
     std::span<const driver::Conditional> conditionals() const { return conditionals_; }
+    /// The position of a node's first operation or timestamp. It also takes the number of nodes.
+    std::uint32_t start_of(std::uint32_t node) const;
+    /// The stretches of nodes that a condition, once it is decided, can skip.
+    std::span<const driver::Conditional> conditional_nodes() const { return conditional_nodes_; }
     /// The operation must not be a join or a timestamp.
     std::uint32_t node_of(std::uint32_t operation) const;
     const std::shared_ptr<Allocation>& memory() const { return memory_; }

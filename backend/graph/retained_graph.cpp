@@ -42,13 +42,20 @@ void resolve_logical_node(const LogicalGraph& graph, std::uint32_t index, Resolu
                              }
                          },
                          [&](const logical::Native& native) {
-                             DispatchResolver(into).add_native(native.callback, native.declared.options(name));
+                             const DispatchOptions options = native.declared.options(name);
+                             native.step ? DispatchResolver(into).declare(options)
+                                         : DispatchResolver(into).add_native(native.callback, options);
                          },
                          [&](const auto& transfer) { resolve(transfer, into); }};
     std::visit(add, graph.nodes[index].work);
     if (work.operations().empty()) {
         work.barrier();
     }
+}
+
+bool is_recorded_by_user(const LogicalNode& node) {
+    const auto* native = std::get_if<logical::Native>(&node.work);
+    return native != nullptr && !native->step;
 }
 
 std::uint64_t hash_memory(std::span<const MemoryAccess> accesses) {
@@ -75,6 +82,13 @@ RetainedGraph::~RetainedGraph() {
 
 void RetainedGraph::assign(LogicalGraph graph) {
     logical_ = std::move(graph);
+    steps_.clear();
+    for (std::uint32_t index = 0; index < logical_.nodes.size(); ++index) {
+        if (const auto* native = std::get_if<logical::Native>(&logical_.nodes[index].work);
+            native != nullptr && native->step) {
+            steps_.push_back(index);
+        }
+    }
     is_planned_ = false;
     is_edited_ = true;
     fusion_.forget_failures();
@@ -166,6 +180,26 @@ void RetainedGraph::resolve() {
         if (!is_all_stale_ && !may_share_memory_ && !accesses_.reaches_anything()) {
             alias_again(true);
         }
+        if (!is_all_stale_) {
+            plan_steps();
+        }
+    }
+}
+
+void RetainedGraph::plan_steps() {
+    StepPlan plan;
+    if (!steps_.empty()) {
+        std::vector<NodeRange> unbroken;
+        for (const driver::Conditional& each : resolved_->conditional_nodes()) {
+            unbroken.push_back({each.decided_by, each.end});
+        }
+        plan = {static_cast<std::uint32_t>(logical_.nodes.size()), steps_,
+                [&](std::uint32_t node) { return accesses_.of(node); }, unbroken, is_timed_};
+    }
+    part_footprints_ = footprints_of(plan.parts(), steps_, accesses_);
+    if (plan != plan_) {
+        plan_ = std::move(plan);
+        recorded_.reset();
     }
 }
 
@@ -368,6 +402,8 @@ bool RetainedGraph::update_driver() {
             !updated || !updated.value()) {
             recorded_.reset();
         }
+    } else if (recorded_ && recorded_->parts && !recorded_->parts->update(desc(), resolved_->changed())) {
+        recorded_.reset();
     }
     effort_.change = std::max(effort_.change, outdated_ && !is_edited_ ? Change::none : Change::patched);
     if (!recorded_) {
@@ -376,7 +412,7 @@ bool RetainedGraph::update_driver() {
     return true;
 }
 
-std::unique_ptr<driver::Graph> RetainedGraph::create_graph(std::vector<Held>& referents) {
+void RetainedGraph::create_graph(Recorded& recorded) {
     driver::GraphDesc named = desc();
     std::vector<driver::Operation> operations;
     std::size_t node = 0;
@@ -385,7 +421,7 @@ std::unique_ptr<driver::Graph> RetainedGraph::create_graph(std::vector<Held>& re
         if (native == nullptr) {
             continue;
         }
-        while (!std::holds_alternative<logical::Native>(logical_.nodes[node].work)) {
+        while (!is_recorded_by_user(logical_.nodes[node])) {
             ++node;
         }
         const auto callback = std::make_shared<const NativeCallback>(
@@ -393,23 +429,28 @@ std::unique_ptr<driver::Graph> RetainedGraph::create_graph(std::vector<Held>& re
                 return guarded(
                     [&] { explained([&] { unwrap((*inner)(recording)); }, [&] { return names->describe(index); }); });
             });
-        referents.push_back(callback);
+        recorded.referents.push_back(callback);
         if (operations.empty()) {
             operations.assign(named.operations.begin(), named.operations.end());
         }
         std::get<driver::Native>(operations[at]).callback = callback.get();
     }
     named.operations = operations.empty() ? named.operations : operations;
-    named.earlier = outdated_ ? outdated_->graph.get() : nullptr;
-    return unwrap(services_.native.create_graph(named));
+    if (steps_.empty()) {
+        named.earlier = outdated_ ? outdated_->graph.get() : nullptr;
+        recorded.graph = unwrap(services_.native.create_graph(named));
+    } else {
+        recorded.parts = std::make_unique<GraphParts>(services_.native, named, *resolved_, plan_.parts(),
+                                                      outdated_ ? outdated_->parts.get() : nullptr);
+    }
 }
 
 void RetainedGraph::record() {
-    auto recorded = std::make_shared<Recorded>(Recorded{resolved_->referents(), nullptr});
-    services_.memory.with_memory(resolved_->arguments().size(), "a scheme's graph",
-                                 [&] { recorded->graph = create_graph(recorded->referents); });
+    auto recorded = std::make_shared<Recorded>(Recorded{resolved_->referents()});
+    services_.memory.with_memory(resolved_->arguments().size(), "a scheme's graph", [&] { create_graph(*recorded); });
     const auto is_native = [](const driver::Operation& each) { return std::holds_alternative<driver::Native>(each); };
-    if (!recorded->graph && (is_timed_ || std::ranges::any_of(resolved_->operations(), is_native))) {
+    if (!recorded->graph && !recorded->parts &&
+        (is_timed_ || std::ranges::any_of(resolved_->operations(), is_native))) {
         fail(ErrorCode::unsupported, "the {} backend has no graphs, and so no native nodes or timing",
              services_.resources.device().adapter.backend);
     }
@@ -421,18 +462,11 @@ void RetainedGraph::record() {
     }
 }
 
-void RetainedGraph::add_replay(const ResourceLock& lock, const ReplayOptions& options, Work& work) {
-    const Resources& resources = services_.resources;
-    Resolution resolution(resources, lock, work, late_->buffers);
-    ListResolver around(resources, lock, resolution);
-    around.add(options.sync.host_writes);
-    work.add_label(options.label);
-    resolved_->add_prologue(work);
-    work.barrier();
-    if (recorded_->graph) {
-        work.add(driver::Replay{recorded_->graph.get(), options.label});
-        work.held.push_back(recorded_->graph->in_use());
-    } else {
+void RetainedGraph::add_graph(std::size_t part, std::string_view label, Work& work) {
+    if (const driver::Graph* graph = recorded_->parts ? recorded_->parts->graph(part) : recorded_->graph.get()) {
+        work.add(driver::Replay{graph, label});
+        work.held.push_back(graph->in_use());
+    } else if (!recorded_->parts) {
         const std::span arguments = resolved_->arguments();
         copy_bytes(arguments, work.data(work.add_arguments(arguments.size())));
         for (const driver::Operation& operation : resolved_->operations()) {
@@ -442,23 +476,65 @@ void RetainedGraph::add_replay(const ResourceLock& lock, const ReplayOptions& op
             }
         }
     }
-    work.footprint.add(accesses_.footprint());
+    work.footprint.add(recorded_->parts ? part_footprints_[part] : accesses_.footprint());
     work.footprint.add(slots_);
     work.held.insert(work.held.end(), {recorded_, resolved_->memory()});
+}
 
+void RetainedGraph::add_epilogue(const ResourceLock& lock, const ReplayOptions& options, Resolution& resolution) {
+    Work& work = resolution.work;
     const std::uint64_t stamp_bytes = resolved_->timestamp_bytes();
     const BufferSpan stamps =
         stamp_bytes != 0 ? span_of(resolution.buffer(options.timestamps), 0, stamp_bytes) : BufferSpan{};
-    resolved_->add_epilogue(work, services_.count_kernels, ReportReader(resources, lock),
+    resolved_->add_epilogue(work, services_.count_kernels, ReportReader(services_.resources, lock),
                             stamp_bytes != 0 ? &stamps : nullptr);
-    around.add(Recording::of(options.after));
+    ListResolver(services_.resources, lock, resolution).add(Recording::of(options.after));
     for (const auto& [range, length, length_offset, element_size] : options.prefixes) {
         services_.count_kernels.add_copy_prefix(
             work, span_of(resolution.buffer(length), length_offset, 4), element_size,
             span_of(resolution.buffer(range.source), range.source_offset, range.size),
             span_of(resolution.buffer(range.destination), range.destination_offset, range.size));
     }
-    resources.add_shared_objects(lock, work);
+}
+
+TimelineValue RetainedGraph::submit_part(const ReplayOptions& options, std::size_t part, const SubmitSync& sync) {
+    const auto build = [&](Work& work, const Submitter::Commit& commit) {
+        const Resources& resources = services_.resources;
+        const ReadLock lock = resources.read();
+        if (!note_changes(lock)) {
+            if (part != 0) {
+                fail(ErrorCode::invalid_argument,
+                     "something that it uses was resized, reloaded or destroyed between its host steps");
+            }
+            throw GraphIsStale();
+        }
+        Resolution resolution(resources, lock, work, late_->buffers);
+        work.add_label(options.label);
+        if (part == 0) {
+            ListResolver(resources, lock, resolution).add(sync.host_writes);
+            resolved_->add_prologue(work);
+        }
+        work.barrier();
+        add_graph(part, options.label, work);
+        if (part + 1 >= plan_.parts().size()) {
+            add_epilogue(lock, options, resolution);
+        }
+        resources.add_shared_objects(lock, work);
+        commit();
+    };
+    return services_.submitter.submit(options.context, sync, std::ref(build));
+}
+
+TimelineValue RetainedGraph::call_step(std::uint32_t node, TimelineValue after) const {
+    const LogicalNode& own = logical_.nodes[node];
+    std::vector<BufferHandle> buffers;
+    for (const NodeOperand& operand : own.operands) {
+        if (const auto* buffer = std::get_if<BufferHandle>(&operand.resource)) {
+            buffers.push_back(is_late(*buffer) ? late_->buffers[buffer->index] : *buffer);
+        }
+    }
+    const auto call = [&] { return unwrap((*std::get<logical::Native>(own.work).step)({buffers, after})); };
+    return explained([&] { return unwrap(guarded(call)); }, [&] { return logical_.names->describe(node); });
 }
 
 std::optional<TimelineValue> RetainedGraph::replay(const ReplayOptions& options) {
@@ -472,16 +548,10 @@ std::optional<TimelineValue> RetainedGraph::replay(const ReplayOptions& options)
         return std::nullopt;
     }
     resolved_->note_driver_is_current();
-    const auto build = [&](Work& work, const Submitter::Commit& commit) {
-        const ReadLock lock = services_.resources.read();
-        if (!note_changes(lock)) {
-            throw GraphIsStale();
-        }
-        add_replay(lock, options, work);
-        commit();
-    };
+    const auto submit = [&](std::size_t part, const SubmitSync& sync) { return submit_part(options, part, sync); };
+    const auto call = [&](std::uint32_t node, TimelineValue after) { return call_step(node, after); };
     try {
-        const TimelineValue value = services_.submitter.submit(options.context, options.sync, std::ref(build));
+        const TimelineValue value = steps_.empty() ? submit(0, options.sync) : plan_.run(options.sync, submit, call);
         const bool is_patch = resolved_->has_uploads() && (is_edited_ || !effort_.has_switched);
         effort_.change = std::max(effort_.change, is_patch ? Change::patched : Change::none);
         is_edited_ = false;

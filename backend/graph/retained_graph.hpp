@@ -8,6 +8,7 @@
 /// at a time, with no lock held.
 
 #include "backend/graph/fusion.hpp"
+#include "backend/graph/graph_parts.hpp"
 #include "backend/graph/node_accesses.hpp"
 #include "backend/graph/node_inputs.hpp"
 #include "backend/graph/resolved_graph.hpp"
@@ -99,8 +100,9 @@ public:
 private:
     struct Recorded {
         std::vector<Held> referents;
-        /// Null if the driver has no graphs.
-        std::unique_ptr<driver::Graph> graph;
+        /// Null if the driver has no graphs, or if there are parts.
+        std::unique_ptr<driver::Graph> graph{};
+        std::unique_ptr<GraphParts> parts{};
     };
     /// Is given a node's resolution under the resources' lock.
     using Note = std::function<void(const Resolution&)>;
@@ -120,14 +122,19 @@ private:
     /// Whether `node_` may reach any memory, and so any transient whose handle an earlier node has stored.
     bool spoils_aliasing();
     void alias_again(bool may_share_memory);
+    void plan_steps();
 
     /// False if a resource has changed.
     bool update_driver();
     void record();
-    /// The driver's graph. An error from a native node's callback names that node.
-    std::unique_ptr<driver::Graph> create_graph(std::vector<Held>& referents);
+    /// An error from a native node's callback names that node.
+    void create_graph(Recorded& recorded);
     driver::GraphDesc desc() const;
-    void add_replay(const ResourceLock& lock, const ReplayOptions& options, Work& work);
+    void add_graph(std::size_t part, std::string_view label, Work& work);
+    void add_epilogue(const ResourceLock& lock, const ReplayOptions& options, Resolution& resolution);
+    /// A graph with no host steps is one part.
+    TimelineValue submit_part(const ReplayOptions& options, std::size_t part, const SubmitSync& sync);
+    TimelineValue call_step(std::uint32_t node, TimelineValue after) const;
 
     const GraphServices services_;
     TransientMemory& transients_;
@@ -159,6 +166,10 @@ private:
     /// The order that the driver's graph has, or is to have.
     NodeOrder order_;
     std::vector<std::vector<std::uint32_t>> dependencies_;
+    /// The host steps, how they divide the graph, and what each part touches.
+    std::vector<std::uint32_t> steps_;
+    StepPlan plan_;
+    std::vector<Footprint> part_footprints_;
     /// Null if it must be recorded.
     std::shared_ptr<Recorded> recorded_;
     /// Set while it must be recorded only because other nodes are fused. The native nodes' recordings are kept.

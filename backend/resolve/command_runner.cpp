@@ -35,6 +35,55 @@ TimelineValue CommandRunner::submit(ContextHandle context, const CommandList& co
     if (recording.has_thread_counts) {
         count_kernels_.prepare(CountKernels::Kernel::groups_for_threads);
     }
+    if (recording.steps.empty()) {
+        return submit_range(context, recording, {0, static_cast<std::uint32_t>(recording.commands.size())}, sync);
+    }
+    const auto call = [&](std::uint32_t index, TimelineValue after) {
+        const auto& step = std::get<command::Step>(recording.commands[index]);
+        const DispatchOptions options = recording.options(step.header);
+        std::vector<BufferHandle> buffers(options.buffers.size());
+        std::ranges::transform(options.buffers, buffers.begin(), &BufferUse::buffer);
+        return explained(
+            [&] { return unwrap((*step.callback)({buffers, after})); },
+            [&] { return fmt::format("command {}, {}", index, options.label.empty() ? "host_step" : options.label); });
+    };
+    const StepPlan plan = plan_steps(recording);
+    return plan.run(
+        sync,
+        [&](std::size_t part, const SubmitSync& own) {
+            return submit_range(context, recording, plan.parts()[part], own);
+        },
+        call);
+}
+
+StepPlan CommandRunner::plan_steps(const Recording& recording) {
+    std::vector<std::vector<MemoryAccess>> accesses(recording.commands.size());
+    const auto attempt = [&] {
+        const ReadLock lock = resources_.read();
+        Work work;
+        Resolution resolution(resources_, lock, work);
+        resolution.count_kernels = &count_kernels_;
+        ListResolver resolver(resources_, lock, resolution);
+        for (std::size_t index = 0; index < accesses.size(); ++index) {
+            const std::size_t known = work.accesses().size();
+            resolver.add(recording, index);
+            const std::span own = work.accesses().subspan(known);
+            accesses[index].assign(own.begin(), own.end());
+            if (std::holds_alternative<command::Barrier>(recording.commands[index])) {
+                accesses[index].push_back({MemoryRegion::everything(), nullptr, true});
+            }
+        }
+        return std::move(resolution.missing);
+    };
+    for (auto missing = attempt(); !missing.empty(); missing = attempt()) {
+        std::ranges::for_each(missing, [&](const MissingVariant& each) { pipelines_.prepare(each); });
+    }
+    return {static_cast<std::uint32_t>(accesses.size()), recording.steps,
+            [&](std::uint32_t index) { return std::span<const MemoryAccess>(accesses[index]); }};
+}
+
+TimelineValue CommandRunner::submit_range(ContextHandle context, const Recording& recording, NodeRange range,
+                                          const SubmitSync& sync) {
     // A long list that keeps a writer waiting starts again, and notes its inputs so that it can pause. If one of them
     // then changes, it starts a third time, and keeps the lock to its end.
     int restarts = 0;
@@ -46,13 +95,15 @@ TimelineValue CommandRunner::submit(ContextHandle context, const CommandList& co
         resolution.count_kernels = &count_kernels_;
         ListResolver resolver(resources_, lock, resolution);
         resolver.add(sync.host_writes);
-        for (std::size_t index = 0, watched = 0; index < recording.commands.size(); ++index) {
+        for (std::size_t index = range.begin, watched = 0; index < range.end; ++index) {
             if ((index + 1) % commands_between_pauses == 0 && restarts < 2 && lock.keeps_a_writer_waiting() &&
                 (restarts == 0 || !pause_resolving(resources_, lock, resolution, watched))) {
                 ++restarts;
                 return {};
             }
-            resolver.add(recording, index);
+            if (!std::holds_alternative<command::Step>(recording.commands[index])) {
+                resolver.add(recording, index);
+            }
         }
         if (resolution.missing.empty()) {
             resolver.finish();

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "backend/resolve/step_plan.hpp"
 #include "backend/resolve/transfers.hpp"
 #include "backend/resources/host_access.hpp"
 
@@ -38,6 +39,12 @@ public:
     TextureData read_texture(TextureHandle handle, const TextureRegion& region);
 
 private:
+    /// It leaves out the host steps.
+    TimelineValue submit_range(ContextHandle context, const Recording& recording, NodeRange range,
+                               const SubmitSync& sync);
+    /// It also checks the whole list.
+    StepPlan plan_steps(const Recording& recording);
+
     Submitter& submitter_;
     Resources& resources_;
     Buffers& buffers_;

@@ -282,11 +282,15 @@ void DispatchResolver::add_batch(const Recording& recording, const command::Batc
     }
 }
 
-void DispatchResolver::add_native(std::shared_ptr<const NativeCallback> callback, const DispatchOptions& options) {
+void DispatchResolver::declare(const DispatchOptions& options) {
     check_declarations(options);
     if (!access_declarations()) {
         work_.access({MemoryRegion::everything(), nullptr, true});
     }
+}
+
+void DispatchResolver::add_native(std::shared_ptr<const NativeCallback> callback, const DispatchOptions& options) {
+    declare(options);
     const auto buffers = std::make_shared<std::vector<driver::Range>>();
     for (const Stated& use : stated_) {
         if (const ResourceRecord& resource = *use.resource; !resource.storage->texels) {

@@ -21,6 +21,8 @@ public:
     void add_indirect(PipelineHandle pipeline, const DispatchOptions& options, const ArgumentsView& arguments,
                       const CountsBuffer& counts);
     void add_batch(const Recording& recording, const command::Batch& batch);
+    /// Notes the accesses of work that Ingot cannot see into, for the next operation.
+    void declare(const DispatchOptions& options);
     void add_native(std::shared_ptr<const NativeCallback> callback, const DispatchOptions& options);
 
 private:

@@ -31,6 +31,10 @@ void ListResolver::add(const Recording& recording, std::size_t index) {
         },
         [&](const command::Batch& batch) { dispatches_.add_batch(recording, batch); },
         [&](const command::Native& native) { add_native(native, recording.options(native.header), index); },
+        [&](const command::Step& step) {
+            dispatches_.declare(recording.options(step.header));
+            resolution_.work.barrier();
+        },
         [&](const command::Write& write) {
             resolve(HostWrite{write.buffer, write.offset, write.bytes.of(recording.bytes)}, resolution_);
         },
@@ -100,6 +104,7 @@ std::string ListResolver::describe(const Recording& recording, const Command& co
                        return std::string(copy.to_texture ? "copy_to_texture" : "copy_from_texture");
                    },
                    [](const command::Native&) { return std::string("native"); },
+                   [](const command::Step&) { return std::string("host_step"); },
                    [](const command::Barrier&) { return std::string("barrier"); }, dispatch},
         command);
 }

@@ -4,6 +4,7 @@
 #include <ingot/elements.hpp>
 #include <ingot/export.hpp>
 #include <ingot/handles.hpp>
+#include <ingot/host_step.hpp>
 #include <ingot/native.hpp>
 #include <ingot/reflection.hpp>
 #include <ingot/texture_desc.hpp>
@@ -167,6 +168,10 @@ public:
     /// what that work touches; with no declarations it is ordered against all other work. The callback must not call
     /// Ingot. If it returns an error, the rest of the list still runs, and `wait` returns the error.
     CommandList& native(NativeCallback callback, const DispatchOptions& options = {});
+
+    /// Calls `callback` during each `submit`, between the submissions of the commands that conflict with `options`. The
+    /// list then takes several timeline values, and `submit` returns the last.
+    CommandList& host_step(HostStepCallback callback, const DispatchOptions& options = {});
 
     /// Orders all earlier commands before all later ones. Ingot derives the barriers that bindings and handles need;
     /// this command is for memory that Ingot cannot see. It does nothing on CUDA, and maps to `vkCmdPipelineBarrier` on

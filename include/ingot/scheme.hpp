@@ -103,6 +103,10 @@ public:
     /// scheme is recorded again.
     Node native(std::string_view name, NativeCallback callback,
                 std::source_location where = std::source_location::current());
+    /// A node that calls `callback` during every `submit`, as `CommandList::host_step` does. It declares its buffers as
+    /// a native node does, and cannot be in a group whose count the GPU reads.
+    Node host_step(std::string_view name, HostStepCallback callback,
+                   std::source_location where = std::source_location::current());
 
     // Composition
 

@@ -66,12 +66,17 @@ class Device:
         self, backend: str | None = None, index: int = 0, *, checked: bool = False, memory_budget: int = 0
     ) -> None:
         _prepare_for_drivers()
-        self._now = _native.open_device(
-            backend or "",
-            whole_number(index, "index", 1 << 32),
-            bool(checked),
-            whole_number(memory_budget, "memory_budget"),
-        )
+        index, memory_budget = whole_number(index, "index", 1 << 32), whole_number(memory_budget, "memory_budget")
+        self._start(_native.open_device(backend or "", index, bool(checked), memory_budget))
+
+    @classmethod
+    def _around(cls, executor: _native.Executor) -> Device:
+        device = cls.__new__(cls)
+        device._start(executor)
+        return device
+
+    def _start(self, executor: _native.Executor) -> None:
+        self._now = executor
         self._recording = _Recording()
         self.adapter = self._now.adapter
         self.backend = self.adapter.backend

@@ -1,4 +1,5 @@
 #include "python/native/bindings.hpp"
+#include "python/native/deferred_call.hpp"
 #include "python/native/executor.hpp"
 
 #include <ingot/algorithms.hpp>
@@ -84,7 +85,17 @@ void bind_device(nb::module_& module, nb::class_<Executor>& executor) {
                                         {.adapter = adapter, .memory_budget = budget, .checked = checked}};
             return Executor{std::make_shared<Runtime>(without_gil([&] { return unwrap(Device::open(options)); }))};
         });
-    executor.def_prop_ro("adapter", [](const Executor& self) { return self.device().adapter(); })
+    const nb::class_<Device> device(module, "NativeDevice");
+    const nb::class_<DeferredCall> deferred(module, "DeferredCall");
+    module.def("executor_of", [](const Device& opened) { return Executor{std::make_shared<Runtime>(opened)}; });
+    executor.def_prop_ro("device", [](const Executor& self) { return self.device(); })
+        .def("call",
+             [](const Executor& self, const DeferredCall& call) {
+                 self.run([&](const std::optional<Context>& context) {
+                     return context ? call.run(*context) : call.run(self.scheme.value());
+                 });
+             })
+        .def_prop_ro("adapter", [](const Executor& self) { return self.device().adapter(); })
         .def_prop_ro("ordinal", [](const Executor& self) { return self.runtime->streams.ordinal(); })
         .def("synchronize", synchronize, maybe)
         .def("wait_idle", [](const Executor& self) { without_gil([&] { unwrap(self.device().wait_idle()); }); })

@@ -1,0 +1,57 @@
+#pragma once
+
+#include "cluster/collective.hpp"
+
+#include <string>
+
+namespace ingot::cluster {
+
+/// An array that has been checked, or a range of one.
+struct Operand {
+    std::variant<Buffer, Transient, Resource> memory;
+    std::optional<DType> type;
+    std::uint64_t offset = 0;
+    std::uint64_t size = 0;
+
+    Operand range(std::uint64_t at, std::uint64_t bytes) const { return {memory, type, offset + at, bytes}; }
+    std::uint64_t element_size() const { return type ? size_of(*type) : 1; }
+    /// As in "12 f32", or "48 bytes".
+    std::string describe() const;
+    bool overlaps(const Operand& other) const;
+    bool is_same(const Operand& other) const;
+};
+
+/// The buffers that a collective's host step declares. Each is as narrow a view as there can be.
+class Operands {
+public:
+    Operands(const Device& device, const Executor& on);
+
+    /// Throws if the executor cannot use the array.
+    Operand check(std::string_view role, const Array& array);
+    Part declare(const Operand& operand, Access access);
+
+    /// Adds the step to the executor, or submits it. `run` is not called if a slice has moved.
+    void add_step(std::string_view name, HostStepCallback run) const;
+    const std::vector<Access>& accesses() const { return accesses_; }
+
+private:
+    struct Slice {
+        Tensor tensor;
+        std::uint64_t offset;
+        std::uint64_t count;
+    };
+
+    Operand locate(const Tensor& tensor);
+    Operand locate(const Buffer& buffer) const;
+    Operand locate(const Transient& transient) const;
+    Operand locate(const Array::Side& side) const;
+
+    const Device& device_;
+    const Executor& on_;
+    /// The offset of a side of a pair is how many bytes it must have.
+    std::vector<Operand> declared_;
+    std::vector<Access> accesses_;
+    std::vector<Slice> slices_;
+};
+
+}  // namespace ingot::cluster
