@@ -10,7 +10,7 @@ namespace {
 
 bool is_supported_wave(std::uint32_t size) { return std::has_single_bit(size) && size >= 4 && size <= 64; }
 
-std::uint32_t wave_of(const AdapterInfo& adapter, const Simulation& simulation) {
+std::uint32_t wave_of(const AdapterInfo& adapter, const detail::Simulation& simulation) {
     if (simulation.wave_size != 0 && !is_supported_wave(simulation.wave_size)) {
         fail(ErrorCode::invalid_argument, "a simulated wave has 4, 8, 16, 32 or 64 lanes, not {}",
              simulation.wave_size);
@@ -26,7 +26,7 @@ std::uint32_t wave_of(const AdapterInfo& adapter, const Simulation& simulation) 
 }  // namespace
 
 // On a CPU, more groups keep each group's loops below the limit that lavapipe has.
-DeviceShape::DeviceShape(const AdapterInfo& adapter, const Simulation& simulation)
+DeviceShape::DeviceShape(const AdapterInfo& adapter, const detail::Simulation& simulation)
     : wave(wave_of(adapter, simulation)),
       emulates_waves(simulation.wave_size != 0 || !adapter.capabilities.wave_operations ||
                      wave != adapter.limits.wave_size),

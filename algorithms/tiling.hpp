@@ -35,7 +35,7 @@ struct Shares {
 
 /// What the sizes of groups and tiles are chosen from.
 struct DeviceShape {
-    DeviceShape(const AdapterInfo& adapter, const Simulation& simulation);
+    DeviceShape(const AdapterInfo& adapter, const detail::Simulation& simulation);
 
     std::uint32_t wave;
     bool emulates_waves;

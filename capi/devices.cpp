@@ -72,7 +72,10 @@ INGOT_API ingot_status ingot_device_reload_pipelines(ingot_device device, uint32
 }
 
 INGOT_API ingot_status ingot_device_context(ingot_device device, ingot_context* context) {
-    return create(context, [&] { return ContextObject{device_of(device).context()}; });
+    return create(context, [&] {
+        const auto own = get<DeviceObject>(device);
+        return ContextObject{own->device.context(), own->signals};
+    });
 }
 
 INGOT_API ingot_status ingot_context_create(ingot_device device, ingot_context* context) {

@@ -8,26 +8,29 @@
 #include <ingot/scheme.hpp>
 
 #include <deque>
+#include <map>
 #include <mutex>
 
 namespace ingot::capi {
+
+/// A context's signals that were polled, and not yet taken.
+struct Signals {
+    std::mutex mutex;
+    std::deque<Signal> waiting;
+};
 
 struct DeviceObject {
     static constexpr const char* noun = "device";
     Device device;
     AdapterInfo adapter = device.adapter();
+    /// For every handle of its first context.
+    std::shared_ptr<Signals> signals = std::make_shared<Signals>();
 };
 
 struct ContextObject {
     static constexpr const char* noun = "context";
-    /// Those that were polled, and not yet taken.
-    struct Signals {
-        std::mutex mutex;
-        std::deque<Signal> waiting;
-    };
-
     Context context;
-    std::unique_ptr<Signals> signals = std::make_unique<Signals>();
+    std::shared_ptr<Signals> signals = std::make_shared<Signals>();
 };
 
 /// A buffer or a texture, or what stands for one in a scheme.
@@ -66,6 +69,8 @@ struct SubmissionObject {
     static constexpr const char* noun = "submission";
     Submission submission;
     std::string trace{};
+    /// The copies whose read has failed, by the handles of their withdrawals.
+    std::map<const void*, Claim> unread{};
 };
 
 template <class T>

@@ -137,7 +137,13 @@ INGOT_API ingot_status ingot_withdrawal_read(ingot_withdrawal withdrawal, ingot_
                                              size_t size) {
     return call([&] {
         const std::span<std::byte> bytes = bytes_at(data, size);
-        return get<Withdrawal>(withdrawal)->claim(get<SubmissionObject>(submission)->submission).read(bytes);
+        const auto source = get<Withdrawal>(withdrawal);
+        const auto own = get<SubmissionObject>(submission);
+        if (!own->unread.contains(withdrawal)) {
+            own->unread.emplace(withdrawal, unwrap<Claim>(source->claim(own->submission)));
+        }
+        unwrap(own->unread.at(withdrawal).read(bytes));
+        own->unread.erase(withdrawal);
     });
 }
 

@@ -20,6 +20,11 @@ std::string make_word(const std::filesystem::path& path) {
 
 void execute(const PackArguments& arguments) {
     os::PendingFile::check_writable(arguments.output);
+    if (!arguments.depfile.empty() &&
+        std::filesystem::weakly_canonical(std::filesystem::absolute(arguments.depfile)) ==
+            std::filesystem::weakly_canonical(std::filesystem::absolute(arguments.output))) {
+        fail<UsageError>("the pack and its depfile would overwrite each other");
+    }
     std::vector<ShaderDesc> shaders;
     shaders.reserve(arguments.shaders.size());
     for (const std::filesystem::path& path : arguments.shaders) {

@@ -65,9 +65,13 @@ Result<void> Addition::run(const std::shared_ptr<detail::Group>& group, const Ex
             }
         }
         const std::map<std::uint32_t, std::string> answers = peers.exchange(texts);
-        Addition addition = unwrap(std::move(planned));
-        compare(peers.rank(), texts, answers);
-        return addition;
+        const Result<void> agreed = planned ? guarded([&] { compare(peers.rank(), texts, answers); }) : planned.error();
+        // Of two partners, one may have agreed and gone on, and its message must not meet a later call.
+        if (!agreed && !ranks.empty() && texts.size() - texts.count(peers.rank()) > 1) {
+            peers.give_up();
+        }
+        unwrap(agreed);
+        return unwrap(std::move(planned));
     };
     return guarded([&] {
         Addition addition = explained(agree, [&] { return name; });

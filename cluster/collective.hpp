@@ -28,7 +28,7 @@ struct Collective {
     Part input{};
     Part output{};
     DType type = DType::u8;
-    Reduction reduction = Reduction::sum;
+    Operator reduction = Operator::sum;
     std::uint32_t root = 0;
     /// The messages between two ranks are matched in their order.
     std::vector<Message> sends{};

@@ -65,15 +65,14 @@ struct Ends {
     std::uint64_t block = 0;
 };
 
-void set_reduction(Addition& addition, const char* name, const Operand& input, Reduction reduction) {
+void set_reduction(Addition& addition, const char* name, const Operand& input, Operator op) {
     constexpr std::array names{"sum", "product", "min", "max"};
     if (!input.type || input.type == DType::boolean) {
         fail(ErrorCode::type_mismatch, "it needs a type of numbers; give a buffer as {{buffer, DType::f32}}, say");
     }
     addition.collective.type = *input.type;
-    addition.collective.reduction = reduction;
-    addition.description =
-        fmt::format("{} ({}) of {}", name, names.at(static_cast<std::size_t>(reduction)), input.describe());
+    addition.collective.reduction = op;
+    addition.description = fmt::format("{} ({}) of {}", name, names.at(static_cast<std::size_t>(op)), input.describe());
 }
 
 void check_apart(const Operand& input, const Operand& output) {
@@ -155,11 +154,10 @@ std::uint32_t Communicator::size() const { return group_->peers().size(); }
 const Device& Communicator::device() const { return group_->device(); }
 Transport Communicator::transport() const { return group_->transport(); }
 
-Result<void> Communicator::all_reduce(const Executor& on, const Array& input, const Array& output,
-                                      Reduction reduction) const {
+Result<void> Communicator::all_reduce(const Executor& on, const Array& input, const Array& output, Operator op) const {
     return Addition::run(group_, on, "all_reduce", {}, [&](Addition& addition) {
         const Ends ends(addition, input, output, 1, 1);
-        set_reduction(addition, "all_reduce", ends.input, reduction);
+        set_reduction(addition, "all_reduce", ends.input, op);
         ends.declare(addition, Collective::Kind::all_reduce, 0);
     });
 }
@@ -184,10 +182,10 @@ Result<void> Communicator::all_gather(const Executor& on, const Array& input, co
 }
 
 Result<void> Communicator::reduce_scatter(const Executor& on, const Array& input, const Array& output,
-                                          Reduction reduction) const {
+                                          Operator op) const {
     return Addition::run(group_, on, "reduce_scatter", {}, [&](Addition& addition) {
         const Ends ends(addition, input, output, size(), 1);
-        set_reduction(addition, "reduce_scatter", ends.input, reduction);
+        set_reduction(addition, "reduce_scatter", ends.input, op);
         ends.declare(addition, Collective::Kind::reduce_scatter, rank());
     });
 }

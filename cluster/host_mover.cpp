@@ -12,8 +12,8 @@ namespace {
 
 using Bytes = std::vector<std::byte>;
 
-/// MPI has no 16-bit floats, so they are reduced as `f32`.
-DType reduced_as(DType type) { return type == DType::f16 || type == DType::bf16 ? DType::f32 : type; }
+/// MPI has no 16-bit floats, and Open MPI's sum of bytes saturates where it should wrap.
+DType reduced_as(DType type) { return type == DType::u8 ? DType::u32 : size_of(type) == 2 ? DType::f32 : type; }
 
 MPI_Datatype mpi_type(DType type) {
     switch (type) {
@@ -21,22 +21,26 @@ MPI_Datatype mpi_type(DType type) {
         case DType::f64: return MPI_DOUBLE;
         case DType::i32: return MPI_INT32_T;
         case DType::i64: return MPI_INT64_T;
-        case DType::u32: return MPI_UINT32_T;
-        default: return MPI_UINT8_T;
+        default: return MPI_UINT32_T;
     }
 }
 
-MPI_Op mpi_operation(Reduction reduction) {
+MPI_Op mpi_operation(Operator reduction) {
     switch (reduction) {
-        case Reduction::sum: return MPI_SUM;
-        case Reduction::product: return MPI_PROD;
-        case Reduction::min: return MPI_MIN;
+        case Operator::sum: return MPI_SUM;
+        case Operator::product: return MPI_PROD;
+        case Operator::min: return MPI_MIN;
         default: return MPI_MAX;
     }
 }
 
 void convert(Bytes& bytes, DType from, DType to) {
-    if (from != to) {
+    if (from != to && to == DType::u8) {
+        for (std::size_t i = 0; i < bytes.size() / 4; ++i) {
+            bytes[i] = bytes[4 * i];
+        }
+        bytes.resize(bytes.size() / 4);
+    } else if (from != to) {
         const std::uint64_t count = bytes.size() / size_of(from);
         const Tensor cast = unwrap(ops::cast(unwrap(Tensor::from_bytes(Place::host(), from, bytes, {count})), to));
         bytes.resize(count * size_of(to));

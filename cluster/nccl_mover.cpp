@@ -59,11 +59,11 @@ int nccl_type(DType type) {
     }
 }
 
-int nccl_operation(Reduction reduction) {
+int nccl_operation(Operator reduction) {
     switch (reduction) {
-        case Reduction::sum: return 0;
-        case Reduction::product: return 1;
-        case Reduction::max: return 2;
+        case Operator::sum: return 0;
+        case Operator::product: return 1;
+        case Operator::max: return 2;
         default: return 3;
     }
 }
@@ -153,7 +153,7 @@ public:
             uses[i] = {step.buffers[i], collective.accesses[i]};
         }
         // NCCL's first call to a peer waits on the host, and each call then waits on the GPU.
-        watchdog_.watch("", [this, after = step.after] {
+        watchdog_.watch("a collective", [this, after = step.after] {
             return is_behind(device_.retired(), after) ? Watchdog::State::waiting_its_turn : Watchdog::State::done;
         });
         last_ = watchdog_.during("a call of NCCL", [&] {

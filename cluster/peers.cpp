@@ -129,7 +129,8 @@ Peers::~Peers() {
 
 MPI_Comm Peers::comm() const {
     if (has_failed_) {
-        fail(ErrorCode::unavailable, "the communicator is of no more use, because a wait for other ranks has failed");
+        fail(ErrorCode::unavailable,
+             "the communicator is of no more use, because an earlier call has left its ranks out of step");
     }
     if (!is_mpi_running()) {
         fail(ErrorCode::unavailable, "MPI has been finalized");
@@ -177,6 +178,12 @@ std::vector<std::string> Peers::gather(const std::string& text) {
     return answers;
 }
 
+void Peers::give_up(std::shared_ptr<const void> memory) {
+    has_failed_ = true;
+    const std::scoped_lock lock(process().mutex);
+    process().abandoned.push_back(std::move(memory));
+}
+
 void Peers::wait(std::vector<MPI_Request>& requests, std::shared_ptr<const void> memory,
                  const std::vector<std::uint32_t>& whom) {
     int status = MPI_SUCCESS;
@@ -195,11 +202,7 @@ void Peers::wait(std::vector<MPI_Request>& requests, std::shared_ptr<const void>
     if (next == requests.end()) {
         return;
     }
-    has_failed_ = true;
-    {
-        const std::scoped_lock lock(process().mutex);
-        process().abandoned.push_back(std::move(memory));
-    }
+    give_up(std::move(memory));
     check_mpi(status, "waiting for other ranks");
     const auto position = static_cast<std::size_t>(next - requests.begin());
     fail(ErrorCode::timeout, "rank {} has waited {:g} s for {}, which is the limit", rank_,

@@ -33,7 +33,7 @@ public:
     std::uint32_t rank() const { return static_cast<std::uint32_t>(rank_); }
     std::uint32_t size() const { return static_cast<std::uint32_t>(size_); }
     Timeout limit() const { return limit_; }
-    /// Throws once a wait has failed, because messages may then be half sent.
+    /// Throws after `give_up`, because messages may then be half sent.
     MPI_Comm comm() const;
 
     /// Gives each of the ranks a short text, and returns theirs for this rank. Long texts are cut.
@@ -44,6 +44,9 @@ public:
     /// If they do not complete, `memory` is never freed, since MPI may still use it. `whom` is for the error.
     void wait(std::vector<MPI_Request>& requests, std::shared_ptr<const void> memory,
               const std::vector<std::uint32_t>& whom = {});
+
+    /// Makes each later call fail, and leaves `MPI_Finalize` out.
+    void give_up(std::shared_ptr<const void> memory = {});
 
     static constexpr int text_tag = 0;
     static constexpr int data_tag = 1;

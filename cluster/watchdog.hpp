@@ -1,8 +1,7 @@
 #pragma once
 
-#include <ingot/timeline.hpp>
+#include "support/deadline.hpp"
 
-#include <atomic>
 #include <condition_variable>
 #include <deque>
 #include <functional>
@@ -36,14 +35,21 @@ public:
     }
 
 private:
-    void run();
+    /// Asking can block in a driver, so another thread keeps the time.
+    void ask();
+    void keep_time();
+    /// Says whether it has been stopped.
+    bool nap(std::unique_lock<std::mutex>& lock);
 
     const Timeout limit_;
     std::mutex mutex_;
     std::condition_variable stopped_;
     bool is_stopped_ = false;
     std::deque<std::pair<const char*, std::function<State()>>> tasks_;
-    std::thread thread_{[this] { run(); }};
+    /// For the first task.
+    Deadline deadline_{limit_};
+    std::thread asker_{[this] { ask(); }};
+    std::thread timekeeper_{[this] { keep_time(); }};
 };
 
 }  // namespace ingot::cluster

@@ -38,7 +38,8 @@ CompiledShader run(const CompileJob& job, Dependencies& dependencies) {
     } else if (const Error cause = result.error(); cause.code == ErrorCode::unavailable) {
         std::optional<CompiledShader> packed = find_packed(job);
         if (!packed) {
-            fail(cause.code, "{}, and no pack in use has {}", cause.message, name_of(job));
+            fail(cause.code, "{}, and no pack in use has {}; a PackRecorder packs all that a run compiles",
+                 cause.message, name_of(job));
         }
         result = std::move(*packed);
     }

@@ -126,7 +126,12 @@ std::string exchange(std::unique_ptr<os::ChildProcess>& process, const std::stri
 }  // namespace
 
 std::filesystem::path find_compiler_program() {
-    return os::find_library("INGOT_COMPILER", std::array<std::string, 1>{"ingot-compiler"}, {INGOT_COMPILER_FOLDER});
+    // An installed library must not work only on the machine that has built it.
+    std::error_code ignored;
+    const std::filesystem::path built = std::filesystem::canonical(INGOT_COMPILER_FOLDER, ignored);
+    const bool is_in_build =
+        (os::own_folder() / "").native().starts_with((built.parent_path().parent_path() / "").native());
+    return os::find_library("INGOT_COMPILER", std::array<std::string, 1>{"ingot-compiler"}, {is_in_build ? built : ""});
 }
 
 CompileOutcome run_in_compiler_process(CompileJob job) {

@@ -126,6 +126,14 @@ void narrow(Programs& programs, std::string_view what, std::string_view wanted, 
     }
 }
 
+/// Keeps the programs that match, unless there is none.
+template <class Matches>
+void prefer(Programs& programs, const Matches& matches) {
+    if (std::ranges::any_of(programs, [&](const PackedProgram* each) { return matches(*each); })) {
+        std::erase_if(programs, [&](const PackedProgram* each) { return !matches(*each); });
+    }
+}
+
 void narrow_to_entry(Programs& programs, const std::string& entry) {
     const auto is_named = [&](const PackedProgram& each) { return each.options.entry == entry; };
     const auto full_name = [](const PackedProgram& each) { return each.file + ':' + each.options.entry; };
@@ -233,8 +241,12 @@ const PackedProgram& PackFile::choose(const PipelineOptions& options) const {
         for (const PackedProgram& program : programs_) {
             program.file.empty() ? void() : programs.push_back(&program);
         }
-        narrow_to_entry(programs, options.entry);
+        if (programs.empty()) {
+            fail(ErrorCode::invalid_argument, "the pack has only Ingot's own kernels, so it is for use_pack");
+        }
         const auto has_variant = [&](const PackedProgram& each) { return each.options.variant == options.variant; };
+        prefer(programs, [&](const PackedProgram& each) { return options.variant.empty() || has_variant(each); });
+        narrow_to_entry(programs, options.entry);
         const bool takes_any =
             options.variant.empty() && std::ranges::none_of(programs, [&](auto* each) { return has_variant(*each); });
         narrow(
@@ -250,6 +262,11 @@ const PackedProgram& PackFile::choose(const PipelineOptions& options) const {
             fail(ErrorCode::invalid_argument, "the pack does not have the entry point {}",
                  options.backward ? "with its backward derivative" : "in that float mode");
         }
+        prefer(programs, [&](const PackedProgram& each) { return each.options.float_mode == options.float_mode; });
+        prefer(programs,
+               [&](const PackedProgram& each) { return each.options.bounds_checks == options.bounds_checks; });
+        prefer(programs,
+               [&](const PackedProgram& each) { return each.options.resident_groups == options.resident_groups; });
         if (programs.size() != 1) {
             fail(ErrorCode::invalid_argument,
                  "the pack has \"{}\" with several sources or options; load it by its source",

@@ -238,6 +238,19 @@ bool is_users(const CompileJob& job) {
            !embedded_shader(job.shader.path.native());
 }
 
+/// With no compiler, a program is found by its own text and options, since its imports may not be there.
+void check_unambiguous(const detail::RecordedJobs::Job& noted) {
+    for (const auto& [target, digests] : noted.digests) {
+        const auto differ = [](const auto& a, const auto& b) { return a.second != b.second; };
+        if (std::ranges::adjacent_find(digests, differ) != digests.end()) {
+            fail(ErrorCode::invalid_argument,
+                 "{} was compiled twice with the same text and options but different imports, which a pack cannot tell "
+                 "apart; give one of them a define",
+                 noted.job.shader.path.filename().string());
+        }
+    }
+}
+
 }  // namespace
 
 Result<Pack> make_pack(std::span<const ShaderDesc> shaders, const PackOptions& options) {
@@ -279,6 +292,7 @@ Result<Pack> PackRecorder::make_pack(const PackTargets& targets) const {
         Packer packer;
         PackTargets all{false, false};
         const auto add = [&](const detail::RecordedJobs::Job& noted) {
+            check_unambiguous(noted);
             PackTargets own{false, false, targets.architectures, targets.checked};
             std::vector<CompileTarget> others;
             for (const CompileTarget& asked : noted.targets) {
@@ -298,8 +312,12 @@ Result<Pack> PackRecorder::make_pack(const PackTargets& targets) const {
         std::ranges::transform(support_jobs(), std::inserter(support, support.end()), pack_key_of);
         for (auto& [name, noted] : jobs) {
             noted.job.options.entry = noted.job.kind == CompileJob::Kind::shader ? name.second : "";
-            support.contains(name.first) ? void() : add(noted);
+            const bool is_mode =
+                noted.job.kind == CompileJob::Kind::indirect || noted.job.kind == CompileJob::Kind::batch;
+            support.contains(name.first) || (is_mode && targets.checked) ? void() : add(noted);
         }
+        // Checked code has other kernels for those than the ones that were noted.
+        targets.checked ? packer.add_launch_modes() : void();
         packer.add_support(all);
         return packer.finish();
     });

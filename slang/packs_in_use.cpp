@@ -1,5 +1,6 @@
 #include "slang/packs_in_use.hpp"
 
+#include "slang/stored.hpp"
 #include "support/failure.hpp"
 
 #include <algorithm>
@@ -95,6 +96,14 @@ void note_job(const CompileJob& job, const CompiledShader& result) {
         detail::RecordedJobs::Job& noted = recorder->jobs[{pack_key_of(job), result.reflection.entry}];
         noted.job = job;
         add_target(noted.targets, job.target);
+        if (job.kind == CompileJob::Kind::shader && !result.analysis.empty()) {
+            std::string folders = (job.shader.folder / job.shader.path).string();
+            for (const std::filesystem::path& path : job.shader.options.search_paths) {
+                folders += '\n' + path.string();
+            }
+            noted.digests[{job.target.format, job.target.checked}][folders] =
+                stored::read_accesses(result.analysis).digest;
+        }
     }
 }
 

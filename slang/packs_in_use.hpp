@@ -16,7 +16,9 @@ struct detail::RecordedJobs {
     struct Job {
         CompileJob job;
         /// What the job was asked for.
-        std::vector<CompileTarget> targets;
+        std::vector<CompileTarget> targets{};
+        /// By format and checks, and then by where its imports were looked for, the digest of its latest code.
+        std::map<std::pair<Target, bool>, std::map<std::string, std::string>> digests{};
     };
 
     std::mutex mutex;

@@ -36,6 +36,9 @@ private:
 inline constexpr const char* cuda_driver_library = "libcuda.so.1";
 inline constexpr const char* vulkan_loader_library = "libvulkan.so.1";
 
+/// The folder of the binary that holds this code.
+std::filesystem::path own_folder();
+
 /// Finds a compiler's library without loading it. `variable` names the file and then is the only place looked at;
 /// otherwise the first of `names` in Ingot's own folder, `folders` or the system's library folders is taken.
 /// Throws `unavailable` with the places looked at.

@@ -32,16 +32,6 @@ using File = std::unique_ptr<std::FILE, CloseFile>;
     fail(ErrorCode::io_failed, "cannot {} \"{}\": {}", verb, path.string(), std::generic_category().message(error));
 }
 
-/// The folder of the binary that holds this code.
-fs::path own_folder() {
-    Dl_info info{};
-    if (dladdr(reinterpret_cast<void*>(&own_folder), &info) == 0 || info.dli_fname == nullptr) {
-        return {};
-    }
-    std::error_code ignored;
-    return fs::canonical(info.dli_fname, ignored).parent_path();
-}
-
 void make_private_folders(const fs::path& folder) {
     std::error_code ignored;
     if (folder.empty() || fs::is_directory(folder, ignored)) {
@@ -54,6 +44,15 @@ void make_private_folders(const fs::path& folder) {
 }
 
 }  // namespace
+
+fs::path own_folder() {
+    Dl_info info{};
+    if (dladdr(reinterpret_cast<void*>(&own_folder), &info) == 0 || info.dli_fname == nullptr) {
+        return {};
+    }
+    std::error_code ignored;
+    return fs::canonical(info.dli_fname, ignored).parent_path();
+}
 
 Library::Library(const fs::path& name)
     : name_(name.string()), handle_(dlopen(name.c_str(), RTLD_NOW | RTLD_LOCAL | RTLD_NODELETE)) {

@@ -124,9 +124,9 @@ Result<Tensor> where(const Tensor& condition, const Input& a, const Input& b, co
     Result<Tensor> name(const Tensor& tensor, const Options& options) { \
         return elementwise(#name, Op::name, {tensor}, options);         \
     }
-#define INGOT_BINARY(name, Operand)                                                   \
-    Result<Tensor> name(const Operand& a, const Operand& b, const Options& options) { \
-        return elementwise(#name, Op::name, {a, b}, options);                         \
+#define INGOT_BINARY(name)                                                        \
+    Result<Tensor> name(const Input& a, const Input& b, const Options& options) { \
+        return elementwise(#name, Op::name, {a, b}, options);                     \
     }
 // NOLINTEND(bugprone-macro-parentheses)
 
@@ -146,24 +146,18 @@ INGOT_UNARY(tanh)
 INGOT_UNARY(sigmoid)
 INGOT_UNARY(silu)
 INGOT_UNARY(gelu)
-INGOT_BINARY(add, Tensor)
-INGOT_BINARY(subtract, Tensor)
-INGOT_BINARY(multiply, Tensor)
-INGOT_BINARY(divide, Tensor)
-INGOT_BINARY(minimum, Tensor)
-INGOT_BINARY(maximum, Tensor)
-INGOT_BINARY(add, Input)
-INGOT_BINARY(subtract, Input)
-INGOT_BINARY(multiply, Input)
-INGOT_BINARY(divide, Input)
-INGOT_BINARY(minimum, Input)
-INGOT_BINARY(maximum, Input)
-INGOT_BINARY(equal, Input)
-INGOT_BINARY(not_equal, Input)
-INGOT_BINARY(less, Input)
-INGOT_BINARY(less_equal, Input)
-INGOT_BINARY(greater, Input)
-INGOT_BINARY(greater_equal, Input)
+INGOT_BINARY(add)
+INGOT_BINARY(subtract)
+INGOT_BINARY(multiply)
+INGOT_BINARY(divide)
+INGOT_BINARY(minimum)
+INGOT_BINARY(maximum)
+INGOT_BINARY(equal)
+INGOT_BINARY(not_equal)
+INGOT_BINARY(less)
+INGOT_BINARY(less_equal)
+INGOT_BINARY(greater)
+INGOT_BINARY(greater_equal)
 
 #undef INGOT_UNARY
 #undef INGOT_BINARY

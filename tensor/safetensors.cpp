@@ -16,6 +16,9 @@
 namespace ingot {
 namespace {
 
+/// A longer header, or a longer index, is refused.
+constexpr std::size_t max_safetensors_header_bytes = std::size_t{16} << 20;
+
 namespace fs = std::filesystem;
 using Json = nlohmann::json;
 

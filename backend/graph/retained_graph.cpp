@@ -440,6 +440,7 @@ void RetainedGraph::create_graph(Recorded& recorded) {
         named.earlier = outdated_ ? outdated_->graph.get() : nullptr;
         recorded.graph = unwrap(services_.native.create_graph(named));
     } else {
+        recorded.referents.push_back(logical_.names);  // The parts keep labels that a later unrolling replaces.
         recorded.parts = std::make_unique<GraphParts>(services_.native, named, *resolved_, plan_.parts(),
                                                       outdated_ ? outdated_->parts.get() : nullptr);
     }
@@ -476,7 +477,8 @@ void RetainedGraph::add_graph(std::size_t part, std::string_view label, Work& wo
             }
         }
     }
-    work.footprint.add(recorded_->parts ? part_footprints_[part] : accesses_.footprint());
+    // The last part reports the failures of all, and so answers for all that they write.
+    work.footprint.add(part + 1 < part_footprints_.size() ? part_footprints_[part] : accesses_.footprint());
     work.footprint.add(slots_);
     work.held.insert(work.held.end(), {recorded_, resolved_->memory()});
 }
@@ -504,7 +506,8 @@ TimelineValue RetainedGraph::submit_part(const ReplayOptions& options, std::size
         if (!note_changes(lock)) {
             if (part != 0) {
                 fail(ErrorCode::invalid_argument,
-                     "something that it uses was resized, reloaded or destroyed between its host steps");
+                     "something that it uses was changed between its host steps: resized, destroyed, reloaded, "
+                     "exported, put in a set or given its first handle");
             }
             throw GraphIsStale();
         }

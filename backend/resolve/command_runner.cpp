@@ -48,12 +48,32 @@ TimelineValue CommandRunner::submit(ContextHandle context, const CommandList& co
             [&] { return fmt::format("command {}, {}", index, options.label.empty() ? "host_step" : options.label); });
     };
     const StepPlan plan = plan_steps(recording);
-    return plan.run(
-        sync,
-        [&](std::size_t part, const SubmitSync& own) {
-            return submit_range(context, recording, plan.parts()[part], own);
-        },
-        call);
+    Part part;
+    const auto submit_part = [&](std::size_t index, const SubmitSync& own) {
+        part.is_last = index + 1 == plan.parts().size();
+        return submit_range(context, recording, plan.parts()[index], own, &part);
+    };
+    return plan.run(sync, submit_part, call);
+}
+
+void CommandRunner::pass_failure_on(const ResourceLock& lock, const Recording& recording, Part& part, Work& work) {
+    if (part.is_last && part.failure) {
+        // What a failed submission has written makes a read return the failure.
+        Work whole;
+        Resolution resolution(resources_, lock, whole);
+        resolution.count_kernels = &count_kernels_;
+        ListResolver(resources_, lock, resolution).add(recording);
+        work.footprint.add(whole.footprint);
+    } else if (part.is_last || !work.verdict) {
+        return;
+    }
+    part.failure = part.failure ? part.failure : std::make_shared<std::optional<Error>>();
+    work.verdict = [own = std::move(work.verdict), first = part.failure,
+                    is_last = part.is_last](const SectionPlaces& places) {
+        const std::optional<Error> error = own ? own(places) : std::nullopt;
+        *first = *first ? *first : error;
+        return is_last ? *first : std::nullopt;
+    };
 }
 
 StepPlan CommandRunner::plan_steps(const Recording& recording) {
@@ -83,7 +103,7 @@ StepPlan CommandRunner::plan_steps(const Recording& recording) {
 }
 
 TimelineValue CommandRunner::submit_range(ContextHandle context, const Recording& recording, NodeRange range,
-                                          const SubmitSync& sync) {
+                                          const SubmitSync& sync, Part* part) {
     // A long list that keeps a writer waiting starts again, and notes its inputs so that it can pause. If one of them
     // then changes, it starts a third time, and keeps the lock to its end.
     int restarts = 0;
@@ -107,6 +127,7 @@ TimelineValue CommandRunner::submit_range(ContextHandle context, const Recording
         }
         if (resolution.missing.empty()) {
             resolver.finish();
+            part != nullptr ? pass_failure_on(lock, recording, *part, work) : void();
             resources_.add_shared_objects(lock, work);
             commit();
         }

@@ -39,9 +39,17 @@ public:
     TextureData read_texture(TextureHandle handle, const TextureRegion& region);
 
 private:
+    /// One of the submissions of a list that has host steps. The last one reports the first failure of any.
+    struct Part {
+        bool is_last = false;
+        /// Null until a part can fail. It needs the scheduler's lock.
+        std::shared_ptr<std::optional<Error>> failure{};
+    };
+
+    void pass_failure_on(const ResourceLock& lock, const Recording& recording, Part& part, Work& work);
     /// It leaves out the host steps.
     TimelineValue submit_range(ContextHandle context, const Recording& recording, NodeRange range,
-                               const SubmitSync& sync);
+                               const SubmitSync& sync, Part* part = nullptr);
     /// It also checks the whole list.
     StepPlan plan_steps(const Recording& recording);
 

@@ -19,6 +19,17 @@
 #include <variant>
 #include <vector>
 
+namespace ingot::detail {
+/// Makes a device behave as other devices do, to test the paths that they take. The results are the same, but slower.
+struct Simulation {
+    /// Makes the groups of a scan or a selection do without the results of the other groups, as they must where one
+    /// group can keep another from running.
+    bool stalled_groups = false;
+    /// Emulates waves of this size, a power of two from 4 to 64, in groupshared memory. Zero uses the device's waves.
+    std::uint32_t wave_size = 0;
+};
+}  // namespace ingot::detail
+
 namespace ingot::algorithms {
 
 /// The most elements that an operation takes.
@@ -94,15 +105,6 @@ struct Argument {
     std::variant<Value, SchemeParameter, Array> value;
 };
 
-/// Makes a device behave as other devices do, to test the paths that they take. The results are the same, but slower.
-struct Simulation {
-    /// Makes the groups of a scan or a selection do without the results of the other groups, as they must where one
-    /// group can keep another from running.
-    bool stalled_groups = false;
-    /// Emulates waves of this size, a power of two from 4 to 64, in groupshared memory. Zero uses the device's waves.
-    std::uint32_t wave_size = 0;
-};
-
 struct Options {
     Count count{};
     /// The Slang source that declares the structs and functions that the call names.
@@ -112,7 +114,8 @@ struct Options {
     std::optional<Context> context{};
     /// Names the nodes, and appears in errors. By default it is the name of the operation.
     std::string name{};
-    Simulation simulation{};
+    /// For Ingot's own tests.
+    detail::Simulation simulation{};
     /// Where errors say that the operation's nodes were added. By default it is where these options were written.
     std::source_location where = std::source_location::current();
 };

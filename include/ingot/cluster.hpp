@@ -60,7 +60,7 @@ struct Array {
     std::optional<DType> type;
 };
 
-enum class Reduction { sum, product, min, max };
+enum class Operator { sum, product, min, max };
 
 /// A rank's part of a grid that is split along its outermost axis: `width` rows of the previous rank's, its own rows,
 /// and `width` rows of the next rank's.
@@ -95,14 +95,14 @@ public:
 
     /// Each rank gets the elementwise reduction of all ranks' inputs. The output can be the input.
     Result<void> all_reduce(const Executor& on, const Array& input, const Array& output,
-                            Reduction reduction = Reduction::sum) const;
+                            Operator op = Operator::sum) const;
     /// Each rank gets the data of `root`.
     Result<void> broadcast(const Executor& on, const Array& data, std::uint32_t root = 0) const;
     /// Each rank gets all ranks' inputs, one after the other. The input can be the rank's own block of the output.
     Result<void> all_gather(const Executor& on, const Array& input, const Array& output) const;
     /// Rank r gets block r of the reduction. The output can be the rank's own block of the input.
     Result<void> reduce_scatter(const Executor& on, const Array& input, const Array& output,
-                                Reduction reduction = Reduction::sum) const;
+                                Operator op = Operator::sum) const;
     /// Block r of a rank's input goes to rank r, whose output has one block from each rank.
     Result<void> all_to_all(const Executor& on, const Array& input, const Array& output) const;
     /// These three involve only the ranks that they name. Ranks that send in a ring must use `send_receive`.

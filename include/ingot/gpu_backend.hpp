@@ -30,8 +30,9 @@ struct MatmulDesc;
 
 /// The interface that an engine selects as its compute backend. It works on handles, which the engine destroys itself.
 ///
-/// A call that returns an error has changed nothing. Destroying an object kills its handle at once, and its native
-/// resources last until submitted work is done with them. Destroying a null or dead handle does nothing.
+/// A call that returns an error has changed nothing, except that a `submit` may have run its earlier commands if a host
+/// step fails or the driver runs out of memory. Destroying an object kills its handle at once, and its native resources
+/// last until submitted work is done with them. Destroying a null or dead handle does nothing.
 ///
 /// Every call is thread-safe. A forked child cannot use its parent's backends: in the child, their calls return
 /// `unavailable`.

@@ -17,9 +17,9 @@ struct HostStep {
     TimelineValue after = 0;
 };
 
-/// It runs inside `submit` and can call Ingot, but must not resize or destroy what the list or the scheme uses. It
-/// returns the last submission that it has made, or zero, and the whole is complete only when that one is. An error
-/// ends the `submit`, and the work that has been submitted by then still runs.
+/// It runs inside `submit` and can call Ingot, but must not change the objects that the list or the scheme uses, only
+/// their data. It returns the last submission that it has made, or zero, and the whole is complete only when that one
+/// is. An error ends the `submit`, and the work that has been submitted by then still runs.
 using HostStepCallback = std::function<Result<TimelineValue>(const HostStep&)>;
 
 }  // namespace ingot

@@ -445,7 +445,7 @@ ingot_status ingot_scheme_deposit(ingot_scheme scheme, ingot_buffer buffer, ingo
 ingot_status ingot_deposit_write_at(ingot_deposit deposit, const void* data, size_t size, uint64_t offset);
 /* `resource` is a buffer, or a texture, whose first level is withdrawn. */
 ingot_status ingot_scheme_withdraw(ingot_scheme scheme, const void* resource, ingot_withdrawal* withdrawal);
-/* Waits, and reads the start of the submission's copy. Each copy can be read once. */
+/* Waits, and reads the start of the submission's copy. A read that succeeds uses the copy up. */
 ingot_status ingot_withdrawal_read(ingot_withdrawal withdrawal, ingot_submission submission, void* data, size_t size);
 
 ingot_status ingot_submission_value(ingot_submission submission, uint64_t* value);

@@ -47,8 +47,8 @@ public:
     Node& set(std::string_view name, const Iteration& iteration);
 
     /// Declares what a dispatch reaches through pointers or through handles that are not parameters, or what a native
-    /// node touches. If a native node, or a dispatch that can reach memory in those ways, declares nothing, the node is
-    /// ordered against all other work. Calls add up, until `clear_uses`.
+    /// node or a host step touches. If a native node, or a dispatch that can reach memory in those ways, declares
+    /// nothing, the node is ordered against all other work. Calls add up, until `clear_uses`.
     Node& uses(const Resource& resource, Access access = Access::read_write);
     Node& uses(ResourceSetHandle set, Access access = Access::read_write);
     Node& clear_uses();

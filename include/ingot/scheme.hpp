@@ -116,9 +116,10 @@ public:
     /// Repeats the nodes that `body` adds to this scheme. `body` is called once, now, and may throw. A count of zero
     /// skips the nodes.
     Repeat repeat(std::uint32_t count, const std::function<void(const Repeat&)>& body);
-    /// Repeats nodes for a count that the GPU reads. Such a group cannot hold a native node. Its copies and fills must
-    /// cover whole, aligned words, and a copy's ranges must not overlap. Each round must swap a pair of textures an
-    /// even number of times. If the group swaps a pair of buffers, both buffers must have the same size.
+    /// Repeats nodes for a count that the GPU reads. Such a group cannot hold a native node, a host step, or a clear or
+    /// copy of texels. Its copies and fills must cover whole, aligned words, and a copy's ranges must not overlap. Each
+    /// round must swap a pair of textures an even number of times. If the group swaps a pair of buffers, both buffers
+    /// must have the same size.
     Repeat repeat(const GpuCount& count, const std::function<void(const Repeat&)>& body,
                   std::source_location where = std::source_location::current());
     /// Repeats nodes until a flag in GPU memory is zero, but at most `max` times. The GPU reads the flag before each

@@ -23,9 +23,6 @@ INGOT_API Result<Tensor> load_npy(const Place& place, const std::filesystem::pat
 INGOT_API Result<void> save_npy(const Tensor& tensor, const std::filesystem::path& path,
                                 const NpyOptions& options = {});
 
-/// A longer header of a .safetensors file, or a longer index, is refused.
-inline constexpr std::size_t max_safetensors_header_bytes = std::size_t{16} << 20;
-
 /// Loads all the tensors of a .safetensors file, of the shards that a .safetensors.index.json names, or of a folder
 /// that has one such index or else one such file. Every header is checked before any data is read. The data goes to
 /// `place` in small pieces, so that the host holds none of it for long.

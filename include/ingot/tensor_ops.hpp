@@ -5,7 +5,8 @@
 /// output, and writes nothing if it is refused. Operations are thread-safe, but only one thread at a time may add them
 /// to a given scheme.
 ///
-/// The operands of a call have one type, except that f16, bf16 and f32 mix and then give f32.
+/// Apart from indices and conditions, the operands of a call have one type, except that f16, bf16 and f32 mix and then
+/// give f32.
 
 #include <ingot/scheme.hpp>
 #include <ingot/tensor.hpp>
@@ -111,13 +112,6 @@ INGOT_API Result<Tensor> gelu(const Tensor& tensor, const Options& options = {})
 
 /// Integers wrap; their division truncates, and gives zero for a divisor of zero. Only `minimum` and `maximum` take
 /// bools, and they pass a NaN on.
-INGOT_API Result<Tensor> add(const Tensor& a, const Tensor& b, const Options& options = {});
-INGOT_API Result<Tensor> subtract(const Tensor& a, const Tensor& b, const Options& options = {});
-INGOT_API Result<Tensor> multiply(const Tensor& a, const Tensor& b, const Options& options = {});
-INGOT_API Result<Tensor> divide(const Tensor& a, const Tensor& b, const Options& options = {});
-INGOT_API Result<Tensor> minimum(const Tensor& a, const Tensor& b, const Options& options = {});
-INGOT_API Result<Tensor> maximum(const Tensor& a, const Tensor& b, const Options& options = {});
-/// The same, with a number for one operand.
 INGOT_API Result<Tensor> add(const Input& a, const Input& b, const Options& options = {});
 INGOT_API Result<Tensor> subtract(const Input& a, const Input& b, const Options& options = {});
 INGOT_API Result<Tensor> multiply(const Input& a, const Input& b, const Options& options = {});

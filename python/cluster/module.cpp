@@ -38,13 +38,13 @@ auto deferred(Method method) {
 
 void bind_cluster(nb::module_& module) {
     using cluster::Halo;
-    using cluster::Reduction;
+    using cluster::Operator;
     using Rank = std::uint32_t;
-    nb::enum_<Reduction>(module, "Reduction")
-        .value("sum", Reduction::sum)
-        .value("product", Reduction::product)
-        .value("min", Reduction::min)
-        .value("max", Reduction::max);
+    nb::enum_<Operator>(module, "Operator")
+        .value("sum", Operator::sum)
+        .value("product", Operator::product)
+        .value("min", Operator::min)
+        .value("max", Operator::max);
     nb::class_<Halo>(module, "Halo").def(nb::init<std::uint64_t, std::uint64_t, bool>());
     module.def("open", open_communicator, nb::arg().none(), nb::arg().none(), nb::arg(), nb::arg(), nb::arg());
     nb::class_<Communicator>(module, "Communicator")
@@ -55,10 +55,10 @@ void bind_cluster(nb::module_& module) {
         .def(
             "split", [](const Communicator& self, Rank group) { return unwrap(self.split(group)); },
             nb::call_guard<nb::gil_scoped_release>())
-        .def("all_reduce", deferred<Tensor, Tensor, Reduction>(&Communicator::all_reduce))
+        .def("all_reduce", deferred<Tensor, Tensor, Operator>(&Communicator::all_reduce))
         .def("broadcast", deferred<Tensor, Rank>(&Communicator::broadcast))
         .def("all_gather", deferred<Tensor, Tensor>(&Communicator::all_gather))
-        .def("reduce_scatter", deferred<Tensor, Tensor, Reduction>(&Communicator::reduce_scatter))
+        .def("reduce_scatter", deferred<Tensor, Tensor, Operator>(&Communicator::reduce_scatter))
         .def("all_to_all", deferred<Tensor, Tensor>(&Communicator::all_to_all))
         .def("send", deferred<Tensor, Rank>(&Communicator::send))
         .def("receive", deferred<Tensor, Rank>(&Communicator::receive))

@@ -166,12 +166,14 @@ def run_length_encode(x: Array, *, key: str = "", **options: Unpack[Options]) ->
 
 
 def histogram(
-    x: Array, bins: int, *, low: float = 0, width: float = 1, key: str = "", **options: Unpack[Options]
+    x: Array, bins: int, *, low: float = 0, width: float | None = None, key: str = "", **options: Unpack[Options]
 ) -> Array:
-    """Counts the keys in each bin. Bin `i` starts at `low + i * width`."""
+    """Counts the keys in each bin. Bin `i` starts at `low + i * width`. For integers the width is 1 by default."""
     call = _Call(x, options)
+    if width is None and x.dtype.kind == "f":
+        raise ArgumentError("a histogram of floats needs the width of its bins")
     out = call.words(bins)
-    call.native.histogram(call.input, call.operand(out), number_of(low), number_of(width), key)
+    call.native.histogram(call.input, call.operand(out), number_of(low), number_of(1 if width is None else width), key)
     return out
 
 

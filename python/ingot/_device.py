@@ -21,7 +21,7 @@ from ._indexing import ShapeLike
 from ._kernel import Kernel
 from ._scheme import Scheme
 from ._texture import Texture
-from ._values import whole_number
+from ._values import Parameter, whole_number
 
 _devices: weakref.WeakSet[Device] = weakref.WeakSet()
 
@@ -146,6 +146,8 @@ class Device:
                     f"the array belongs to another Device, on {data.device.name}; device.array() copies it"
                 )
             return data
+        if isinstance(data, Parameter):
+            raise ArgumentError("only a kernel takes a scheme's parameter; operations take an array of one element")
         host = _exchange.on_host(data) if _exchange.is_array(data) else np.asarray(data)
         return _exchange.take(self, data) if host is None else host
 

@@ -124,9 +124,11 @@ class Scheme:
     @contextlib.contextmanager
     def _group(self, control: Any, most: int, is_flag: bool) -> Iterator[_native.Iteration]:
         outer = self._body()
-        word = None
+        word = flag = None
         if control is not None:
             word = self.device._operand(control)
+            if is_flag and word.dtype == np.bool_:
+                flag, word = word, word.astype(np.uint32)
             if word.size != 1 or word.dtype not in (np.uint32, np.int32):
                 raise ArgumentError(f"a count or a flag on the GPU is one uint32 or int32, not {word!r}")
             self._controls.append(word)
@@ -134,6 +136,8 @@ class Scheme:
         self.device._recording.body, index = outer.add_group(None if word is None else word._tensor, most, is_flag)
         try:
             yield index
+            if flag is not None and word is not None and most > 1:
+                word[...] = flag.astype(np.uint32)
         finally:
             self.device._recording.body = outer
 

@@ -19,7 +19,7 @@ except ImportError as error:
 
 __all__ = ["Communicator"]
 
-Reduction = Literal["sum", "product", "min", "max"]
+Operator = Literal["sum", "product", "min", "max"]
 Transport = Literal["nccl", "mpi"]
 _TRANSPORTS: tuple[Transport | None, ...] = (None, "nccl", "mpi")
 
@@ -32,7 +32,8 @@ class Communicator:
     """The processes of the job, or those of `comm`, which is mpi4py's. Each opens a GPU of its own as its `device`.
 
     A collective runs at once, or is recorded in a `with device.record()` block. Either way the call waits until the other
-    ranks make theirs, and raises on all of them if they disagree. `timeout` limits each wait for them, in seconds.
+    ranks make theirs, and raises on all of them if they disagree. An array of the wrong shape or dtype for its own call
+    raises only on its rank. `timeout` limits each wait for them, in seconds.
     """
 
     def __init__(
@@ -93,12 +94,12 @@ class Communicator:
     def _run(self, call: _native.DeferredCall) -> None:
         self.device._executor.call(call)
 
-    def all_reduce(self, x: Any, op: Reduction = "sum", *, out: Any = None) -> Array:
+    def all_reduce(self, x: Any, op: Operator = "sum", *, out: Any = None) -> Array:
         """Reduces all ranks' arrays, element by element. `out` can be `x`."""
         given = self._input(x)
         _tensor_type(given.dtype)
         result = self._output(out, given, given.shape)
-        self._run(self._own.all_reduce(given._tensor, result._tensor, member_of(_cluster.Reduction, op, "op")))
+        self._run(self._own.all_reduce(given._tensor, result._tensor, member_of(_cluster.Operator, op, "op")))
         return result
 
     def broadcast(self, x: Any, root: int = 0) -> None:
@@ -118,12 +119,12 @@ class Communicator:
             raise ArgumentError(f"the first axis of {given.shape} cannot be divided among {self.size} ranks")
         return (len(given) // self.size, *given.shape[1:])
 
-    def reduce_scatter(self, x: Any, op: Reduction = "sum", *, out: Any = None) -> Array:
+    def reduce_scatter(self, x: Any, op: Operator = "sum", *, out: Any = None) -> Array:
         """Reduces all ranks' arrays, and gives each rank its block of the first axis."""
         given = self._input(x)
         _tensor_type(given.dtype)
         result = self._output(out, given, self._block_shape(given))
-        self._run(self._own.reduce_scatter(given._tensor, result._tensor, member_of(_cluster.Reduction, op, "op")))
+        self._run(self._own.reduce_scatter(given._tensor, result._tensor, member_of(_cluster.Operator, op, "op")))
         return result
 
     def all_to_all(self, x: Any, *, out: Any = None) -> Array:

@@ -16,6 +16,7 @@
 #include "support/failure.hpp"
 
 #include <algorithm>
+#include <cstring>
 
 namespace ingot {
 namespace {
@@ -42,6 +43,23 @@ struct PartSetting {
     std::vector<ArgumentLayout::Block> taken{{}};
     ir::Arguments::Place words;
 };
+
+/// Stands for all that decides what the code does. It leaves out the strings, which have the paths of files.
+std::string digest_of(const SlangOutput& output) {
+    constexpr std::size_t header_bytes = 20;
+    std::string meaning = fmt::format("{};", output.is_precise);
+    for (const auto& [id, bits] : output.constants) {
+        meaning += fmt::format("{}={};", id, bits);
+    }
+    for (std::size_t at = header_bytes; at + 4 <= output.code.size();) {
+        std::uint32_t first = 0;
+        std::memcpy(&first, &output.code[at], sizeof first);
+        const std::size_t bytes = std::size_t{4} * std::max(first >> 16, 1U);
+        meaning.append(output.code, at, (first & 0xffff) == spv::OpString ? 0 : bytes);
+        at += bytes;
+    }
+    return hash_of(meaning);
+}
 
 /// All the passes that both backends share, in their order. It sets the result's `arguments` and `analysis`.
 ir::Module run_passes(SlangOutput& output, const CompileJob& job, CompiledShader& result,
@@ -97,7 +115,7 @@ ir::Module run_passes(SlangOutput& output, const CompileJob& job, CompiledShader
     ir::FoundAccesses found = find_thread_accesses(
         module, resources, interface.reflection.group_size,
         [&](std::uint32_t group, std::uint64_t offset) { return user_byte_at(interface, group, offset); });
-    found.list.digest = hash_of(output.code);
+    found.list.digest = digest_of(output);
     result.analysis = stored::bytes_of(found.list);
     bound_indices(module, lowering);
     if (!part.shape.kept.empty()) {
@@ -218,7 +236,7 @@ CompiledShader compile_fused_here(const CompileJob& job) {
         std::filesystem::current_path(part.shader.folder, ignored);
         Dependencies unused;
         SlangOutput output = run_front_end(own, unused);
-        if (hash_of(output.code) != part.digest) {
+        if (digest_of(output) != part.digest) {
             fail(ErrorCode::compile_failed, "a file that {} imports has changed since its pipeline was made",
                  part.shader.path.string());
         }

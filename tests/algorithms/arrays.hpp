@@ -133,7 +133,7 @@ void expect_start(const Buffer& buffer, const std::vector<T>& expected, int line
 /// the last two, the buffer goes on with elements that an operation must ignore.
 template <class T>
 struct Input {
-    Input(const Gpu& gpu, std::vector<T> data, const algo::Simulation& simulation = {})
+    Input(const Gpu& gpu, std::vector<T> data, const ingot::detail::Simulation& simulation = {})
         : elements(std::move(data)),
           length(elements.size() + (elements.size() % 3 == 0 ? 0 : 1000)),
           buffer(poisoned<T>(gpu, length)),

@@ -49,7 +49,8 @@ void check_scans(const Gpu& gpu, const Input<T>& input, const algo::Array& array
 }
 
 template <class T>
-void check_numbers(const Gpu& gpu, std::vector<T> elements, Operator op, const algo::Simulation& simulation = {}) {
+void check_numbers(const Gpu& gpu, std::vector<T> elements, Operator op,
+                   const ingot::detail::Simulation& simulation = {}) {
     const Input<T> input(gpu, std::move(elements), simulation);
     check_scans(gpu, input, input.array(), op, identity_of<T>(op), combiner<T>(op));
 }
@@ -192,7 +193,8 @@ Words random_offsets(std::uint32_t size, std::uint64_t seed) {
     return offsets;
 }
 
-void check_segments(const Gpu& gpu, std::uint32_t size, const Words& offsets, const algo::Simulation& simulation) {
+void check_segments(const Gpu& gpu, std::uint32_t size, const Words& offsets,
+                    const ingot::detail::Simulation& simulation) {
     CAPTURE(size);
     const Input input(gpu, small_numbers(size, 1000, size), simulation);
     const auto segment_count = static_cast<std::uint32_t>(offsets.size() - 1);

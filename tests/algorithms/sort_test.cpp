@@ -57,7 +57,8 @@ void check_pairs(const Gpu& gpu, const Input<T>& keys, const algo::Array& array,
 }
 
 template <class T>
-void check_numbers(const Gpu& gpu, std::vector<T> elements, bool descending, const algo::Simulation& simulation = {}) {
+void check_numbers(const Gpu& gpu, std::vector<T> elements, bool descending,
+                   const ingot::detail::Simulation& simulation = {}) {
     CAPTURE(elements.size());
     CAPTURE(descending);
     const Input<T> keys(gpu, std::move(elements), simulation);

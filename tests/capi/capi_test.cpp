@@ -152,7 +152,12 @@ GPU_TEST("C: source, pairs, deposits, contexts and signals") {
     for (const void* each : std::array<const void*, 3>{pair, current, next}) {
         OK(ingot_destroy(each));
     }
+    auto* withdrawal = handles.make<ingot_withdrawal>(ingot_scheme_withdraw, scheme, first);
     auto* submission = handles.make<ingot_submission>(ingot_scheme_submit, scheme, nullptr);
+    std::array<std::uint32_t, 2> words{};
+    CHECK(ingot_withdrawal_read(withdrawal, submission, words.data(), 8) == INGOT_OUT_OF_RANGE);
+    OK(ingot_withdrawal_read(withdrawal, submission, words.data(), 4));
+    CHECK(words[0] == 387);
     const char* trace = nullptr;
     OK(ingot_submission_trace(submission, &trace));
     CHECK(contains(trace, "step[1]"));

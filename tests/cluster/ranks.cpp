@@ -14,7 +14,7 @@ namespace ingot::test::ranks {
 namespace {
 
 using cluster::Communicator;
-using cluster::Reduction;
+using cluster::Operator;
 
 const Communicator* joined = nullptr;
 
@@ -72,7 +72,7 @@ TEST_CASE_FIXTURE(Job, "every collective runs at once, in a list and in a scheme
         const auto add = [&](const cluster::Executor& on) {
             ok(world.all_reduce(on, {input, DType::u32}, out[0]));
             ok(world.all_gather(on, first, out[1]));
-            ok(world.reduce_scatter(on, input, {out[2], DType::u32}, Reduction::max));
+            ok(world.reduce_scatter(on, input, {out[2], DType::u32}, Operator::max));
             ok(world.all_to_all(on, input, out[3]));
             ok(world.send_receive(on, first, next, out[4], previous));
             ok(world.broadcast(on, rank == size - 1 ? first : out[5], size - 1));
@@ -96,14 +96,20 @@ TEST_CASE_FIXTURE(Job, "tensors of every type of number are reduced, also in pla
     }
     for (const DType type : {f32, f64, f16, bf16, i32, i64, u32, u8}) {
         for (const auto& [reduction, expected] :
-             {std::pair(Reduction::sum, size * (size + 1) / 2), std::pair(Reduction::product, factorial),
-              std::pair(Reduction::min, 1U), std::pair(Reduction::max, size)}) {
+             {std::pair(Operator::sum, size * (size + 1) / 2), std::pair(Operator::product, factorial),
+              std::pair(Operator::min, 1U), std::pair(Operator::max, size)}) {
             const Tensor host = ok(Tensor::from(Place::host(), Words(15, rank + 1), {3, 5}));
             const Tensor data = ok(ok(ops::cast(host, type)).to(device));
             ok(world.all_reduce(device, data, data, reduction));
             CHECK(ok(ok(ops::cast(ok(data.to(Place::host())), u32)).read<std::uint32_t>()) == Words(15, expected));
         }
     }
+    const Buffer bytes = ok(device.create_buffer(std::vector<std::uint8_t>(1000, 200)));
+    ok(world.all_reduce(device, {bytes, u8}, bytes));
+    CHECK(read<std::uint8_t>(bytes) == std::vector(1000, static_cast<std::uint8_t>(200 * size)));
+    const Buffer large = ok(device.create_buffer(Words(1000, rank == 0 ? 0xf0000000 : 1)));
+    ok(world.all_reduce(device, {large, u32}, large, Operator::max));
+    CHECK(read(large) == Words(1000, 0xf0000000));
     const Buffer all = zeros(5 * size);
     const Buffer block = ok(all.view({std::uint64_t{20} * rank, 20}));
     ok(block.write(words_of(rank, 5)));
@@ -242,7 +248,7 @@ TEST_CASE_FIXTURE(Job, "ranks that disagree all hear of it, and can go on") {
              {odd_one + "broadcast of 4 u32", "adds all_reduce (sum) of 4 u32"});
     disagree(world.all_reduce(device, {data, is_odd_one ? DType::i32 : DType::u32}, data), {"4 i32", "4 u32"});
     disagree(world.broadcast(device, is_odd_one ? own(5) : data), {"20 bytes", "16 bytes"});
-    disagree(world.all_reduce(device, typed, typed, is_odd_one ? Reduction::min : Reduction::max), {"(min)", "(max)"});
+    disagree(world.all_reduce(device, typed, typed, is_odd_one ? Operator::min : Operator::max), {"(min)", "(max)"});
     if (size > 1 && rank < 2) {
         disagree(rank == 0 ? world.send(device, data, 1) : world.receive(device, own(2), 0), {"16 bytes", "8 bytes"});
     }

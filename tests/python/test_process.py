@@ -46,7 +46,7 @@ def longest_pause(work):
 
 def test_waits_and_compiles_release_the_gil(device):
     body = (
-        "float x = o[0];" + "".join(f"x = sin(x * {i}) + {time.time_ns() % 10**6};" for i in range(600)) + "o[0] = x;"
+        "float x = o[0];" + "".join(f"x = sin(x * {i}) + {time.time_ns() % 10**6};" for i in range(120)) + "o[0] = x;"
     )
     for work in (keep_busy(device, 1).numpy, lambda: device.compile(typed("Scattered<float> o", body))):
         pause, total = longest_pause(work)

@@ -119,3 +119,18 @@ def test_what_cannot_be_recorded_is_refused(device):
         broken()
     data += 1
     assert data.item() == 1
+
+
+def test_a_comparison_is_a_flag(device):
+    error = device.array(100.0, np.float32)
+    with device.record() as frame:
+        running = error > 1
+        with frame.repeat_while(running, at_most=20):
+            error /= 2
+            ingot.greater(error, 1, out=running)
+        with pytest.raises(ingot.ArgumentError, match="only a kernel"):
+            error *= frame.parameter("factor", 2.0)
+    frame()
+    assert f"{error:.3f}" == "0.781"
+    with pytest.raises(ingot.ArgumentError, match="width"):
+        ingot.histogram(error.reshape(1), 4)

@@ -195,6 +195,27 @@ GPU_TEST("host steps: deposits come first, withdrawals last, and a switch to fus
     CHECK(scheme.counters().fused_nodes == 2);
 }
 
+GPU_TEST("host steps: a fault in an early part is heard by the last part's wait, and by a read") {
+    const Device device = gpu.another_device({.checked = true});
+    const Buffer data = ok(device.create_buffer<std::uint32_t>(4));
+    const ComputePipeline overrun =
+        ok(device.create_pipeline(Kernel{"Scattered<uint> o", "o[0] = 1; o[9] = 1;"}.shader()));
+    const HostStepCallback nothing = [](const HostStep&) { return TimelineValue{0}; };
+    CommandList list;
+    list.add(Dispatch(overrun).bind("o", data).groups(1)).host_step(nothing);
+    Scheme scheme{device};
+    scheme.node("overrun", overrun).bind(data).groups(1);
+    scheme.host_step("nothing", nothing);
+
+    refused(device.wait(ok(device.submit(list))), ErrorCode::shader_fault);
+    refused(ok(scheme.submit()).wait(), ErrorCode::shader_fault);
+    ok(device.submit(list));
+    refused(data.read<std::uint32_t>(), ErrorCode::shader_fault);
+    ok(scheme.submit());
+    refused(data.read<std::uint32_t>(), ErrorCode::shader_fault);
+    ok(device.wait_idle());
+}
+
 GPU_TEST("host steps: mistakes are refused before any step is called, and a step's error names it") {
     const Buffer data = gpu.zeros(length);
     int calls = 0;

@@ -147,6 +147,29 @@ TEST_CASE("pack: the same inputs give the same bytes, and hold no source") {
     CHECK(ok(make_pack(shaders, options)).bytes == first.bytes);
 }
 
+TEST_CASE("pack: a program is known by its constants and what it imports, but not by its folder") {
+    const FreshCache cache;
+    const TemporaryFolder folder;
+    const std::string source = Kernel{"Scattered<float> o, ThreadId id", "o[id.x] = f(o[id.x]) * k;",
+                                      "import part; [SpecializationConstant] const float k = 1;"}
+                                   .shader()
+                                   .source;
+    const auto shader_in = [&](const std::string& name, const char* body, const ShaderOptions& options = {}) {
+        std::filesystem::create_directories(folder.path() / name);
+        folder.write(name + "/part.slang", fmt::format("public float f(float x) {{ return {}; }}", body));
+        return ok(read_shader(folder.write(name + "/main.slang", source), options));
+    };
+    const auto analysis_of = [](const ShaderDesc& shader) { return ok(compile_shader(shader, {})).analysis; };
+    const PackRecorder recorder;
+    const std::string first = analysis_of(shader_in("a", "x + 1"));
+    // Another optimization level keeps it out of the first one's entry in the cache.
+    CHECK(analysis_of(shader_in("b", "x + 1", {.optimization = OptimizationLevel::none})) == first);
+    CHECK(analysis_of(shader_in("a", "x + 1", {.constants = {{"k", 2.0}}})) != first);
+    ok(recorder.make_pack());
+    CHECK(analysis_of(shader_in("c", "x - 1")) != first);
+    refused(recorder.make_pack(), ErrorCode::invalid_argument, {"main.slang", "different imports"});
+}
+
 TEST_CASE("pack: each GPU gets code that suits it") {
     const ShaderDesc pack = first_pack();
     const auto code_for = [&](std::uint32_t architecture) {

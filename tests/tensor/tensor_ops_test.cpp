@@ -121,7 +121,7 @@ GPU_TEST("tensor: every 16-bit float converts as on the host") {
 }
 
 GPU_TEST("tensor: arithmetic broadcasts") {
-    using Operation = Result<Tensor> (*)(const Tensor&, const Tensor&, const ops::Options&);
+    using Operation = Result<Tensor> (*)(const ops::Input&, const ops::Input&, const ops::Options&);
     struct Case {
         Operation operation;
         DType type;
