@@ -127,7 +127,9 @@ GPU_TEST("objects in global variables outlive the driver") {
 
 GPU_TEST("a tensor operation runs in the destructor of a static object, after the thread's own objects are gone") {
     if (in_own_process({{"ASAN_OPTIONS", leaves_objects}})) {
-        const Tensor sum = ok(Tensor::zeros(gpu.device, DType::f32, {4}));
+        // The suite's own device may be adopted from an engine that is gone by then.
+        const Device device = ok(Device::open({.backend = {.name = gpu.backend->name()}}));
+        const Tensor sum = ok(Tensor::zeros(device, DType::f32, {4}));
         ok(ops::add(sum, 1, {.out = sum}));
         static const std::shared_ptr<void> at_exit(nullptr, [sum](void*) {
             if (!ops::add(sum, 1, {.out = sum}) || sum.read<float>().value() != std::vector<float>(4, 2)) {

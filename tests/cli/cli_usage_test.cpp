@@ -16,7 +16,7 @@ TEST_CASE("command: help and version go to standard output") {
 
 TEST_CASE("command: bad usage exits with 2 before any file is read") {
     const CommandFolder folder;
-    folder.check_fails("", 2, {"devices, compile, run or einsum"});
+    folder.check_fails("", 2, {"devices, compile, pack, run or einsum"});
     folder.check_fails("launch", 2, {"launch"});
     folder.check_fails("devices --fast", 2, {"--fast"});
     folder.check_fails("devices --backend metal", 2, {"metal", "cuda|vulkan"});
