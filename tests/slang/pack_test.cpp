@@ -35,6 +35,7 @@ Result<CompiledShader> open_scale(const ShaderDesc& pack, CompileTarget target =
 GPU_TEST("pack: the first version runs from C, with no compiler") {
     Environment environment = no_compilers;
     environment["INGOT_BACKEND"] = gpu.backend->name();
+    environment["ASAN_OPTIONS"] = "detect_leaks=0";  // The program leaves its objects to the end of the process.
     const CommandFolder folder;
     folder.write("first.ingot", first_pack().source);
     const CommandResult result = folder.run("first.ingot", {environment, {}, "ingot-pack-tour"});
