@@ -94,6 +94,7 @@ struct DeviceApi {
     INGOT_DEVICE_FUNCTION(vkResetCommandBuffer);
     INGOT_DEVICE_FUNCTION(vkQueueSubmit);
     INGOT_DEVICE_FUNCTION(vkDeviceWaitIdle);
+    INGOT_DEVICE_FUNCTION(vkQueueWaitIdle);
     INGOT_DEVICE_FUNCTION(vkCmdPipelineBarrier);
     INGOT_DEVICE_FUNCTION(vkCmdBindPipeline);
     INGOT_DEVICE_FUNCTION(vkCmdPushConstants);

@@ -14,6 +14,15 @@ constexpr Timeout longest_silence = std::chrono::seconds(1);
 /// A thread that sleeps in the driver can wake over 100 us late, which matters little to a longer wait.
 constexpr Timeout longest_polling = std::chrono::milliseconds(5);
 
+/// Whether nothing outside the queue is ordered against the submission, and all of it is recorded by Ingot, now.
+bool can_be_divided(const driver::Submission& submission) {
+    const auto is_recorded_elsewhere = [](const driver::Operation& each) {
+        return std::holds_alternative<driver::Replay>(each) || std::holds_alternative<driver::Native>(each);
+    };
+    return submission.waits.empty() && submission.shared_waits.empty() && submission.shared_signals.empty() &&
+           !has_shared_objects(submission) && std::ranges::none_of(submission.operations, is_recorded_elsewhere);
+}
+
 }  // namespace
 
 Queue::Queue(Device& device, SharedQueue& shared, bool busy_waits)
@@ -59,7 +68,30 @@ VkCommandBuffer Queue::record_with(std::uint64_t value, const Record& record) {
     return taken.buffer;
 }
 
+VkCommandBuffer Queue::record_stretch(std::uint64_t value, const Stretch& stretch) {
+    return record_with(value, [&](Commands& into) { record(device_, into.buffer, into.descriptors, stretch); });
+}
+
+// Each piece is twice as long as the one before, so that the submissions are few.
+void Queue::send_ahead(const driver::Submission& submission) {
+    constexpr std::size_t first_length = 128;
+    const std::span all = submission.operations;
+    if (all.size() < 2 * first_length || !can_be_divided(submission) || !device_.sender().is_idle()) {
+        return;
+    }
+    const Scope scope = scope_of(all);
+    for (std::size_t length = first_length; sent_ahead_ + (2 * length) <= all.size(); length *= 2) {
+        const Stretch piece{all.subspan(sent_ahead_, length), submission.arguments, scope, sent_ahead_ == 0, false};
+        device_.sender().send_ahead(shared_, record_stretch(submission.value, piece));
+        sent_ahead_ += length;
+    }
+}
+
 std::vector<VkCommandBuffer> Queue::commands_of(const driver::Submission& submission) {
+    if (const std::span all = submission.operations; sent_ahead_ != 0 && !all.empty()) {
+        return {
+            record_stretch(submission.value, {all.subspan(sent_ahead_), submission.arguments, scope_of(all), false})};
+    }
     std::vector<VkCommandBuffer> commands;
     const auto hand_over = [&](HandOver direction) {
         if (has_shared_objects(submission)) {
@@ -73,9 +105,7 @@ std::vector<VkCommandBuffer> Queue::commands_of(const driver::Submission& submis
         const auto replay =
             std::ranges::find_if(rest, [](const auto& each) { return std::holds_alternative<driver::Replay>(each); });
         if (const std::span before(rest.begin(), replay); has_work(before)) {
-            commands.push_back(record_with(submission.value, [&](Commands& into) {
-                record(device_, into.buffer, into.descriptors, {before, submission.arguments, scope_of(before)});
-            }));
+            commands.push_back(record_stretch(submission.value, {before, submission.arguments, scope_of(before)}));
         }
         if (replay == rest.end()) {
             break;
@@ -88,8 +118,9 @@ std::vector<VkCommandBuffer> Queue::commands_of(const driver::Submission& submis
 }
 
 Result<void> Queue::submit(const driver::Submission& submission) {
-    return guarded([&] {
+    const Result<void> sent = guarded([&] {
         check_not_exited();
+        send_ahead(submission);
         Batch batch{
             .queue = &shared_, .commands = commands_of(submission), .own = &semaphore_, .value = submission.value};
         for (const driver::Wait& wait : submission.waits) {
@@ -103,7 +134,14 @@ Result<void> Queue::submit(const driver::Submission& submission) {
         }
         last_sent_ = Clock::now();
         device_.sender().send(std::move(batch));
+        sent_ahead_ = 0;
     });
+    if (!sent && sent_ahead_ != 0 && (submission.operations.empty() || sent.error().code != ErrorCode::out_of_memory)) {
+        // No signal may ever follow the pieces, and their memory must not be freed while they run.
+        const std::scoped_lock lock(shared_);
+        destroy_unless_exited([&] { api_.vkQueueWaitIdle(shared_.queue); });
+    }
+    return sent;
 }
 
 // NVIDIA's driver 580 can go on waiting for a lost device for ever, and only tells a submission that it is lost.

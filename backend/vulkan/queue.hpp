@@ -37,6 +37,10 @@ private:
     /// Calls `record` with a command buffer of the submission with this value, and returns that buffer.
     template <class Record>
     VkCommandBuffer record_with(std::uint64_t value, const Record& record);
+    VkCommandBuffer record_stretch(std::uint64_t value, const Stretch& stretch);
+    /// Sends the start of a long submission in pieces, so that the GPU works while the rest is recorded.
+    void send_ahead(const driver::Submission& submission);
+    /// For all that has not been sent ahead.
     std::vector<VkCommandBuffer> commands_of(const driver::Submission& submission);
     /// For a wait that goes on. It takes the queue's lock only if nothing has been submitted for a while.
     void check_not_lost();
@@ -50,6 +54,8 @@ private:
     CommandPool pool_;
     /// The least recently submitted first.
     std::deque<Commands> commands_;
+    /// How many operations were sent ahead with no signal after them yet. A retry goes on from there.
+    std::size_t sent_ahead_ = 0;
     /// A value that a wait has seen complete.
     std::atomic<std::uint64_t> completed_{0};
     std::atomic<Clock::time_point> last_sent_;

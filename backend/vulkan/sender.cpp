@@ -75,6 +75,14 @@ void Sender::submit(const Batch& batch) const {
     vulkan::check(result, "vkQueueSubmit");
 }
 
+void Sender::send_ahead(SharedQueue& queue, VkCommandBuffer commands) const {
+    check();
+    const VkSubmitInfo info{
+        .sType = VK_STRUCTURE_TYPE_SUBMIT_INFO, .commandBufferCount = 1, .pCommandBuffers = &commands};
+    const std::scoped_lock lock(queue);
+    vulkan::check(api_.vkQueueSubmit(queue.queue, 1, &info, VK_NULL_HANDLE), "vkQueueSubmit");
+}
+
 void Sender::send(Batch batch) {
     check();
     if (!is_keeping_ && blocker_of(batch) == nullptr) {

@@ -52,6 +52,10 @@ public:
 
     /// Sends it now or later. If this throws, it does neither.
     void send(Batch batch);
+    /// Whether no batch is kept, so that `send_ahead` overtakes none.
+    bool is_idle() const { return !is_keeping_; }
+    /// Sends commands that wait for nothing and signal nothing. A batch with a signal must follow.
+    void send_ahead(SharedQueue& queue, VkCommandBuffer commands) const;
     /// Throws if a batch that was kept could not be sent.
     void check() const;
 

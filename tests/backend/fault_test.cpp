@@ -250,6 +250,41 @@ void run_out_in_queue(const Opener& open, Faults& faults) {
     CHECK(faults.leaks() == "");
 }
 
+/// A long list reaches the queue in several pieces, each with a command buffer and a submission that can fail.
+void run_out_in_long_list(const Opener& open, Faults& faults) {
+    constexpr std::uint32_t length = 300;
+    for (const Fault fault : {Fault::memory_once, Fault::memory}) {
+        for (std::uint64_t spared = 0;; ++spared) {
+            const Gpu gpu{nullptr, ok(open())};
+            const ComputePipeline count = ok(gpu.device.create_pipeline({R"(
+                [shader("compute")] [numthreads(1, 1, 1)]
+                void count(uniform RWStructuredBuffer<uint> total, uniform uint step) {
+                    total[0] = total[0] == step ? step + 1 : 1000000;
+                })"}));
+            const Buffer total = gpu.zeros(1);
+            CommandList list;
+            for (std::uint32_t step = 0; step < length; ++step) {
+                list.add(Dispatch(count).bind("total", total).set("step", step).groups(1));
+            }
+            ok(gpu.device.wait_idle());
+            faults.arm(fault, spared);
+            const Result<TimelineValue> submitted = gpu.device.submit(list);
+            faults.arm(Fault::none);
+            ok(gpu.device.wait_idle());
+            CHECK((submitted || fault == Fault::memory));
+            CHECK((submitted ? read(total)[0] == length : read(total)[0] < length));
+            if (faults.failed().empty()) {
+                CHECK(spared >= 4);
+                break;
+            }
+        }
+    }
+    CHECK(faults.leaks() == "");
+}
+
+TEST_CASE("vulkan: no dispatch of a long list runs twice if memory is short") {
+    on_faulty_vulkan(run_out_in_long_list);
+}
 TEST_CASE("double of CUDA: a queue that finds no memory fails only that submit") { on_cuda_double(run_out_in_queue); }
 TEST_CASE("vulkan: a queue that finds no memory fails only that submit") { on_faulty_vulkan(run_out_in_queue); }
 TEST_CASE("double of CUDA: each native call fails in turn") { on_cuda_double(fail_each_call); }
