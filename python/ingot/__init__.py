@@ -15,6 +15,7 @@ from ._algorithms import (
     unique,
 )
 from ._array import Array
+from ._composed import all, any, clip, mean
 from ._device import Device, adapters
 from ._dtypes import bfloat16
 from ._errors import (
@@ -104,11 +105,14 @@ __all__ = [
     "abs",
     "adapters",
     "add",
+    "all",
+    "any",
     "argmax",
     "argmin",
     "argsort",
     "bfloat16",
     "ceil",
+    "clip",
     "concatenate",
     "cos",
     "divide",
@@ -128,6 +132,7 @@ __all__ = [
     "matmul",
     "max",
     "maximum",
+    "mean",
     "min",
     "minimum",
     "multiply",

@@ -94,10 +94,13 @@ class _Call:
     def like(self, array: Array, length: int | None = None) -> Array:
         """Returns an output whose elements are like the array's. Those past a count are zero."""
         shape = (len(array) if length is None else length, *array.shape[1:])
-        return (self.device.zeros if self._is_partial else self.device.empty)(shape, array.dtype)
+        return self._new(shape, array.dtype)
 
     def words(self, length: int) -> Array:
-        return (self.device.zeros if self._is_partial else self.device.empty)(length, np.uint32)
+        return self._new((length,), np.dtype(np.uint32))
+
+    def _new(self, shape: tuple[int, ...], dtype: _dtypes.DType) -> Array:
+        return self.device._as_result((self.device.zeros if self._is_partial else self.device.empty)(shape, dtype))
 
     def output(self, array: Array) -> _native.Operand:
         return self.operand(array, self._element)

@@ -133,6 +133,7 @@ class Arguments:
             host = None if isinstance(value, Array) else _exchange.on_host(value)
             if host is not None:
                 _check_fit(host.dtype, host.shape, host.flags.c_contiguous, element)
+                self._device._note_use(value)
                 return self._copies.add(host, writes)
             array = self._device._operand(value)
             _check_fit(array.dtype, array.shape, array.is_contiguous, element)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+import threading
 from collections.abc import Iterator, Sequence
 from typing import TYPE_CHECKING, Any, Self
 
@@ -10,6 +11,7 @@ import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
 from . import _algorithms, _dtypes, _exchange, _indexing, _layers, _native
+from . import _composed as composed
 from . import _operations as ops
 from ._errors import ArgumentError
 
@@ -24,7 +26,7 @@ class Array:
     Its memory lasts until its last view is gone and the work on it is done.
     """
 
-    __slots__ = ("__weakref__", "_device", "_dtype", "_is_read_only", "_tensor")
+    __slots__ = ("__weakref__", "_computed", "_device", "_dtype", "_is_read_only", "_tensor")
     # NumPy's operators leave the work to this class.
     __array_priority__ = 100.0
 
@@ -35,6 +37,12 @@ class Array:
         self._tensor = tensor
         self._dtype = _dtypes.OF_TENSOR[tensor.dtype] if dtype is None else dtype
         self._is_read_only = is_read_only
+        # For the result of a recorded call, this is set once its scheme has run.
+        self._computed: threading.Event | None = None
+
+    def _check_computed(self) -> None:
+        if self._computed is not None and not self._computed.is_set():
+            raise ArgumentError("the array is the result of a recorded call, and its scheme has not run yet")
 
     @property
     def device(self) -> Device:
@@ -82,6 +90,7 @@ class Array:
 
     def _read(self, host: NDArray[Any]) -> None:
         self._device._refuse_in_recording("reading an array")
+        self._check_computed()
         self._device._now.read(self._packed()._tensor, _exchange.bytes_of(host))
 
     def item(self) -> Any:
@@ -130,12 +139,19 @@ class Array:
 
     # Views
 
+    def _view(self, tensor: _native.Tensor, dtype: _dtypes.DType) -> Array:
+        view = Array(self._device, tensor, dtype, self._is_read_only)
+        view._computed = self._computed
+        if self._device._recording.scheme is not None:
+            self._device._note_use(self)
+        return view
+
     def _restrided(self, shape: Sequence[int], strides: Sequence[int], offset: int = 0) -> Array:
         """The strides and the offset count the tensor's elements."""
         _, extents = _dtypes.stored(self._dtype, shape)
         start = self._tensor.offset + offset if math.prod(shape) != 0 else 0
         tensor = self._tensor.restride(extents, [*strides, 1][: len(extents)], start)
-        return Array(self._device, tensor, self._dtype, self._is_read_only)
+        return self._view(tensor, self._dtype)
 
     def _packed(self) -> Array:
         return self if self.is_contiguous else self.copy()
@@ -156,7 +172,7 @@ class Array:
         view = self._tensor.reshape(_dtypes.stored(self._dtype, extents)[1])
         if view is None:
             return self.copy().reshape(extents)
-        return Array(self._device, view, self._dtype, self._is_read_only)
+        return self._view(view, self._dtype)
 
     def transpose(self, *axes: Any) -> Array:
         given = _indexing.extents_of(axes[0] if len(axes) == 1 else axes) if axes else range(self.ndim)[::-1]
@@ -178,7 +194,7 @@ class Array:
             raise ArgumentError(f"{self!r} cannot be viewed as {wanted}: its rows must be contiguous and fit evenly")
         shape = [*outer, count][: self.ndim] + list(wanted.shape)
         tensor = self._tensor.reinterpret(*_dtypes.stored(wanted.base, shape))
-        return Array(self._device, tensor, wanted.base, self._is_read_only)
+        return self._view(tensor, wanted.base)
 
     def __len__(self) -> int:
         if self.ndim == 0:
@@ -202,6 +218,7 @@ class Array:
     def __setitem__(self, key: Any, value: Any) -> None:
         self._check_writable()
         device = self._device
+        device._note_use(self)
         if not _exchange.is_array(value):
             value = _exchange.host_values(value, self._dtype)
         source = device._operand(value)
@@ -222,7 +239,8 @@ class Array:
 
     def copy(self) -> Array:
         """Returns a contiguous copy."""
-        return Array(self._device, self._device._executor.operation().copy(self._tensor), self._dtype)
+        self._device._note_use(self)
+        return self._device._result(self._device._executor.operation().copy(self._tensor), self._dtype)
 
     def astype(self, dtype: DTypeLike) -> Array:
         return ops.cast(self, dtype)
@@ -238,6 +256,18 @@ class Array:
 
     def max(self, axis: Axes = None, *, keepdims: bool = False) -> Array:
         return ops.max(self, axis, keepdims=keepdims)
+
+    def mean(self, axis: Axes = None, *, keepdims: bool = False) -> Array:
+        return composed.mean(self, axis, keepdims=keepdims)
+
+    def any(self, axis: Axes = None, *, keepdims: bool = False) -> Array:
+        return composed.any(self, axis, keepdims=keepdims)
+
+    def all(self, axis: Axes = None, *, keepdims: bool = False) -> Array:
+        return composed.all(self, axis, keepdims=keepdims)
+
+    def clip(self, low: Operand = None, high: Operand = None) -> Array:
+        return composed.clip(self, low, high)
 
     def argmin(self, axis: int | None = None) -> Array:
         return ops.argmin(self, axis)
@@ -290,6 +320,33 @@ class Array:
     def __itruediv__(self, other: Operand) -> Self:
         ops.divide(self, other, out=self)
         return self
+
+    def __pow__(self, exponent: float) -> Array:
+        return composed.power(self, exponent)
+
+    def __ipow__(self, exponent: float) -> Self:
+        self[...] = composed.power(self, exponent)
+        return self
+
+    def __invert__(self) -> Array:
+        return composed.logical_not(self)
+
+    def __and__(self, other: Operand) -> Array:
+        return composed.logical_and(self, other)
+
+    def __iand__(self, other: Operand) -> Self:
+        composed.logical_and(self, other, out=self)
+        return self
+
+    def __or__(self, other: Operand) -> Array:
+        return composed.logical_or(self, other)
+
+    def __ior__(self, other: Operand) -> Self:
+        composed.logical_or(self, other, out=self)
+        return self
+
+    __rand__ = __and__
+    __ror__ = __or__
 
     def __matmul__(self, other: Any) -> Array:
         return _layers.matmul(self, other)

@@ -124,6 +124,22 @@ class Device:
     def _wrap(self, tensor: _native.Tensor, dtype: _dtypes.DType | None = None, is_read_only: bool = False) -> Array:
         return Array(self, tensor, dtype, is_read_only)
 
+    def _result(self, tensor: _native.Tensor, dtype: _dtypes.DType | None = None) -> Array:
+        return self._as_result(Array(self, tensor, dtype))
+
+    def _as_result(self, array: Array) -> Array:
+        """Notes that a new array gets its values from the call that is being made."""
+        if (scheme := self._recording.scheme) is not None:
+            array._computed = scheme._has_run
+        return array
+
+    def _note_use(self, array: Any) -> None:
+        if (scheme := self._recording.scheme) is not None:
+            for group in scheme._open_groups:
+                group.note_use(array)
+        elif isinstance(array, Array):
+            array._check_computed()
+
     def _allocate(
         self, shape: ShapeLike, dtype: DTypeLike, make: Callable[[_native.DType, list[int]], _native.Tensor]
     ) -> Array:
@@ -153,6 +169,7 @@ class Device:
 
     def _operand(self, data: Any) -> Array:
         """A scheme reads an array on the host again at each replay."""
+        self._note_use(data)
         if type(data) is Array and data._device is self:
             return data
         found, scheme = self._on_gpu(data), self._recording.scheme
@@ -196,7 +213,7 @@ class Device:
     def full(self, shape: ShapeLike, value: Any, dtype: DTypeLike = np.float32) -> Array:
         array = self.empty(shape, dtype)
         array.fill(value)
-        return array
+        return self._as_result(array)
 
     def load_safetensors(self, path: _shaders.Path) -> dict[str, Array]:
         """Loads a .safetensors file, the shards that an index names, or a folder that has either."""

@@ -74,7 +74,7 @@ class Call:
         return number_of(operand) if is_number(operand) else self.tensor(operand)
 
     def result(self, tensor: _native.Tensor) -> Array:
-        return self.device._wrap(tensor) if self._out is None else self._out
+        return self.device._result(tensor) if self._out is None else self._out
 
 
 class _Unary(Protocol):
@@ -203,7 +203,7 @@ def concatenate(arrays: Sequence[Operand], axis: int = 0, *, out: Array | None =
     if out is None and parts[0].dtype not in _dtypes.TENSOR_TYPES and len({part.dtype for part in parts}) == 1:
         tensors = [part._tensor for part in parts]
         joined = device._executor.operation().concatenate(tensors, _indexing.axis_index(axis, parts[0].ndim))
-        return device._wrap(joined, parts[0].dtype)
+        return device._result(joined, parts[0].dtype)
     call = Call(parts, out)
     return call.result(call.native.concatenate([call.tensor(part) for part in parts], axis))
 
@@ -213,4 +213,4 @@ def take(x: Array, indices: Operand, axis: int = 0, *, dtype: DTypeLike | None =
     call = Call([x, indices], None, dtype)
     source = call.device._operand(x)
     taken = call.native.gather(source._tensor, _indexing.axis_index(axis, source.ndim), call.tensor(indices))
-    return call.device._wrap(taken, None if source.dtype in _dtypes.TENSOR_TYPES else source.dtype)
+    return call.device._result(taken, None if source.dtype in _dtypes.TENSOR_TYPES else source.dtype)

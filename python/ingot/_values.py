@@ -118,6 +118,11 @@ def _number_bytes(own: _native.DataType, value: Any, name: str) -> bytes:
     number = value.value if isinstance(value, enum.Enum) else 0 if is_handle and value is None else value
     if isinstance(number, np.ndarray) and number.ndim == 0:
         number = number[()]
+    if hasattr(number, "__dlpack__") and not isinstance(number, (np.ndarray, np.generic)):
+        raise ArgumentError(
+            f'parameter "{name}" is a {own.name}, which the host passes, but got an array; declare it as a '
+            f"BufRO<{own.name}> to read it on the GPU, or wait for its value with item()"
+        )
     if not isinstance(number, _dtypes.NUMBERS):
         raise ArgumentError(f'parameter "{name}" is a {own.name}, but got {type(value).__name__}')
     number = int(number) if isinstance(number, (numbers.Integral, np.bool_)) else float(number)

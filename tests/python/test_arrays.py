@@ -135,3 +135,52 @@ def test_memory_goes_with_the_last_view(device):
     del view
     own.synchronize()
     assert own.memory().live < 1 << 20
+
+
+@pytest.mark.parametrize("dtype", [np.float32, np.float16, np.int32, np.uint8, np.bool_])
+def test_means_and_truths_follow_numpy(device, dtype):
+    host = (np.random.default_rng(1).integers(0, 200, (3, 700, 2)) * np.array([0, 1, 1])[:, None, None]).astype(dtype)
+    host[2] = 100
+    x = device.array(host)
+    for axis in (None, 0, -1, (1, 2)):
+        for keep in (False, True):
+            mean = x.mean(axis, keepdims=keep).numpy()
+            assert mean.dtype == (np.float16 if dtype == np.float16 else np.float32)
+            np.testing.assert_allclose(mean, host.mean(axis, np.float64, keepdims=keep), rtol=1e-3, strict=False)
+            assert x.any(axis, keepdims=keep).tolist() == host.any(axis, keepdims=keep).tolist()
+            assert ingot.all(x, axis, keepdims=keep).tolist() == host.all(axis, keepdims=keep).tolist()
+    empty = device.zeros((0, 2), dtype)
+    assert (bool(empty.any()), bool(empty.all()), empty.mean(1).shape) == (False, True, (0,))
+    assert np.isnan(empty.mean().item())
+
+
+@pytest.mark.parametrize("exponent", [0, 1, 2, 3, 7, 2.0, -1, -2, 0.5, 1.5, -0.25, np.float32(2.2)])
+def test_powers_follow_numpy(device, exponent):
+    host = np.array([-2.5, -0.0, 0, 0.3, 1, 9, np.inf, np.nan], np.float32)
+    with np.errstate(all="ignore"):
+        np.testing.assert_allclose((device.array(host) ** exponent).numpy(), host**exponent, rtol=1e-5)
+
+
+def test_powers_of_other_types(device):
+    whole = device.array([-3, 0, 46341], np.int32)
+    assert (whole**3).tolist() == (whole.numpy() ** 3).tolist()
+    assert (device.array([4, 9], np.int32) ** 0.5).tolist() == pytest.approx([2, 3])
+    half = device.array([1.5, -3], np.float16) ** 3
+    assert (half.dtype, half.tolist()) == (np.float16, [3.375, -27])
+    for exponent in (-1, whole, np.inf):
+        with pytest.raises(ingot.ArgumentError, match="power|exponent"):
+            whole**exponent
+
+
+def test_masks_combine_and_elements_are_clipped(device):
+    host = np.array([-2, 0.5, np.nan, 3, 1], np.float32)
+    x = device.array(host)
+    assert ((x > 0) & ~(x > 2) | (x < -1)).tolist() == ((host > 0) & ~(host > 2) | (host < -1)).tolist()
+    mask = x > 0
+    mask &= host < 2
+    mask |= x == -2
+    assert (True & mask).tolist() == [True, True, False, False, True]
+    with pytest.raises(ingot.ArgumentError, match="takes bools, but got int32"):
+        x.astype(np.int32) & 1
+    for low, high in [(0, 1), (None, 1), (0, None), (host[::-1].copy(), 2)]:
+        np.testing.assert_array_equal(x.clip(low, high).numpy(), host.clip(low, high))

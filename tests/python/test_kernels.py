@@ -273,3 +273,9 @@ def test_the_backward_derivative(device):
         blend.backward(x, weights, y, 2, 40, threads=40)
     with pytest.raises(ingot.ArgumentError, match=r"\[Differentiable\]"):
         _ = device.compile(SCALE).backward
+
+
+def test_an_array_for_a_value_is_refused_with_what_to_do(device):
+    data = device.full(4, 5)
+    with pytest.raises(ingot.ArgumentError, match=r'"factor".*BufRO<float>.*item\(\)'):
+        device.compile(SCALE)(data, data.max(), 4, threads=4)

@@ -134,3 +134,76 @@ def test_a_comparison_is_a_flag(device):
     assert f"{error:.3f}" == "0.781"
     with pytest.raises(ingot.ArgumentError, match="width"):
         ingot.histogram(error.reshape(1), 4)
+
+
+class Fields:
+    def __init__(self, device):
+        self.fields = {"old": device.zeros(3), "new": device.zeros(3)}
+
+    def step(self, add):
+        add(self.fields["old"], self.fields["old"], self.fields["new"], threads=3)
+        self.fields["old"], self.fields["new"] = self.fields["new"], self.fields["old"]
+
+
+def test_a_group_that_rebinds_a_name_is_refused(device):
+    add, state = device.compile(ADD), Fields(device)
+    x, flag, host = device.zeros(3), device.array(True), np.ones(3, np.float32)
+    with pytest.raises(ingot.ArgumentError, match="uses x, "), device.record() as frame, frame.repeat(2):
+        x = x + 1
+    with pytest.raises(ingot.ArgumentError, match="lacks some of its calls"):
+        frame()
+    with pytest.raises(ingot.ArgumentError, match="uses x, "), device.record() as frame, frame.when(flag):
+        x = x.reshape(3, 1)[::-1].copy()
+    x, y = device.zeros((2, 3))
+    with pytest.raises(ingot.ArgumentError, match="uses x, "), device.record() as frame, frame.repeat(2):
+        add(x, x, y, threads=3)
+        x, y = y, x
+    with pytest.raises(ingot.ArgumentError, match="uses host, "), device.record() as frame, frame.repeat(2):
+        add(host, host, x, threads=3)
+        host = host * 2
+    with pytest.raises(ingot.ArgumentError, match=r"state.fields\['old'\]"), device.record() as frame:
+        with frame.repeat_while(flag, at_most=3):
+            state.step(add)
+
+
+def test_names_that_carry_nothing_between_rounds_can_change(device):
+    add, state, x = device.compile(ADD), Fields(device), device.zeros(3)
+    state.fields["old"][...] = 1
+    with device.record() as frame:
+        for _ in range(2):
+            with frame.repeat(3):
+                more = x + 1
+                x[...] = more
+                x **= 1
+                state.step(add)
+                state.step(add)
+        total = x
+        for _ in range(4):
+            total = total + 1
+        with frame.repeat(1):
+            total = total * 2
+    frame()
+    assert (x.tolist(), total.tolist(), state.fields["old"].tolist()) == ([6] * 3, [20] * 3, [4096] * 3)
+
+
+def test_a_result_has_no_values_before_the_first_replay(device):
+    x = device.array([3, 1, 2], np.float32)
+    with device.record() as frame:
+        results = [x + 1, ingot.sort(x), x.copy()[1:], device.full(2, 7), x[[0]], ingot.select(x, x > 1).count]
+    for result in results:
+        for use in (result.numpy, result.sum, result.copy):
+            with pytest.raises(ingot.ArgumentError, match="has not run yet"):
+                use()
+    with device.record() as later:
+        doubled = results[0] * 2
+    frame()
+    later()
+    assert [each.tolist() for each in [*results, doubled]] == [
+        [4, 2, 3],
+        [1, 2, 3],
+        [1, 2],
+        [7, 7],
+        [3],
+        [2],
+        [8, 4, 6],
+    ]
