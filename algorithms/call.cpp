@@ -30,7 +30,7 @@ Call::Call(const Executor& on, const Options& options)
     if (options.context && std::holds_alternative<Scheme>(on)) {
         fail(ErrorCode::invalid_argument, "an operation in a scheme runs on the scheme's context, and takes no other");
     }
-    if (&context_.backend() != &device_.backend() || context_.handle().device != device_.handle().device) {
+    if (!is_on_device(context_, device_)) {
         fail(ErrorCode::wrong_device, "the context belongs to another device");
     }
 }
@@ -111,16 +111,15 @@ CheckedCount Call::add_counter(std::string_view role, const Counter& counter, st
         fail(ErrorCode::type_mismatch, "{} holds {}, but a count is a uint", operand.description,
              type ? to_string(std::get<ScalarType>(*type)) : "bf16");
     }
-    if (counter.offset > UINT32_MAX - 4 || counter.offset + 4 > operand.region.size) {
+    if (counter.offset > UINT32_MAX - 4 || counter.offset + 4 > operand.range.size()) {
         fail(ErrorCode::out_of_range, "{} has {} bytes, so no count is at offset {}{}", operand.description,
-             operand.region.size, counter.offset, counter.offset > UINT32_MAX - 4 ? " within its first 4 GiB" : "");
+             operand.range.size(), counter.offset, counter.offset > UINT32_MAX - 4 ? " within its first 4 GiB" : "");
     }
-    if (operand.region.start % 4 != 0 || counter.offset % 4 != 0) {
+    if (!operand.range.is_aligned(4) || counter.offset % 4 != 0) {
         fail(ErrorCode::misaligned, "{} and its offset, {}, must be at multiples of 4 bytes", operand.description,
              counter.offset);
     }
-    operand.region.start += counter.offset;
-    operand.region.size = 4;
+    operand.range = operand.range.part(counter.offset, 4);
     return {operand.memory, static_cast<std::uint32_t>(counter.offset), max};
 }
 
@@ -205,7 +204,7 @@ void Call::add_clear(const Array::Memory& memory, const CheckedCount& count, std
 void Call::check_overlaps() const {
     for (const Operand& written : operands_) {
         for (const Operand& other : operands_) {
-            if (written.is_written && &other != &written && written.region.overlaps(other.region)) {
+            if (written.is_written && &other != &written && written.range.overlaps(other.range)) {
                 fail(ErrorCode::invalid_argument, "{} overlaps {}, but an output needs memory of its own",
                      written.description, other.description);
             }

@@ -21,71 +21,40 @@ std::optional<ElementType> element_type_of(DType type) {
     }
 }
 
-void add_name(Operand& operand, const std::string& name) {
-    operand.description += name.empty() ? "" : fmt::format(" (\"{}\")", name);
+std::string name_of(const Array::Memory& memory) {
+    const Overloaded name{[](const Buffer& buffer) { return buffer.desc().name; },
+                          [](const Transient& transient) { return transient.desc().name; },
+                          [](const auto&) { return std::string(); }};
+    return std::visit(name, memory);
 }
 
-BufferDesc locate_buffer(Operand& operand, const Device& device, const Buffer& buffer) {
-    if (&buffer.backend() != &device.backend() || buffer.handle().device != device.handle().device) {
-        fail(ErrorCode::wrong_device, "it belongs to another device");
+void fix_size(Operand& operand) {
+    const std::uint64_t size = operand.range.size();
+    if (const auto* buffer = std::get_if<Buffer>(&operand.memory)) {
+        operand.outer_view = unwrap(buffer->state()).is_view ? std::optional(operand.memory) : std::nullopt;
+        operand.memory = unwrap(buffer->view({.size = size, .name = buffer->desc().name}));
+    } else if (const auto* transient = std::get_if<Transient>(&operand.memory)) {
+        operand.outer_view = *transient != transient->whole() ? std::optional(operand.memory) : std::nullopt;
+        operand.memory = transient->view({.size = size});
     }
-    BufferDesc desc = unwrap(device.backend().buffer_desc(buffer));
-    if (desc.kind == BufferKind::readback) {
-        fail(ErrorCode::type_mismatch, "it is for readback, so only copies can reach it");
-    }
-    if (desc.kind == BufferKind::broadcast && operand.is_written) {
+}
+
+void locate(Operand& operand, const Executor& on) {
+    const bool is_in_scheme = std::holds_alternative<Scheme>(on);
+    const OperandMemory located = OperandMemory::of(operand.memory, device_of(on), is_in_scheme);
+    if (located.is_read_only && operand.is_written) {
         fail(ErrorCode::type_mismatch, "it is an output, but was created as read-only (BufferKind::broadcast)");
     }
-    operand.region = {.start = unwrap(buffer.state()).address, .size = desc.size};
-    return desc;
-}
-
-void locate(Operand& operand, const Executor& on, const Buffer& buffer) {
-    add_name(operand, buffer.desc().name);
-    const BufferDesc desc = locate_buffer(operand, device_of(on), buffer);
-    operand.stride = desc.stride == any_stride ? 0 : desc.stride;
-    if (std::holds_alternative<Scheme>(on)) {
-        operand.memory = unwrap(buffer.view({.size = desc.size, .name = desc.name}));
-        if (unwrap(buffer.state()).is_view) {
-            operand.outer_view = buffer;
-        }
+    operand.range = located.range;
+    if (const auto* tensor = std::get_if<Tensor>(&operand.memory); tensor == nullptr) {
+        operand.stride = located.stride;
+    } else if (!operand.declared_type) {
+        operand.declared_type = element_type_of(tensor->dtype());
+        operand.holds_bf16 = tensor->dtype() == DType::bf16;
+        operand.stride = static_cast<std::uint32_t>(size_of(tensor->dtype()));
     }
-}
-
-void locate_transient(Operand& operand, const Executor& on, const Transient& transient) {
-    if (!std::holds_alternative<Scheme>(on)) {
-        fail(ErrorCode::invalid_argument, "it is a transient, which only an operation in a scheme can use");
-    }
-    operand.region = {transient.whole(), transient.offset(), transient.size()};
-}
-
-void locate(Operand& operand, const Executor& on, const Transient& transient) {
-    const TransientDesc desc = transient.desc();
-    add_name(operand, desc.name);
-    locate_transient(operand, on, transient);
-    operand.stride = desc.stride == any_stride ? 0 : desc.stride;
-    operand.memory = transient.view({.size = transient.size()});
-    if (transient != transient.whole()) {
-        operand.outer_view = transient;
-    }
-}
-
-void locate(Operand& operand, const Executor& on, const Tensor& tensor) {
-    if (tensor.place() != Place(device_of(on))) {
-        fail(ErrorCode::wrong_device, "it is on {}, not on the operation's device", tensor.place().name());
-    }
-    if (!tensor.is_contiguous()) {
-        fail(ErrorCode::invalid_argument, "it is not contiguous; ops::copy makes a tensor that is");
-    }
-    if (const Result<Transient> transient = tensor.transient_view()) {
-        locate_transient(operand, on, transient.value());
-    } else {
-        locate_buffer(operand, device_of(on), unwrap(tensor.buffer()));
-    }
-    if (!operand.declared_type) {
-        operand.declared_type = element_type_of(tensor.dtype());
-        operand.holds_bf16 = tensor.dtype() == DType::bf16;
-        operand.stride = static_cast<std::uint32_t>(size_of(tensor.dtype()));
+    if (is_in_scheme) {
+        fix_size(operand);
     }
 }
 
@@ -101,8 +70,10 @@ Operand::Operand(const Executor& on, std::string_view role, const Array& array, 
       memory(array.memory),
       is_written(is_output),
       declared_type(array.type) {
-    explained([&] { std::visit([&](const auto& each) { locate(*this, on, each); }, array.memory); },
-              [&] { return description; });
+    if (const std::string name = name_of(memory); !name.empty()) {
+        description += fmt::format(" (\"{}\")", name);
+    }
+    explained([&] { locate(*this, on); }, [&] { return description; });
 }
 
 void Operand::take_as(const Element& type) {
@@ -110,11 +81,11 @@ void Operand::take_as(const Element& type) {
         fail(ErrorCode::stride_mismatch, "{} has a stride of {}, but its elements must have {} bytes", description,
              stride, type.size);
     }
-    if (region.size % type.size != 0) {
+    if (range.size() % type.size != 0) {
         fail(ErrorCode::stride_mismatch, "{} has {} bytes, which is not a whole number of {}-byte elements",
-             description, region.size, type.size);
+             description, range.size(), type.size);
     }
-    if (region.size != 0 && region.start % type.alignment != 0) {
+    if (!range.is_aligned(type.alignment)) {
         fail(ErrorCode::misaligned, "{} must start at a multiple of {} bytes", description, type.alignment);
     }
     element = type;

@@ -1,23 +1,11 @@
 #pragma once
 
 #include "algorithms/element.hpp"
+#include "tensor/operand_memory.hpp"
 
 #include <ingot/algorithms.hpp>
 
 namespace ingot::algorithms {
-
-/// Bytes of a device's memory, or of a transient that has no memory yet.
-struct Region {
-    /// None for the device's memory. It is never a view.
-    std::optional<Transient> transient{};
-    std::uint64_t start = 0;
-    std::uint64_t size = 0;
-
-    bool overlaps(const Region& other) const {
-        return transient == other.transient && size != 0 && other.size != 0 && start < other.start + other.size &&
-               other.start < start + size;
-    }
-};
 
 /// An array that a call has been given, as it is at the time of the call.
 struct Operand {
@@ -26,11 +14,12 @@ struct Operand {
 
     /// The role, and the memory's own name if it has one.
     std::string description;
-    /// In a scheme, this is a view of a fixed size, so that `submit` refuses the operand once it has become too short.
+    /// In a scheme, a buffer or a transient is a view of a fixed size, so that `submit` refuses the operand once it has
+    /// become too short.
     Array::Memory memory;
     /// The user's own view, if `memory` is a view of it: that is checked only against the whole buffer or transient.
     std::optional<Array::Memory> outer_view;
-    Region region;
+    OperandRange range;
     bool is_written;
     /// Zero if the memory has none.
     std::uint32_t stride = 0;
@@ -43,7 +32,7 @@ struct Operand {
 
     /// Refuses memory that does not hold whole, aligned elements of the type.
     void take_as(const Element& type);
-    std::uint64_t length() const { return region.size / element.size; }
+    std::uint64_t length() const { return range.size() / element.size; }
 };
 
 const Device& device_of(const Executor& on);

@@ -101,6 +101,8 @@ void Step::add_to(Scheme& scheme, std::string_view label, const std::source_loca
             std::visit([&](const auto& each) { node.bind(argument.first, each); }, memory);
             if (const auto* buffer = std::get_if<Buffer>(&memory)) {
                 node.keep(std::make_shared<const Buffer>(*buffer));
+            } else if (const auto* side = std::get_if<Resource>(&memory)) {
+                node.needs(*side, OperandMemory::of(*side, scheme.device(), true).range.size());
             }
             for (const Operand& operand : operands) {
                 watch_outer_view(node, memory, operand);

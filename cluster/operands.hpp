@@ -1,6 +1,7 @@
 #pragma once
 
 #include "cluster/collective.hpp"
+#include "tensor/operand_memory.hpp"
 
 #include <string>
 
@@ -8,17 +9,18 @@ namespace ingot::cluster {
 
 /// An array that has been checked, or a range of one.
 struct Operand {
-    std::variant<Buffer, Transient, Resource> memory;
+    OperandMemory whole;
     std::optional<DType> type;
     std::uint64_t offset = 0;
     std::uint64_t size = 0;
 
-    Operand range(std::uint64_t at, std::uint64_t bytes) const { return {memory, type, offset + at, bytes}; }
+    Operand range(std::uint64_t at, std::uint64_t bytes) const { return {whole, type, offset + at, bytes}; }
     std::uint64_t element_size() const { return type ? size_of(*type) : 1; }
     /// As in "12 f32", or "48 bytes".
     std::string describe() const;
-    bool overlaps(const Operand& other) const;
-    bool is_same(const Operand& other) const;
+    OperandRange bytes() const { return whole.range.part(offset, size); }
+    bool overlaps(const Operand& other) const { return bytes().overlaps(other.bytes()); }
+    bool is_same(const Operand& other) const { return bytes() == other.bytes(); }
 };
 
 /// The buffers that a collective's host step declares. Each is as narrow a view as there can be.
@@ -32,7 +34,7 @@ public:
 
     /// Adds the step to the executor, or submits it. `run` is not called if a slice has moved.
     void add_step(std::string_view name, HostStepCallback run) const;
-    const std::vector<Access>& accesses() const { return accesses_; }
+    std::vector<Access> accesses() const;
 
 private:
     struct Slice {
@@ -41,16 +43,14 @@ private:
         std::uint64_t count;
     };
 
-    Operand locate(const Tensor& tensor);
-    Operand locate(const Buffer& buffer) const;
-    Operand locate(const Transient& transient) const;
-    Operand locate(const Array::Side& side) const;
+    struct Declared {
+        OperandMemory memory;
+        Access access;
+    };
 
     const Device& device_;
     const Executor& on_;
-    /// The offset of a side of a pair is how many bytes it must have.
-    std::vector<Operand> declared_;
-    std::vector<Access> accesses_;
+    std::vector<Declared> declared_;
     std::vector<Slice> slices_;
 };
 

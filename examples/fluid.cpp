@@ -35,9 +35,9 @@ fluid::Band band_of(const ingot::cluster::Communicator& team) {
     const std::uint32_t first = first_row(team.rank(), team.size());
     const std::uint32_t rows = first_row(team.rank() + 1, team.size()) - first;
     const std::uint32_t held = rows + (2 * halo);
-    const auto refresh = [=](ingot::Scheme& frame, const ingot::Resource& field, std::uint64_t bytes,
-                             std::uint64_t scale) {
-        team.exchange_halo(frame, {field, bytes}, {.width = halo * scale, .row_bytes = bytes / held / scale}).value();
+    const auto refresh = [=](ingot::Scheme& frame, const ingot::PingPong& field, std::uint64_t scale) {
+        const std::uint64_t row = field.buffer().size() / held / scale;
+        team.exchange_halo(frame, field.current(), {.width = halo * scale, .row_bytes = row}).value();
     };
     const auto collect = [=](ingot::Scheme& frame, const ingot::Transient& own) {
         const std::uint64_t row = own.size() / held;

@@ -26,8 +26,7 @@ struct Band {
     /// It also computes this many rows of each neighbour's, of which fewer are right after each pass.
     std::uint32_t halo = 0;
     /// Makes all the halo of a field right again. The field has `scale` rows for each of the flow's.
-    std::function<void(ingot::Scheme&, const ingot::Resource&, std::uint64_t bytes, std::uint32_t scale)> refresh =
-        [](auto&&...) {};
+    std::function<void(ingot::Scheme&, const ingot::PingPong&, std::uint32_t scale)> refresh = [](auto&&...) {};
     /// Gives the first rank the whole of a field.
     std::function<ingot::Transient(ingot::Scheme&, const ingot::Transient&)> collect =
         [](ingot::Scheme&, const ingot::Transient& own) { return own; };
@@ -62,7 +61,7 @@ inline Frame build_frame(const ingot::Device& device, const ingot::SchemeOptions
         return frame.node(entry, shader.create_pipeline({.entry = entry}).value()).threads(side, height);
     };
     const auto refresh = [&](const ingot::PingPong& field, std::uint32_t side = size) {
-        band.refresh(frame, field.current(), field.buffer().size(), side / size);
+        band.refresh(frame, field, side / size);
     };
 
     // Pairs carry over to the next frame, which starts its search for the pressure from this one's.

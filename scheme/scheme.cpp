@@ -243,6 +243,8 @@ Result<PingPong> PingPong::create_textures(const Device& device, const TextureDe
     return twice([&] { return device.create_texture(desc); });
 }
 
+const detail::PairObjects& detail::objects_of(const PairSide& side) { return side.pair->objects; }
+
 Buffer PingPong::buffer() const { return current_of<Buffer>(*state_); }
 
 Texture PingPong::texture() const { return current_of<Texture>(*state_); }

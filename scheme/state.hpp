@@ -79,7 +79,7 @@ struct PairState {
         return std::holds_alternative<Transient>(objects[0]) || std::holds_alternative<Transient>(objects[1]);
     }
 
-    std::array<std::variant<Buffer, Texture, Transient>, 2> objects;
+    PairObjects objects;
     /// Which one is current after the submissions so far. It stays zero if there is a transient.
     std::size_t side = 0;
 };

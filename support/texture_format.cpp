@@ -72,10 +72,10 @@ Extent mip_extent(Extent size, std::uint32_t mip) {
     return {halve(size.width), halve(size.height), halve(size.depth)};
 }
 
-Extent level_extent(const TextureDesc& desc, std::uint32_t mip) {
-    Extent size = mip_extent(desc.size, mip);
-    size.depth = desc.dimensions == 3 ? size.depth : desc.size.depth;
-    return size;
+Extent TextureDesc::mip_extent(std::uint32_t mip) const {
+    Extent level = ingot::mip_extent(size, mip);
+    level.depth = dimensions == 3 ? level.depth : size.depth;
+    return level;
 }
 
 std::array<std::byte, 16> encode_texel(TextureFormat format, const Color& color) {

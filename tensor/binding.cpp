@@ -40,7 +40,7 @@ public:
         if (storage().transient() == nullptr || is_too_short()) {
             return std::nullopt;
         }
-        const Result<Transient> view = tensor_.transient_view();
+        const Result<Transient> view = tensor_.as_transient();
         return view ? std::optional(view.value()) : std::nullopt;
     }
 

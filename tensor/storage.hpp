@@ -154,7 +154,7 @@ struct TensorView : TensorLayout {
     const std::shared_ptr<TensorStorage> storage;
     /// Keeps the shape up with the lengths.
     std::shared_ptr<const Follower> reshaper{};
-    /// What `Tensor::buffer` and `Tensor::transient_view` last gave out, and its span.
+    /// What `Tensor::buffer` and `Tensor::as_transient` last gave out, and its span.
     mutable std::mutex buffer_mutex;
     mutable std::optional<std::pair<Buffer, std::pair<std::int64_t, std::int64_t>>> buffer;
     mutable std::optional<std::pair<Transient, std::pair<std::int64_t, std::int64_t>>> transient;

@@ -309,7 +309,7 @@ Result<Buffer> Tensor::buffer() const {
     });
 }
 
-Result<Transient> Tensor::transient_view() const {
+Result<Transient> Tensor::as_transient() const {
     return guarded([&] {
         const Transient* whole = view_->storage->transient();
         if (whole == nullptr) {

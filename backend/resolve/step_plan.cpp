@@ -11,8 +11,7 @@ constexpr std::uint32_t farthest_overlap = 1024;
 
 bool have_conflict(std::span<const MemoryAccess> first, std::span<const MemoryAccess> second) {
     return std::ranges::any_of(first, [&](const MemoryAccess& a) {
-        return std::ranges::any_of(
-            second, [&](const MemoryAccess& b) { return (a.writes || b.writes) && a.region.overlaps(b.region); });
+        return std::ranges::any_of(second, [&](const MemoryAccess& b) { return a.conflicts_with(b); });
     });
 }
 

@@ -110,7 +110,7 @@ struct TextureRecord : ResourceRecord {
     const Texels& texels() const { return *storage->texels; }
     driver::MipRange levels() const { return {static_cast<std::uint32_t>(offset), static_cast<std::uint32_t>(size())}; }
     /// Of one of its own levels.
-    Extent extent(std::uint32_t mip) const { return level_extent(texels().desc, levels().first + mip); }
+    Extent extent(std::uint32_t mip) const { return texels().desc.mip_extent(levels().first + mip); }
 };
 
 /// The storages that are in just the same sets. Each has an alias in the group's space, so that a use of a set is one

@@ -79,6 +79,10 @@ struct MemoryAccess {
     TrackedMemory* owner = nullptr;
     bool writes = false;
 
+    bool conflicts_with(const MemoryAccess& other) const {
+        return (writes || other.writes) && region.overlaps(other.region);
+    }
+
     friend bool operator==(const MemoryAccess&, const MemoryAccess&) = default;
 };
 

@@ -32,7 +32,7 @@ VkOffset3D offset_of(const driver::ImagePlace& place) {
 VkExtent3D texels_of(const driver::ImagePlace& place, Extent size) {
     const TextureDesc& desc = image_of(place).desc();
     const std::uint32_t block = block_length(desc.format);
-    const Extent whole = level_extent(desc, place.origin.mip);
+    const Extent whole = desc.mip_extent(place.origin.mip);
     return {std::min(size.width * block, whole.width - (place.origin.x * block)),
             std::min(size.height * block, whole.height - (place.origin.y * block)), is_volume(place) ? size.depth : 1};
 }

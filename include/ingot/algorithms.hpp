@@ -44,14 +44,15 @@ using Executor = std::variant<Device, Scheme>;
 /// A number's type, or the name of a Slang type, such as "float4" or a struct of `Options::shader`.
 using ElementType = std::variant<ScalarType, std::string>;
 
-/// An operand: a buffer or a view, a transient, or a contiguous tensor. Only a tensor knows the type of its elements.
-/// Any other input needs a type, unless its elements are only moved. An output has the type that its operation gives
-/// it.
+/// An operand: a buffer or a view, a transient, a contiguous tensor, or a side of a pair whose sides have one size.
+/// Only a tensor knows the type of its elements. Any other input needs a type, unless its elements are only moved. An
+/// output has the type that its operation gives it.
 struct Array {
-    using Memory = std::variant<Buffer, Transient, Tensor>;
+    using Memory = std::variant<Buffer, Transient, Tensor, Resource>;
 
     Array(const Buffer& buffer, std::optional<ElementType> of = {}) : memory(buffer), type(std::move(of)) {}
     Array(const Transient& transient, std::optional<ElementType> of = {}) : memory(transient), type(std::move(of)) {}
+    Array(const Resource& side, std::optional<ElementType> of = {}) : memory(side), type(std::move(of)) {}
     /// A type reinterprets the tensor's bytes.
     Array(const Tensor& tensor, std::optional<ElementType> of = {}) : memory(tensor), type(std::move(of)) {}
 

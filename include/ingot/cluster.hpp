@@ -47,16 +47,10 @@ struct Array {
     Array(const Tensor& tensor) : memory(tensor), type(tensor.dtype()) {}
     Array(const Buffer& buffer, std::optional<DType> of = {}) : memory(buffer), type(of) {}
     Array(const Transient& transient, std::optional<DType> of = {}) : memory(transient), type(of) {}
-    /// The first `bytes` bytes of a side of a pair. The collective is ordered as if it used the whole side.
-    Array(const Resource& side, std::uint64_t bytes, std::optional<DType> of = {})
-        : memory(Side{side, bytes}), type(of) {}
+    /// A side of a pair whose sides have one size. The collective is ordered as if it used the whole side.
+    Array(const Resource& side, std::optional<DType> of = {}) : memory(side), type(of) {}
 
-    struct Side {
-        Resource resource;
-        std::uint64_t bytes;
-    };
-
-    std::variant<Tensor, Buffer, Transient, Side> memory;
+    std::variant<Buffer, Transient, Tensor, Resource> memory;
     std::optional<DType> type;
 };
 

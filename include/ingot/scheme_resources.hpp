@@ -6,6 +6,7 @@
 #include <ingot/device.hpp>
 #include <ingot/value.hpp>
 
+#include <array>
 #include <cstdint>
 #include <initializer_list>
 #include <memory>
@@ -16,6 +17,7 @@
 namespace ingot {
 
 class Resource;
+class Transient;
 
 namespace detail {
 struct TransientState;
@@ -27,6 +29,8 @@ struct PairSide {
     std::shared_ptr<PairState> pair;
     bool next = false;
 };
+using PairObjects = std::array<std::variant<Buffer, Texture, Transient>, 2>;
+INGOT_API const PairObjects& objects_of(const PairSide& side);
 using ResourceSource = std::variant<BufferHandle, TextureHandle, std::shared_ptr<TransientState>, PairSide>;
 inline const ResourceSource& source_of(const Resource& resource);
 }  // namespace detail

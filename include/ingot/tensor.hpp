@@ -214,7 +214,7 @@ public:
     /// tensor itself follows the slice and keeps the tensor alive.
     Result<Buffer> buffer() const;
     /// The same for a contiguous tensor whose storage is a transient.
-    Result<Transient> transient_view() const;
+    Result<Transient> as_transient() const;
     /// The same memory for a node, which then follows a slice that moves. It fits any type, and is refused while the
     /// slice is shorter than it is now.
     std::shared_ptr<const BufferSource> byte_source() const;

@@ -127,10 +127,10 @@ struct TextureDesc {
     bool layered = false;
     /// A cube has six square layers, which face +x, -x, +y, -y, +z and -z. An array of cubes has six for each cube.
     bool cube = false;
-};
 
-/// The size of a level. Every level has all the layers.
-INGOT_API Extent level_extent(const TextureDesc& desc, std::uint32_t mip);
+    /// The size of a level. Every level has all the layers.
+    INGOT_API Extent mip_extent(std::uint32_t mip) const;
+};
 
 /// Some of a texture's levels, with a handle and a slot of their own. A view keeps the texels alive if the texture is
 /// destroyed first. A shader writes the first level of a texture or view.

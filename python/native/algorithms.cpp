@@ -31,7 +31,7 @@ void make_operand(Array* self, const Tensor& tensor, std::uint32_t stride,
                   const std::optional<algo::ElementType>& type) {
     if (stride == 0) {
         new (self) Array(tensor);
-    } else if (const Result<Transient> transient = tensor.transient_view()) {
+    } else if (const Result<Transient> transient = tensor.as_transient()) {
         new (self) Array(transient->view({.stride = stride}), type);
     } else {
         new (self) Array(unwrap(unwrap(tensor.buffer()).view({.stride = stride})), type);

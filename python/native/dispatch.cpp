@@ -49,7 +49,7 @@ void add_node(Scheme& scheme, const ComputePipeline& pipeline, const Arguments& 
     }
     set_size(node, size, in_groups, [&](const Tensor& counts) {
         node.keep(std::make_shared<Tensor>(counts));
-        const Result<Transient> transient = counts.transient_view();
+        const Result<Transient> transient = counts.as_transient();
         return transient ? Resource(transient.value()) : Resource(unwrap(counts.buffer()));
     });
 }

@@ -21,7 +21,7 @@ std::pair<Executor, Iteration> add_group(Executor& self, const std::optional<Ten
     if (!control) {
         return {body, self.scheme->repeat(most, include).index()};
     }
-    const Result<Transient> transient = control->transient_view();
+    const Result<Transient> transient = control->as_transient();
     const Resource word = transient ? Resource(transient.value()) : Resource(unwrap(control->buffer()));
     const Repeat group = is_flag ? self.scheme->repeat_while(GpuFlag(word), most, include, {})
                                  : self.scheme->repeat(GpuCount(word, 0, most), include, {});

@@ -11,7 +11,7 @@ namespace {
 /// The same bytes as another type.
 Tensor reinterpret(const Tensor& tensor, DType type, const Shape& shape) {
     const Device& device = *tensor.place().device();
-    const Result<Transient> transient = tensor.transient_view();
+    const Result<Transient> transient = tensor.as_transient();
     return unwrap(transient ? Tensor::wrap(device, transient.value(), type, shape)
                             : Tensor::wrap(device, unwrap(tensor.buffer()), type, shape));
 }

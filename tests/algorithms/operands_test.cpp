@@ -54,6 +54,56 @@ GPU_TEST("algorithms in a scheme pass transients and counts on, and replay for e
     CHECK(scheme.counters().recordings == 1);
 }
 
+GPU_TEST("algorithms go from one side of a pair to the other, in rounds that the host or the GPU counts") {
+    const std::uint32_t size = several_tiles(gpu);
+    Words expected = small_numbers(size, 300, 5);
+    const PingPong pair(gpu.buffer(expected), gpu.zeros(size));
+    const Buffer rounds = gpu.zeros(1);
+    Scheme scheme(gpu.device);
+    const auto scan_and_swap = [&](const Repeat&) {
+        ok(algo::inclusive_scan(scheme, words(pair.current()), pair.next()));
+        scheme.swap(pair);
+    };
+    scheme.repeat(2, scan_and_swap);
+    scheme.repeat(GpuCount(rounds, 0, 4), scan_and_swap);
+    ok(algo::sort(scheme, words(pair.current()), pair.next()));
+    scheme.swap(pair);
+    for (const std::uint32_t count : {1U, 0U, 4U, 2U}) {
+        ok(rounds.write(Words{count}));
+        ok(scheme.submit());
+        for (std::uint32_t round = 0; round < 2 + count; ++round) {
+            std::partial_sum(expected.begin(), expected.end(), expected.begin());
+        }
+        std::ranges::sort(expected);
+        CHECK(ok(pair.buffer().read<std::uint32_t>()) == expected);
+    }
+    ok(pair.buffer().set_size(8));
+    CHECK_FALSE(scheme.submit());
+}
+
+GPU_TEST("a side of a pair that an algorithm cannot use is refused") {
+    using enum ErrorCode;
+    const Buffer first = gpu.zeros(100);
+    const PingPong pair(first, gpu.zeros(100));
+    Scheme scheme(gpu.device);
+    const auto sort = [&](const Resource& keys, const algo::Array& to) { return algo::sort(scheme, words(keys), to); };
+    refused(algo::sort(gpu.device, words(pair.current()), pair.next()), invalid_argument, {"PingPong::buffer"});
+    refused(sort(pair.next(), pair.next()), invalid_argument, {"overlaps"});
+    refused(sort(pair.next(), first), invalid_argument, {"overlaps"});
+    refused(sort(pair.current(), PingPong(gpu.zeros(100), first).current()), invalid_argument, {"overlaps"});
+    const PingPong doubled(first, first);
+    refused(sort(doubled.current(), doubled.next()), invalid_argument, {"overlaps"});
+    refused(sort(PingPong(first, gpu.zeros(99)).current(), gpu.zeros(100)), invalid_argument, {"400 and 396 bytes"});
+    refused(sort(PingPong(first, gpu.zeros<double>(50)).current(), gpu.zeros(100)), stride_mismatch, {"4 and 8"});
+    refused(sort(first, pair.next()), invalid_argument, {"operand keys", "no side of a pair"});
+    refused(sort(pair.next(), PingPong(gpu.zeros(100), gpu.zeros(100, {.kind = BufferKind::broadcast})).current()),
+            type_mismatch, {"read-only"});
+    refused(sort(ok(PingPong::create_textures(gpu.device, {.size = {10, 10}})).current(), first), type_mismatch,
+            {"textures"});
+    ok(sort(PingPong(scheme.transient<std::uint32_t>(100), gpu.zeros(100)).next(), pair.next()));
+    ok(scheme.submit());
+}
+
 GPU_TEST("an algorithm's count gives the size of a dispatch, and its scratch memory is transient") {
     const ComputePipeline mark = ok(gpu.device.create_pipeline({R"(
         [shader("compute")] [numthreads(4, 1, 1)]

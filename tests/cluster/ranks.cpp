@@ -148,7 +148,7 @@ TEST_CASE_FIXTURE(Job, "a stencil on a ring of ranks matches one on the host, wi
     Scheme frame{device};
     const Transient total = frame.transient<std::uint32_t>(1);
     frame.repeat(5, [&](const Repeat&) {
-        ok(world.exchange_halo(frame, {field.current(), 4 * (cells + 2)}, {.row_bytes = 4, .periodic = true}));
+        ok(world.exchange_halo(frame, field.current(), {.row_bytes = 4, .periodic = true}));
         frame.copy("first", field.current(), 4, total, 0, 4);
         ok(world.all_reduce(frame, {total, DType::u32}, total));
         frame.node("step", step).bind(field.current()).bind(field.next()).bind(total).threads(cells);
@@ -221,6 +221,10 @@ TEST_CASE_FIXTURE(Job, "mistakes are refused, and nothing is added") {
     refused(world.receive(scheme, data, rank), ErrorCode::invalid_argument, {"itself"});
     refused(world.broadcast(device, scheme.transient<float>(4)), ErrorCode::invalid_argument, {"transient"});
     refused(world.broadcast(scheme, ok(Tensor::zeros(Place::host(), DType::f32, {4}))), ErrorCode::wrong_device);
+    refused(world.broadcast(device, PingPong(data, own(4 * size)).current()), ErrorCode::invalid_argument, {"scheme"});
+    refused(world.broadcast(scheme, PingPong(data, own(1)).next()), ErrorCode::invalid_argument, {"one size"});
+    refused(world.all_to_all(scheme, PingPong(own(4 * size), data).current(), data), ErrorCode::invalid_argument,
+            {"overlaps"});
     refused(world.exchange_halo(scheme, data), ErrorCode::invalid_argument, {"row_bytes"});
     refused(world.exchange_halo(scheme, data, {.width = 2, .row_bytes = std::uint64_t{4} * size}),
             ErrorCode::out_of_range, {"4 rows"});

@@ -135,7 +135,7 @@ GPU_TEST("tensors in transients go through operations, nodes and withdrawals, an
     refused(state.buffer(), ErrorCode::type_mismatch, {"in a transient"});
     refused(state.write(std::vector<float>(128)), ErrorCode::type_mismatch, {"in a transient"});
     refused(ops::sum(state), ErrorCode::type_mismatch, {"add the operation to a scheme"});
-    refused(weights.transient_view(), ErrorCode::type_mismatch, {"not in a transient"});
+    refused(weights.as_transient(), ErrorCode::type_mismatch, {"not in a transient"});
 }
 
 GPU_TEST("a slice of a tensor in a transient moves, starts as zeros, and is checked for overlap") {

@@ -87,7 +87,7 @@ private:
 };
 
 float worst_of(const std::vector<Texel>& texels, const ModelTexture& model, std::uint32_t mip) {
-    const auto [width, height, depth] = level_extent(model.desc, mip);
+    const auto [width, height, depth] = model.desc.mip_extent(mip);
     float worst = 0;
     for (std::uint32_t i = 0; i < width * height * depth; ++i) {
         const std::array at{static_cast<int>(i % width), static_cast<int>(i / width % height),
@@ -106,7 +106,7 @@ GPU_TEST("Load gives the texels of every format and shape, at every level and th
         const Texture texture = model.upload(gpu.device);
         for (std::uint32_t mip = 0; mip < 3; ++mip) {
             const Texture view = ok(texture.view({mip / 2}));
-            gpu.run(kernels.over("load", shape, view, level_extent(desc, mip), result).set("level", mip - (mip / 2)));
+            gpu.run(kernels.over("load", shape, view, desc.mip_extent(mip), result).set("level", mip - (mip / 2)));
             CHECK(worst_of(read<Texel>(result), model, mip) <= precision_of(desc.format));
             CHECK(ok(texture.read({{mip}})).bytes == model.levels[mip]);
         }
@@ -150,7 +150,7 @@ GPU_TEST("stores and loads of a storage image convert to and from every format, 
         ModelTexture model(desc, random);
         const Texture texture = model.upload(gpu.device);
         const Texture level = ok(texture.mip(1));
-        const Extent size = level_extent(desc, 1);
+        const Extent size = desc.mip_extent(1);
         const FormatSupport can = formats.at(desc.format);
         CHECK((can.load == format.can_be_stored() || desc.format == Format::bgra8_unorm));
         if (!can.load) {
@@ -196,7 +196,7 @@ ShaderLookup random_lookup(const TextureDesc& desc, std::mt19937& random) {
     const auto is_clear = [&](const std::array<float, 3>& at) {
         const std::array<float, 3> point = desc.cube ? on_cube(at) : at;
         for (std::uint32_t i = 0; i < 3 * desc.dimensions; ++i) {
-            const Extent size = level_extent(desc, i % 3);
+            const Extent size = desc.mip_extent(i % 3);
             const float texels =
                 point.at(i / 3) * static_cast<float>(std::array{size.width, size.height, size.depth}.at(i / 3));
             if (std::abs(std::remainder(texels, 0.5F)) < 0.02F) {

@@ -59,7 +59,7 @@ struct Weighted {
 
 /// The texel at coordinates that may lie outside the face. There is none past a corner.
 std::optional<Texel> cube_texel(const ModelTexture& model, std::uint32_t mip, std::array<int, 3> at, int first_layer) {
-    const auto size = static_cast<int>(level_extent(model.desc, mip).width);
+    const auto size = static_cast<int>(model.desc.mip_extent(mip).width);
     if ((at[0] < 0 || at[0] >= size) && (at[1] < 0 || at[1] >= size)) {
         return std::nullopt;
     }
@@ -82,7 +82,7 @@ std::vector<Weighted> footprint(const ModelTexture& model, const Sampler& sample
     const std::uint32_t channels = channel_count(desc.format);
     Texel border{0, 0, 0, sampler.border != BorderColor::transparent_black || channels < 4 ? 1.0F : 0.0F};
     std::fill_n(border.begin(), sampler.border == BorderColor::opaque_white ? channels : 0, 1.0F);
-    const Extent extent = level_extent(desc, mip);
+    const Extent extent = desc.mip_extent(mip);
     const std::array size{extent.width, extent.height, extent.depth};
     const int faces = desc.cube ? 6 : 1;
     const int layer =
@@ -142,7 +142,7 @@ ModelTexture::ModelTexture(const TextureDesc& own_desc, std::mt19937& random) : 
     const FormatInfo& format = info_of(desc.format);
     const std::uint32_t block = block_length(desc.format);
     for (std::uint32_t mip = 0; mip < desc.mip_levels; ++mip) {
-        const auto [width, height, depth] = level_extent(desc, mip);
+        const auto [width, height, depth] = desc.mip_extent(mip);
         Bytes& bytes =
             levels.emplace_back(std::size_t{divide_up(width, block)} * divide_up(height, block) * depth * format.bytes);
         for (std::size_t at = 0; at < bytes.size(); at += format.bytes) {
@@ -187,7 +187,7 @@ Texel decode(TextureFormat format, const std::byte* bytes) {
 }
 
 Texel ModelTexture::load(std::uint32_t mip, std::array<int, 3> at) const {
-    const Extent size = level_extent(desc, mip);
+    const Extent size = desc.mip_extent(mip);
     const std::uint32_t block = block_length(desc.format);
     const auto [x, y, z] =
         std::array{static_cast<unsigned>(at[0]), static_cast<unsigned>(at[1]), static_cast<unsigned>(at[2])};

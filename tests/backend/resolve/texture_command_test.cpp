@@ -26,7 +26,7 @@ template <class Visit>
 void for_each_row(ModelTexture& model, const TextureRegion& region, const Visit& visit) {
     const auto [mip, x, y, z] = region.origin;
     const std::uint32_t block = block_length(model.desc.format);
-    const Extent size = in_blocks(level_extent(model.desc, mip), block);
+    const Extent size = in_blocks(model.desc.mip_extent(mip), block);
     const Extent part = in_blocks(region.size, block);
     const std::size_t texel = texel_bytes(model.desc.format);
     for (std::size_t slice = 0; slice < part.depth; ++slice) {
@@ -58,7 +58,7 @@ GPU_TEST("random writes and copies of regions equal a model, in every format") {
         CommandList list;
         for (std::uint32_t step = 0; step < 12; ++step) {
             const std::uint32_t mip = below(3);
-            const Extent texels = level_extent(desc, mip);
+            const Extent texels = desc.mip_extent(mip);
             const Extent whole{texels.width / block, texels.height / block, texels.depth};
             const Extent size{1 + below(whole.width), 1 + below(whole.height), 1 + below(whole.depth)};
             const auto region = [&] {
@@ -95,7 +95,7 @@ GPU_TEST("random writes and copies of regions equal a model, in every format") {
             const TextureData data = ok(textures.at(i % 2).read({{i / 2}}));
             CHECK((data.bytes == models.at(i % 2).levels[i / 2]));
             CHECK(data.row_pitch ==
-                  std::uint64_t{texel_bytes(format)} * in_blocks(level_extent(desc, i / 2), block).width);
+                  std::uint64_t{texel_bytes(format)} * in_blocks(desc.mip_extent(i / 2), block).width);
         }
     }
 }
