@@ -54,6 +54,7 @@ def test_waits_and_compiles_release_the_gil(device):
 
 
 def test_ctrl_c_interrupts_a_wait(device):
+    signal.signal(signal.SIGINT, signal.default_int_handler)  # A shell's background job starts with it ignored.
     data = keep_busy(device, 3)
     threading.Timer(0.05, os.kill, (os.getpid(), signal.SIGINT)).start()
     with pytest.raises(KeyboardInterrupt):
