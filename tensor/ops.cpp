@@ -107,6 +107,9 @@ Result<Tensor> argmax(const Tensor& tensor, int axis, const Options& options) {
 
 Result<Tensor> matmul(const Tensor& a, const Tensor& b, const Options& options) {
     return attempt("matmul", options, [&] {
+        if (tensor::perform_plain_matmul(a, b, options)) {
+            return *options.out;
+        }
         const std::size_t batch_rank = std::max({a.rank(), b.rank(), std::size_t{2}}) - 2;
         Request request{.name = "matmul", .op = Op::contract, .result = axis_labels(batch_rank + 2)};
         request.result.resize(batch_rank);  // Keeps the room for the modes below; a small product is host-bound.

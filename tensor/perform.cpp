@@ -170,41 +170,6 @@ Tensor perform(const Request& request, const ops::Options& options) {
     return result;
 }
 
-bool perform_plain(std::string_view name, Op op, std::span<const ops::Input> inputs, const ops::Options& options) {
-    if (!options.out || options.scheme || options.type || options.alpha != 1 || options.beta != 0 || options.tf32 ||
-        options.method != ops::Method::automatic || op >= Op::equal) {
-        return false;
-    }
-    const TensorView& result = TensorView::of(*options.out);
-    const detail::TensorStorage& storage = *result.storage;
-    const Device* device = storage.place.device();
-    const auto is_plain = [&](const ops::Input& input) {
-        const auto* tensor = std::get_if<Tensor>(&input.value);
-        const TensorView* view = tensor != nullptr ? &TensorView::of(*tensor) : nullptr;
-        return view != nullptr && view->storage->own_address && view->storage->type == storage.type &&
-               view->storage->place == storage.place && view->shape == result.shape && view->is_contiguous() &&
-               (view->storage != result.storage || view->offset() == result.offset());
-    };
-    const bool takes_type =
-        is_float(storage.type) || (storage.type != DType::boolean && operator_of(op).domain != Domain::floats);
-    if (device == nullptr || !storage.own_address || !takes_type || result.count() < 2 || !result.is_contiguous() ||
-        !std::ranges::all_of(inputs, is_plain)) {
-        return false;
-    }
-    Call call;
-    call.name = options.name.empty() ? name : options.name;
-    call.problem.op = op;
-    call.problem.kept.push_back({static_cast<std::int64_t>(result.count())});
-    call.problem.max_workspace = options.max_workspace;
-    for (std::size_t role = out; role <= inputs.size(); ++role) {
-        call.tensors[role] = role == out ? &result : &TensorView::of(std::get<Tensor>(inputs[role - 1].value));
-        call.problem.operands[role] = {Operand::Kind::elements, storage.type, role};
-        call.problem.kept[0].strides[role] = 1;
-    }
-    device->attachment<Engine>().run(*device, call, options);
-    return true;
-}
-
 ops::Options inner_options(const ops::Options& options, bool is_product) {
     return {.scheme = options.scheme,
             .context = options.context,

@@ -95,6 +95,8 @@ Tensor perform(const Request& request, const ops::Options& options);
 /// Submits an elementwise operation at once if its tensors are plainly fit: all of one type, shape and device, packed,
 /// and either the same view or in storage of their own. Otherwise it returns false, and `perform` must decide.
 bool perform_plain(std::string_view name, Op op, std::span<const ops::Input> inputs, const ops::Options& options);
+/// The same for a product of packed matrices of one type, whose batches have one shape.
+bool perform_plain_matmul(const Tensor& left, const Tensor& right, const ops::Options& options);
 /// A new tensor for the result, which in a scheme starts as zeros.
 Tensor allocate_result(const Request& request, const Extents& extents, const ops::Options& options);
 

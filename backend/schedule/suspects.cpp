@@ -1,6 +1,7 @@
 #include "backend/schedule/suspects.hpp"
 
 #include <algorithm>
+#include <numeric>
 
 namespace ingot {
 
@@ -11,13 +12,19 @@ Suspects Suspects::join(std::vector<const Suspects*> parts, const Timeline& time
     parts.erase(std::ranges::unique(parts, {}, list_of).begin(), parts.end());
 
     const TimelineValue retired = timeline.retired_value();
-    std::vector<TimelineValue> values(own != 0 ? 1 : 0, own);
+    std::vector<TimelineValue> values;
+    values.reserve(std::transform_reduce(parts.begin(), parts.end(), std::size_t{1}, std::plus(),
+                                         [](const Suspects* part) { return part->values().size(); }));
     for (const Suspects* part : parts) {
-        std::ranges::copy_if(part->values(), std::back_inserter(values), [&](TimelineValue value) {
-            return value > retired || timeline.failures().is_unreported(value);
-        });
+        const auto unfinished = std::ranges::upper_bound(part->values(), retired);
+        std::copy_if(part->values().begin(), unfinished, std::back_inserter(values),
+                     [&](TimelineValue value) { return timeline.failures().is_unreported(value); });
+        values.insert(values.end(), unfinished, part->values().end());
     }
-    std::ranges::sort(values);
+    values.insert(values.end(), own != 0 ? 1 : 0, own);
+    if (!std::ranges::is_sorted(values)) {
+        std::ranges::sort(values);
+    }
     values.erase(std::ranges::unique(values).begin(), values.end());
     if (const auto unfinished = std::ranges::upper_bound(values, retired);
         own != 0 && unfinished - values.begin() > most_failures) {

@@ -146,6 +146,32 @@ GPU_TEST("tensor: f32 is strict unless TF32 is asked for") {
     CHECK((loose == 256 + 0x1p-6F || (gpu.is_cuda() && loose == 256)));
 }
 
+GPU_TEST("tensor: a matmul into a given tensor takes the plan, and gives the bits, of one that makes its result") {
+    RandomTensors random(gpu.device, 5);
+    for (const auto& [left, right] : std::vector<std::pair<Shape, Shape>>{{{9, 5}, {5, 7}},
+                                                                          {{2, 3, 9, 5}, {2, 3, 5, 7}},
+                                                                          {{3, 1, 5}, {3, 5, 7}},
+                                                                          {{1, 9, 1}, {1, 1, 7}},
+                                                                          {{4, 1, 5}, {4, 5, 1}},
+                                                                          {{1, 1}, {1, 1}},
+                                                                          {{3, 9, 5}, {1, 5, 7}}}) {
+        CAPTURE(format_shape(left));
+        const Tensor a = random.make(DType::f32, left);
+        const Tensor b = random.make(DType::f32, right);
+        const Tensor made = ok(ops::matmul(a, b));
+        const Tensor given = ok(Tensor::zeros(gpu.device, DType::f32, made.shape()));
+        const std::uint64_t plans = ok(ops::counters(gpu.device)).plans_made;
+        ok(ops::matmul(a, b, {.out = given}));
+        CHECK(ok(ops::counters(gpu.device)).plans_made == plans);
+        CHECK(reals(given) == reals(made));
+    }
+    const Tensor all = random.make(DType::f32, {12, 4});
+    const auto rows = [&](std::int64_t first) { return ok(all.slice(0, first, 4)); };
+    ok(ops::matmul(rows(0), rows(8), {.out = rows(4)}));
+    refused(ops::matmul(rows(0), rows(8), {.out = rows(3)}), ErrorCode::invalid_argument, {"overlaps", "operand A"});
+    refused(ops::matmul(rows(0), rows(8), {.out = rows(5)}), ErrorCode::invalid_argument, {"overlaps", "operand B"});
+}
+
 GPU_TEST("tensor: plans are cached, cuBLASLt works in place, and the workspace is bounded") {
     RandomTensors random(gpu.device, 12);
     const Tensor a = random.make(DType::f32, {5, 6, 7, 8});
