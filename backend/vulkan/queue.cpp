@@ -136,11 +136,7 @@ Result<void> Queue::submit(const driver::Submission& submission) {
         device_.sender().send(std::move(batch));
         sent_ahead_ = 0;
     });
-    if (!sent && sent_ahead_ != 0 && (submission.operations.empty() || sent.error().code != ErrorCode::out_of_memory)) {
-        // No signal may ever follow the pieces, and their memory must not be freed while they run.
-        const std::scoped_lock lock(shared_);
-        destroy_unless_exited([&] { api_.vkQueueWaitIdle(shared_.queue); });
-    }
+    has_unsignalled_work_ = sent_ahead_ != 0;
     return sent;
 }
 
@@ -168,6 +164,11 @@ Result<std::uint64_t> Queue::completed() {
 Result<bool> Queue::wait(std::uint64_t value, Timeout timeout) {
     return guarded([&] {
         check_not_exited();
+        if (has_unsignalled_work_ && timeout == forever) {
+            // The device may be closing, and must not free the memory of that work while it runs.
+            const std::scoped_lock lock(shared_);
+            check(api_.vkQueueWaitIdle(shared_.queue), "vkQueueWaitIdle");
+        }
         VkSemaphore semaphore = semaphore_.get();
         const VkSemaphoreWaitInfo info{VK_STRUCTURE_TYPE_SEMAPHORE_WAIT_INFO, nullptr, 0, 1, &semaphore, &value};
         const Deadline deadline(timeout);

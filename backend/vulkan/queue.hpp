@@ -56,6 +56,8 @@ private:
     std::deque<Commands> commands_;
     /// How many operations were sent ahead with no signal after them yet. A retry goes on from there.
     std::size_t sent_ahead_ = 0;
+    /// Whether a submission has failed after its start was sent ahead, and no signal has followed.
+    std::atomic<bool> has_unsignalled_work_{false};
     /// A value that a wait has seen complete.
     std::atomic<std::uint64_t> completed_{0};
     std::atomic<Clock::time_point> last_sent_;
