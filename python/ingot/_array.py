@@ -142,8 +142,7 @@ class Array:
     def _view(self, tensor: _native.Tensor, dtype: _dtypes.DType) -> Array:
         view = Array(self._device, tensor, dtype, self._is_read_only)
         view._computed = self._computed
-        if self._device._recording.scheme is not None:
-            self._device._note_use(self)
+        self._device._note_use(self)
         return view
 
     def _restrided(self, shape: Sequence[int], strides: Sequence[int], offset: int = 0) -> Array:
@@ -239,7 +238,7 @@ class Array:
 
     def copy(self) -> Array:
         """Returns a contiguous copy."""
-        self._device._note_use(self)
+        self._device._note_input(self)
         return self._device._result(self._device._executor.operation().copy(self._tensor), self._dtype)
 
     def astype(self, dtype: DTypeLike) -> Array:
@@ -248,23 +247,25 @@ class Array:
     def fill(self, value: Any) -> None:
         self[...] = value
 
-    def sum(self, axis: Axes = None, *, keepdims: bool = False) -> Array:
-        return ops.sum(self, axis, keepdims=keepdims)
+    def sum(self, axis: Axes = None, *, keepdims: bool = False, out: Array | None = None) -> Array:
+        return ops.sum(self, axis, keepdims=keepdims, out=out)
 
-    def min(self, axis: Axes = None, *, keepdims: bool = False) -> Array:
-        return ops.min(self, axis, keepdims=keepdims)
+    def min(self, axis: Axes = None, *, keepdims: bool = False, out: Array | None = None) -> Array:
+        return ops.min(self, axis, keepdims=keepdims, out=out)
 
-    def max(self, axis: Axes = None, *, keepdims: bool = False) -> Array:
-        return ops.max(self, axis, keepdims=keepdims)
+    def max(self, axis: Axes = None, *, keepdims: bool = False, out: Array | None = None) -> Array:
+        return ops.max(self, axis, keepdims=keepdims, out=out)
 
-    def mean(self, axis: Axes = None, *, keepdims: bool = False) -> Array:
-        return composed.mean(self, axis, keepdims=keepdims)
+    def mean(
+        self, axis: Axes = None, *, keepdims: bool = False, out: Array | None = None, dtype: DTypeLike | None = None
+    ) -> Array:
+        return composed.mean(self if dtype is None else self.astype(dtype), axis, keepdims=keepdims, out=out)
 
-    def any(self, axis: Axes = None, *, keepdims: bool = False) -> Array:
-        return composed.any(self, axis, keepdims=keepdims)
+    def any(self, axis: Axes = None, *, keepdims: bool = False, out: Array | None = None) -> Array:
+        return composed.any(self, axis, keepdims=keepdims, out=out)
 
-    def all(self, axis: Axes = None, *, keepdims: bool = False) -> Array:
-        return composed.all(self, axis, keepdims=keepdims)
+    def all(self, axis: Axes = None, *, keepdims: bool = False, out: Array | None = None) -> Array:
+        return composed.all(self, axis, keepdims=keepdims, out=out)
 
     def clip(self, low: Operand = None, high: Operand = None) -> Array:
         return composed.clip(self, low, high)
@@ -325,7 +326,10 @@ class Array:
         return composed.power(self, exponent)
 
     def __ipow__(self, exponent: float) -> Self:
-        self[...] = composed.power(self, exponent)
+        powers = composed.power(self, exponent)
+        if powers.dtype != self.dtype:
+            raise ArgumentError(f"the powers are {powers.dtype}, and cannot replace elements of {self.dtype}")
+        self[...] = powers
         return self
 
     def __invert__(self) -> Array:

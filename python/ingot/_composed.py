@@ -27,21 +27,25 @@ def _is_integral(x: Array) -> bool:
     return x.dtype.kind in "iub"
 
 
-def mean(x: Array, /, axis: Axes = None, *, keepdims: bool = False) -> Array:
+def mean(x: Array, /, axis: Axes = None, *, keepdims: bool = False, out: Array | None = None) -> Array:
     """Returns the mean along the axes, by default all of them. Integers and bools are taken as float32."""
     total = ops.sum(_widened(_array_of(x)), axis, keepdims=keepdims)
     count = x.size // total.size if total.size != 0 else 1
-    return ops.divide(total, count, dtype=None if _is_integral(x) else x.dtype)
+    return ops.divide(total, count, out=out, dtype=None if _is_integral(x) else x.dtype)
 
 
-def any(x: Array, /, axis: Axes = None, *, keepdims: bool = False) -> Array:
+def _count(mask: Array, axis: Axes, keepdims: bool) -> Array:
+    return ops.sum(mask.astype(np.float32), axis, keepdims=keepdims)
+
+
+def any(x: Array, /, axis: Axes = None, *, keepdims: bool = False, out: Array | None = None) -> Array:
     """Returns whether an element along the axes is not zero."""
-    return ops.greater(ops.sum(ops.not_equal(x, 0).astype(np.float32), axis, keepdims=keepdims), 0)
+    return ops.not_equal(_count(ops.not_equal(x, 0), axis, keepdims), 0, out=out)
 
 
-def all(x: Array, /, axis: Axes = None, *, keepdims: bool = False) -> Array:
+def all(x: Array, /, axis: Axes = None, *, keepdims: bool = False, out: Array | None = None) -> Array:
     """Returns whether no element along the axes is zero."""
-    return logical_not(any(ops.equal(x, 0), axis, keepdims=keepdims))
+    return ops.equal(_count(ops.equal(x, 0), axis, keepdims), 0, out=out)
 
 
 def clip(x: Array, low: Operand = None, high: Operand = None) -> Array:

@@ -137,6 +137,10 @@ class Device:
         if (scheme := self._recording.scheme) is not None:
             for group in scheme._open_groups:
                 group.note_use(array)
+
+    def _note_input(self, array: Any) -> None:
+        if self._recording.scheme is not None:
+            self._note_use(array)
         elif isinstance(array, Array):
             array._check_computed()
 
@@ -169,7 +173,7 @@ class Device:
 
     def _operand(self, data: Any) -> Array:
         """A scheme reads an array on the host again at each replay."""
-        self._note_use(data)
+        self._note_input(data)
         if type(data) is Array and data._device is self:
             return data
         found, scheme = self._on_gpu(data), self._recording.scheme
@@ -182,6 +186,7 @@ class Device:
         if not isinstance(found, Array):
             raise ArgumentError("out must be an array on the device")
         found._check_writable("out")
+        self._note_use(data)
         return found
 
     def array(self, data: Any, dtype: DTypeLike | None = None) -> Array:

@@ -48,6 +48,11 @@ def _tensor_type(dtype: _dtypes.DType) -> _native.DType:
     return _dtypes.TENSOR_TYPES[dtype]
 
 
+def _tensor_of(array: Array) -> _native.Tensor:
+    _tensor_type(array._dtype)
+    return array._tensor
+
+
 class Call:
     """One operation on the device of its operands."""
 
@@ -57,15 +62,13 @@ class Call:
         self.device = device_of([*operands, out])
         self._out = None if out is None else self.device._output(out)
         self.native = self.device._executor.operation(
-            None if self._out is None else self.tensor(self._out),
+            None if self._out is None else _tensor_of(self._out),
             None if dtype is None else _tensor_type(np.dtype(dtype)),
             tf32,
         )
 
     def tensor(self, operand: Operand) -> _native.Tensor:
-        array = self.device._operand(operand)
-        _tensor_type(array._dtype)
-        return array._tensor
+        return _tensor_of(self.device._operand(operand))
 
     def maybe(self, operand: Operand | None) -> _native.Tensor | None:
         return None if operand is None else self.tensor(operand)

@@ -4,54 +4,103 @@ Python runs the block once, and the GPU repeats its calls with the same arrays. 
 therefore not carry a value from one round to the next, as they seem to.
 """
 
+import contextlib
+import dis
+import inspect
+import sys
 import types
-from collections.abc import Iterator, Mapping
 from typing import Any
 
-from . import _exchange
 from ._errors import ArgumentError
 
-# These bound the search, which reaches as far as `self.fields["speed"]`.
-_DEEPEST = 2
-_MOST_MEMBERS = 1024
+# The search reaches as far as `self.fields["speed"]`. It passes over large containers, and ends after many values.
+_LONGEST_PATH = 3
+_MOST_MEMBERS = 256
+_MOST_VALUES = 10_000
+
+# A variable's name, and then the steps from it: ".speed" or "[0]".
+_Path = tuple[str, ...]
 
 
-def _members_of(name: str, value: Any) -> Mapping[str, Any]:
-    if isinstance(value, (list, tuple, dict)) and len(value) <= _MOST_MEMBERS:
-        items = value.items() if isinstance(value, dict) else enumerate(value)
-        return {f"{name}[{key!r}]": member for key, member in items if isinstance(key, (int, str))}
-    if isinstance(value, (type, types.ModuleType)) or not type(value).__dictoffset__:
+def _members_of(value: Any) -> dict[str, Any]:
+    kind = type(value)
+    if issubclass(kind, (list, tuple, dict)):
+        if len(value) > _MOST_MEMBERS:
+            return {}
+        items = dict.copy(value).items() if issubclass(kind, dict) else enumerate(tuple(value))
+        return {f"[{key!r}]": member for key, member in items if type(key) in (int, str)}
+    if issubclass(kind, (type, types.ModuleType, int, float, str)):
         return {}
-    return {f"{name}.{key}": member for key, member in vars(value).items()}
+    # This is None, the attributes, or a pair of the attributes and the slots.
+    state = object.__getstate__(value)
+    parts: tuple[Any, ...] = state if isinstance(state, tuple) else (state,)
+    return {f".{key}": member for part in parts if part for key, member in part.copy().items()}
 
 
-def _arrays_in(names: Mapping[str, Any], depth: int = 0) -> Iterator[tuple[str, Any]]:
-    for name, value in names.items():
-        # Only the type is asked, so that no code of the value's runs.
-        if hasattr(type(value), "__dlpack__") and _exchange.is_array(value):
-            yield name, value
-        elif depth < _DEEPEST:
-            yield from _arrays_in(_members_of(name, value), depth + 1)
+def _variables_of(frame: types.FrameType) -> dict[str, Any]:
+    view = frame.f_locals
+    own = dict(view)
+    if sys.version_info < (3, 13) and frame.f_code.co_flags & inspect.CO_OPTIMIZED:
+        view.clear()  # It is a copy that stays with the frame, and would keep deleted arrays alive.
+    return own | frame.f_globals | own
+
+
+def _arrays_in(frame: types.FrameType) -> dict[_Path, Any]:
+    arrays = {}
+    found: list[tuple[_Path, Any]] = [((name,), value) for name, value in _variables_of(frame).items()]
+    for path, value in found:
+        # The values are anything that the program has, and one that cannot be inspected is no reason to fail.
+        with contextlib.suppress(Exception):
+            if hasattr(type(value), "__dlpack__"):
+                arrays[path] = value
+            elif len(path) < _LONGEST_PATH and len(found) < _MOST_VALUES:
+                found += [((*path, step), member) for step, member in _members_of(value).items()]
+    return arrays
+
+
+def _frame_of_block(frame: types.FrameType) -> types.FrameType:
+    """Goes from a context manager's generator to the `with` statement, through any managers that wrap it."""
+
+    def is_contextlib(each: types.FrameType) -> bool:
+        return each.f_globals is vars(contextlib)
+
+    while (outer := frame.f_back) and (is_contextlib(frame) or is_contextlib(outer) and _is_generator(frame)):
+        frame = outer
+    return frame
+
+
+def _is_generator(frame: types.FrameType) -> bool:
+    return bool(frame.f_code.co_flags & inspect.CO_GENERATOR)
 
 
 class Rebindings:
-    """Watches the names that a frame can see, from the start of a block to its end."""
+    """Watches the names that a `with` block can see. A context manager's generator makes one."""
 
-    def __init__(self, frame: types.FrameType) -> None:
-        self._frame = frame
-        self._before = self._arrays()
+    def __init__(self) -> None:
+        self._frame = _frame_of_block(sys._getframe(1))
+        self._start = self._frame.f_lasti
+        self._before = _arrays_in(self._frame)
         self._used: dict[int, Any] = {}
-
-    def _arrays(self) -> dict[str, Any]:
-        return dict(_arrays_in({**self._frame.f_globals, **self._frame.f_locals}))
 
     def note_use(self, array: Any) -> None:
         self._used[id(array)] = array
 
+    def _is_set_first(self, variable: str) -> bool:
+        """Whether the block sets the variable before it reads it, as a `for` loop does."""
+        for each in dis.get_instructions(self._frame.f_code):
+            names = each.argval if isinstance(each.argval, tuple) else (each.argval,)
+            # One instruction can be two steps, as in STORE_FAST_LOAD_FAST.
+            steps = [word for word in each.opname.split("_") if word in ("LOAD", "STORE")]
+            is_of_variables = each.opname.endswith(("FAST", "NAME", "GLOBAL", "DEREF", "CHECK", "BORROW"))
+            if self._start < each.offset < self._frame.f_lasti and steps and is_of_variables and variable in names:
+                return steps[names.index(variable)] == "STORE"
+        return False
+
     def check(self) -> None:
-        for name, array in self._arrays().items():
-            old = self._before.get(name, array)
-            if old is not array and id(old) in self._used:
+        for path, array in _arrays_in(self._frame).items():
+            old = self._before.get(path, array)
+            if old is not array and id(old) in self._used and not self._is_set_first(path[0]):
+                name = "".join(path)
                 raise ArgumentError(
                     f"the group uses {name}, and then gives that name another array. Python runs the block only once, "
                     f"so every round would use the old array. Write `{name}[...] = ...` to change the array itself, "

@@ -3,9 +3,7 @@
 from __future__ import annotations
 
 import contextlib
-import sys
 import threading
-import types
 from collections.abc import Iterable, Iterator
 from typing import TYPE_CHECKING, Any, NamedTuple, Self
 
@@ -128,7 +126,7 @@ class Scheme:
         return self.device._allocate(shape, dtype, self._whole.transient)
 
     @contextlib.contextmanager
-    def _group(self, caller: types.FrameType, control: Any, most: int, is_flag: bool) -> Iterator[_native.Iteration]:
+    def _group(self, control: Any, most: int, is_flag: bool) -> Iterator[_native.Iteration]:
         outer = self._body()
         word = flag = None
         if control is not None:
@@ -140,7 +138,7 @@ class Scheme:
             self._controls.append(word)
         most = whole_number(most, "the number of rounds", 1 << 32)
         self.device._recording.body, index = outer.add_group(None if word is None else word._tensor, most, is_flag)
-        self._open_groups.append(Rebindings(caller))
+        self._open_groups.append(Rebindings())
         try:
             yield index
             if control is not None or most != 1:
@@ -161,18 +159,18 @@ class Scheme:
         block that uses an array and then gives its name another array, as `x = x + 1` does, is refused.
         """
         if not _exchange.is_array(count):
-            return self._group(sys._getframe(1), None, count if at_most is None else min(count, at_most), False)
+            return self._group(None, count if at_most is None else min(count, at_most), False)
         if at_most is None:
             raise ArgumentError("a count that the GPU reads needs at_most")
-        return self._group(sys._getframe(1), count, at_most, False)
+        return self._group(count, at_most, False)
 
     def repeat_while(self, flag: Array, *, at_most: int) -> contextlib.AbstractContextManager[_native.Iteration]:
         """Repeats the calls of a `with` block until the flag, which the GPU reads before each round, is zero."""
-        return self._group(sys._getframe(1), flag, at_most, True)
+        return self._group(flag, at_most, True)
 
     def when(self, flag: Array) -> contextlib.AbstractContextManager[object]:
         """Runs the calls of a `with` block only if the flag is not zero when the GPU reaches them."""
-        return self._group(sys._getframe(1), flag, 1, True)
+        return self._group(flag, 1, True)
 
     @property
     def counters(self) -> _native.Counters:

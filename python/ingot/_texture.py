@@ -119,7 +119,7 @@ class Texture:
         """Returns a copy of the first level's texels, unconverted. Several channels are one more axis."""
         texels = self.device.empty(*self._layout())
         self.device._executor.copy_texels(self._handle, texels._tensor, False)
-        return texels
+        return self.device._as_result(texels)
 
     def numpy(self) -> NDArray[Any]:
         return self.array().numpy()

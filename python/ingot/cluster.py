@@ -85,7 +85,7 @@ class Communicator:
 
     def _output(self, out: Any, like: Array, shape: tuple[int, ...]) -> Array:
         if out is None:
-            return self.device.empty(shape, like.dtype)
+            return self.device._as_result(self.device.empty(shape, like.dtype))
         found = self.device._output(out)
         if found.dtype != like.dtype:
             raise ArgumentError(f"out holds {found.dtype}, but the input holds {like.dtype}")

@@ -149,6 +149,8 @@ def test_means_and_truths_follow_numpy(device, dtype):
             np.testing.assert_allclose(mean, host.mean(axis, np.float64, keepdims=keep), rtol=1e-3, strict=False)
             assert x.any(axis, keepdims=keep).tolist() == host.any(axis, keepdims=keep).tolist()
             assert ingot.all(x, axis, keepdims=keep).tolist() == host.all(axis, keepdims=keep).tolist()
+    for reduce in (np.any, np.all, np.max, np.mean):
+        assert float(reduce(x)) == pytest.approx(float(reduce(host)), rel=1e-3)
     empty = device.zeros((0, 2), dtype)
     assert (bool(empty.any()), bool(empty.all()), empty.mean(1).shape) == (False, True, (0,))
     assert np.isnan(empty.mean().item())
@@ -167,6 +169,8 @@ def test_powers_of_other_types(device):
     assert (device.array([4, 9], np.int32) ** 0.5).tolist() == pytest.approx([2, 3])
     half = device.array([1.5, -3], np.float16) ** 3
     assert (half.dtype, half.tolist()) == (np.float16, [3.375, -27])
+    with pytest.raises(ingot.ArgumentError, match="float32, and cannot replace"):
+        whole **= 0.5
     for exponent in (-1, whole, np.inf):
         with pytest.raises(ingot.ArgumentError, match="power|exponent"):
             whole**exponent

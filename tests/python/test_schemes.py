@@ -1,4 +1,7 @@
+import contextlib
+import dataclasses
 import json
+import weakref
 
 import ingot
 import numpy as np
@@ -161,9 +164,9 @@ def test_a_group_that_rebinds_a_name_is_refused(device):
     with pytest.raises(ingot.ArgumentError, match="uses host, "), device.record() as frame, frame.repeat(2):
         add(host, host, x, threads=3)
         host = host * 2
-    with pytest.raises(ingot.ArgumentError, match=r"state.fields\['old'\]"), device.record() as frame:
-        with frame.repeat_while(flag, at_most=3):
-            state.step(add)
+    refusal = pytest.raises(ingot.ArgumentError, match=r"state.fields\['old'\]")
+    with refusal, device.record() as frame, frame.repeat_while(flag, at_most=3):
+        state.step(add)
 
 
 def test_names_that_carry_nothing_between_rounds_can_change(device):
@@ -187,13 +190,16 @@ def test_names_that_carry_nothing_between_rounds_can_change(device):
 
 
 def test_a_result_has_no_values_before_the_first_replay(device):
-    x = device.array([3, 1, 2], np.float32)
+    x, image = device.array([3, 1, 2], np.float32), device.texture(np.full((1, 1), 7, np.float32))
     with device.record() as frame:
         results = [x + 1, ingot.sort(x), x.copy()[1:], device.full(2, 7), x[[0]], ingot.select(x, x > 1).count]
+        results.append(image.array())
     for result in results:
         for use in (result.numpy, result.sum, result.copy):
             with pytest.raises(ingot.ArgumentError, match="has not run yet"):
                 use()
+    results[0][...] = 0
+    ingot.negative(x, out=results[0])
     with device.record() as later:
         doubled = results[0] * 2
     frame()
@@ -205,5 +211,43 @@ def test_a_result_has_no_values_before_the_first_replay(device):
         [7, 7],
         [3],
         [2],
+        [[7]],
         [8, 4, 6],
     ]
+
+
+@dataclasses.dataclass(slots=True)
+class Slots:
+    x: ingot.Array
+
+
+def test_a_rebinding_is_seen_in_slots_and_through_other_managers(device):
+    @contextlib.contextmanager
+    def loop():
+        with device.record() as frame, frame.repeat(3):
+            yield
+
+    state, x = Slots(device.zeros(1)), device.zeros(1)
+    with pytest.raises(ingot.ArgumentError, match="uses state.x, "), loop():
+        state.x = state.x + 1
+    with pytest.raises(ingot.ArgumentError, match="uses x, "), loop():
+        x = x + 1
+
+
+def test_watching_names_disturbs_no_program(device):
+    class Lazy:
+        @property
+        def __dict__(self):
+            raise SystemExit
+
+    others = [weakref.proxy(Lazy()), Lazy(), [[[0] * 200] * 200] * 200]
+    u, v, dropped = device.zeros(1), device.zeros(1), device.zeros(1)
+    for each in (u, v):
+        each += 1
+    with device.record() as frame, frame.repeat(3):
+        for each in (v, u):
+            each += 1
+    frame()
+    watch = weakref.ref(dropped)
+    del dropped
+    assert (u.item(), v.item(), watch(), len(others)) == (4, 4, None, 3)
