@@ -19,6 +19,23 @@ if TYPE_CHECKING:
     from ._device import Device
     from ._operations import Axes, Operand
 
+# For each of NumPy's operators, the method of its right side.
+_REFLECTED = {
+    "add": "__radd__",
+    "subtract": "__rsub__",
+    "multiply": "__rmul__",
+    "divide": "__rtruediv__",
+    "matmul": "__rmatmul__",
+    "bitwise_and": "__rand__",
+    "bitwise_or": "__ror__",
+    "equal": "__eq__",
+    "not_equal": "__ne__",
+    "less": "__gt__",
+    "less_equal": "__ge__",
+    "greater": "__lt__",
+    "greater_equal": "__le__",
+}
+
 
 class Array:
     """An array on a device, or a view of one. `Device.array` and its neighbours make one.
@@ -27,8 +44,6 @@ class Array:
     """
 
     __slots__ = ("__weakref__", "_computed", "_device", "_dtype", "_is_read_only", "_tensor")
-    # NumPy's operators leave the work to this class.
-    __array_priority__ = 100.0
 
     def __init__(
         self, device: Device, tensor: _native.Tensor, dtype: _dtypes.DType | None = None, is_read_only: bool = False
@@ -105,6 +120,20 @@ class Array:
         if copy is False:
             raise ArgumentError("an array on a device has to be copied to reach NumPy")
         return self.numpy() if dtype is None else self.numpy().astype(dtype, copy=False)
+
+    def __array_ufunc__(self, function: np.ufunc, method: str, *inputs: Any, **options: Any) -> Any:
+        """An operator whose left side is NumPy's runs on the device. Anything else, such as `+=`, runs on the host."""
+        reflected = _REFLECTED.get(function.__name__)
+        if reflected and method == "__call__" and not options and not isinstance(inputs[0], Array):
+            # NumPy makes an array of a scalar that it compares.
+            is_scalar = not reflected.startswith("__r") and isinstance(inputs[0], np.ndarray) and inputs[0].ndim == 0
+            return getattr(self, reflected)(inputs[0][()] if is_scalar else inputs[0])
+        if any(isinstance(each, Array) for each in [*options.get("out", ()), *(inputs[:1] if method == "at" else ())]):
+            raise ArgumentError(f"NumPy's {function.__name__} cannot write to an array on a device")
+        options = {name: each.numpy() if isinstance(each, Array) else each for name, each in options.items()}
+        return getattr(function, method)(
+            *(each.numpy() if isinstance(each, Array) else each for each in inputs), **options
+        )
 
     def __bool__(self) -> bool:
         return bool(self.item())

@@ -109,6 +109,10 @@ class Device:
         **options: Unpack[_shaders.Options],
     ) -> Kernel:
         """Does the same for source, or a pack's bytes. `path` names them in errors, and imports start beside it."""
+        if isinstance(source, os.PathLike) or (
+            isinstance(source, str) and source.endswith((".slang", ".ingot")) and "(" not in source
+        ):
+            raise ArgumentError(f"compile takes a shader's text, and {source!r} is a file's name; load takes a file")
         return Kernel(self, _shaders.from_text(source, path, options), _shaders.pipeline_options(entry, options))
 
     def reload(self) -> int:
@@ -135,8 +139,8 @@ class Device:
 
     def _note_use(self, array: Any) -> None:
         if (scheme := self._recording.scheme) is not None:
-            for group in scheme._open_groups:
-                group.note_use(array)
+            for block in scheme._open_blocks:
+                block.note_use(array)
 
     def _note_input(self, array: Any) -> None:
         if self._recording.scheme is not None:
@@ -194,7 +198,8 @@ class Device:
         if isinstance(data, Array) and data.device is not self:
             data = data.numpy()
         if dtype is not None and not _exchange.is_array(data):
-            data = self._upload(_exchange.host_values(data, _dtypes.checked(dtype).base))
+            listed = self._upload(_exchange.host_values(data, _dtypes.checked(dtype).base))
+            return listed if self._recording.scheme is None else listed.copy()
         found = self._on_gpu(data)
         if not isinstance(found, Array) and self._recording.scheme is None:
             return self._upload(found if dtype is None else _exchange.host_values(found, _dtypes.checked(dtype).base))

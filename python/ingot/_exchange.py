@@ -104,13 +104,16 @@ class _HostCopy:
     host: NDArray[Any]
     array: Array
     is_written: bool
+    # Of the host's bytes when a recording took them.
+    digest: int | None = None
 
 
 class HostCopies:
     """The copies on a device that stand for arrays on the host, during a call or in a scheme."""
 
-    def __init__(self, device: Device) -> None:
+    def __init__(self, device: Device, watches: bool = False) -> None:
         self._device = device
+        self._watches = watches
         self._copies: dict[tuple[object, ...], _HostCopy] = {}
 
     def add(self, host: NDArray[Any], writes: bool) -> Array:
@@ -124,9 +127,17 @@ class HostCopies:
                     raise ArgumentError("the array overlaps another array on the host, and one of the two is written")
         if copy is None:
             copy = self._copies[key] = _HostCopy(host, self._device._upload(host), writes)
+            copy.digest = hash(host.tobytes()) if self._watches else None
         if writes:
             copy.host, copy.is_written = host, True
         return copy.array
+
+    def have_changed(self) -> bool:
+        """Whether an array has changed on the host since it was added. Only the first call looks at each array."""
+        changed = [each.digest not in (None, hash(each.host.tobytes())) for each in self._copies.values()]
+        for copy in self._copies.values():
+            copy.digest = None
+        return any(changed)
 
     def upload(self) -> None:
         for copy in self._copies.values():

@@ -1,7 +1,7 @@
-"""Finds a name that a group's block gives another array.
+"""Finds a name that the block of a scheme or of a group gives another array.
 
 Python runs the block once, and the GPU repeats its calls with the same arrays. `x = x + 1` and `a, b = b, a` would
-therefore not carry a value from one round to the next, as they seem to.
+therefore not carry a value from one round or replay to the next, as they seem to.
 """
 
 import contextlib
@@ -10,8 +10,6 @@ import inspect
 import sys
 import types
 from typing import Any
-
-from ._errors import ArgumentError
 
 # The search reaches as far as `self.fields["speed"]`. It passes over large containers, and ends after many values.
 _LONGEST_PATH = 3
@@ -59,7 +57,7 @@ def _arrays_in(frame: types.FrameType) -> dict[_Path, Any]:
 
 
 def _frame_of_block(frame: types.FrameType) -> types.FrameType:
-    """Goes from a context manager's generator to the `with` statement, through any managers that wrap it."""
+    """Goes from the caller of a context manager to the `with` statement, through any managers that wrap it."""
 
     def is_contextlib(each: types.FrameType) -> bool:
         return each.f_globals is vars(contextlib)
@@ -74,10 +72,10 @@ def _is_generator(frame: types.FrameType) -> bool:
 
 
 class Rebindings:
-    """Watches the names that a `with` block can see. A context manager's generator makes one."""
+    """Watches the names that a `with` block can see. A context manager makes one as it is entered."""
 
     def __init__(self) -> None:
-        self._frame = _frame_of_block(sys._getframe(1))
+        self._frame = _frame_of_block(sys._getframe(2))
         self._start = self._frame.f_lasti
         self._before = _arrays_in(self._frame)
         self._used: dict[int, Any] = {}
@@ -96,13 +94,21 @@ class Rebindings:
                 return steps[names.index(variable)] == "STORE"
         return False
 
-    def check(self) -> None:
-        for path, array in _arrays_in(self._frame).items():
+    def uses_storage_of(self, array: Any) -> bool:
+        tensors = (getattr(each, "_tensor", None) for each in self._used.values())
+        return any(each is not None and each.storage == array._tensor.storage for each in tensors)
+
+    def first(self, flag: Any = None, *, unless_kept: bool = False) -> str | None:
+        """Returns a name whose array the block has used, or whose array was the flag, and that has another array now.
+
+        `unless_kept` passes over an array that still has one of its other names, through which it can get new values.
+        """
+        now = _arrays_in(self._frame)
+        kept = {id(array) for path, array in now.items() if unless_kept and self._before.get(path) is array}
+        for path, array in now.items():
             old = self._before.get(path, array)
-            if old is not array and id(old) in self._used and not self._is_set_first(path[0]):
-                name = "".join(path)
-                raise ArgumentError(
-                    f"the group uses {name}, and then gives that name another array. Python runs the block only once, "
-                    f"so every round would use the old array. Write `{name}[...] = ...` to change the array itself, "
-                    "or repeat the calls with a plain `for` loop"
-                )
+            if old is array or id(old) in kept:
+                continue
+            if old is flag or (id(old) in self._used and not self._is_set_first(path[0])):
+                return "".join(path)
+        return None

@@ -59,17 +59,20 @@ class Scheme:
     def __init__(self, device: Device, name: str, timing: bool, fusion: bool) -> None:
         self.device = device
         self._whole = device._now.start_scheme(name, timing, fusion)
-        self._copies = _exchange.HostCopies(device)
+        self._copies = _exchange.HostCopies(device, watches=True)
         self._parameters: dict[str, Parameter] = {}
         self._controls: list[Array] = []
-        self._open_groups: list[Rebindings] = []
+        self._open_blocks: list[Rebindings] = []
+        self._rebound: str | None = None
         self._has_run = threading.Event()
         self._is_broken = False
         self._lock = threading.Lock()
 
     def __enter__(self) -> Self:
         self.device._refuse_in_recording("starting another recording")
+        names = Rebindings()
         self._lock.acquire()
+        self._open_blocks = [names]
         self.device._recording.scheme, self.device._recording.body = self, self._whole
         _native.count_recordings(1)
         return self
@@ -77,8 +80,16 @@ class Scheme:
     def __exit__(self, kind: type[BaseException] | None, *rest: object) -> None:
         _native.count_recordings(-1)
         self.device._recording.scheme = self.device._recording.body = None
-        self._is_broken = self._is_broken or kind is not None
+        self._rebound = self._rebound or self._open_blocks.pop().first(unless_kept=True)
+        self._open_blocks = []
+        has_changed = self._copies.have_changed()
+        self._is_broken = self._is_broken or kind is not None or has_changed
         self._lock.release()
+        if has_changed and kind is None:
+            raise ArgumentError(
+                "an array on the host was changed after a recorded call took it. A replay reads the array once, so "
+                "every call would see the same values; give each call a copy"
+            )
 
     def _body(self) -> _native.Executor:
         if self.device._recording.scheme is not self:
@@ -103,6 +114,12 @@ class Scheme:
                 f"the scheme has no parameter {unknown.pop()!r}; it has {', '.join(self._parameters) or 'none'}"
             )
         with self._finished() as whole:
+            if self._rebound is not None and self._has_run.is_set():
+                raise ArgumentError(
+                    f"the scheme's block used {self._rebound}, and then gave that name another array, so another replay "
+                    f"would start from the old array again. Write `{self._rebound}[...] = ...` to carry the values on, "
+                    "or keep the input under another name"
+                )
             for apply in [self._parameters[name]._prepare(value) for name, value in parameters.items()]:
                 apply()
             self._copies.upload()
@@ -138,19 +155,31 @@ class Scheme:
             self._controls.append(word)
         most = whole_number(most, "the number of rounds", 1 << 32)
         self.device._recording.body, index = outer.add_group(None if word is None else word._tensor, most, is_flag)
-        self._open_groups.append(Rebindings())
+        self._open_blocks.append(Rebindings())
         try:
             yield index
             if control is not None or most != 1:
-                self._open_groups[-1].check()
+                self._check_group(self._open_blocks[-1], control if is_flag and most > 1 else None)
             if flag is not None and word is not None and most > 1:
                 word[...] = flag.astype(np.uint32)
         except BaseException:
             self._is_broken = True
             raise
         finally:
-            self._open_groups.pop()
+            self._open_blocks.pop()
             self.device._recording.body = outer
+
+    def _check_group(self, block: Rebindings, flag: Any) -> None:
+        if (name := block.first(flag)) is not None:
+            raise ArgumentError(
+                f"the group uses {name}, and then gives that name another array. Python runs the block only once, so "
+                f"every round would use the old array. Write `{name}[...] = ...` to change the array itself, or repeat "
+                "the calls with a plain `for` loop"
+            )
+        if isinstance(flag, Array) and flag._computed is self._has_run and not block.uses_storage_of(flag):
+            raise ArgumentError(
+                "the loop's flag is computed once, before the loop; name it, and write `flag[...] = ...` in the block"
+            )
 
     def repeat(self, count: Any, *, at_most: int | None = None) -> contextlib.AbstractContextManager[_native.Iteration]:
         """Repeats the calls of a `with` block, whose target is the number of the round.

@@ -5,7 +5,7 @@ import enum
 import numbers
 import operator
 from collections.abc import Callable, Mapping, Sequence
-from typing import Any, TypeVar
+from typing import Any, NoReturn, TypeVar
 
 import numpy as np
 
@@ -57,6 +57,14 @@ class Parameter:
         self._value = value
         # For each type that takes the value: the types of its shader, its position there, a name and its bytes.
         self._uses: dict[tuple[int, int], tuple[Types, int, str, _native.SchemeParameter]] = {}
+
+    def _refuse_test(self, *other: object) -> NoReturn:
+        raise ArgumentError(
+            "a parameter has no value while Python records; test it in a kernel, or use a flag and when()"
+        )
+
+    __bool__ = __eq__ = __ne__ = _refuse_test
+    __hash__ = object.__hash__
 
     def _for(self, types: Types, position: int, name: str) -> _native.SchemeParameter:
         key = id(types), position

@@ -33,6 +33,12 @@ Submission replay(Executor& self) {
                            [&] { return self.scheme->submit(); }));
 }
 
+bool refuse_test() {
+    fail(ErrorCode::invalid_argument,
+         "Python runs a group's block once, for all rounds, so it cannot test their number; test it in a kernel, or "
+         "repeat the calls with a plain `for` loop");
+}
+
 void wait_for(const Submission& submission, std::optional<double> seconds) {
     wait_interruptibly([&](Timeout slice) { return submission.wait(slice); }, timeout_of(seconds));
 }
@@ -40,7 +46,9 @@ void wait_for(const Submission& submission, std::optional<double> seconds) {
 }  // namespace
 
 void bind_schemes(nb::module_& module, nb::class_<Executor>& executor) {
-    const nb::class_<Iteration> iteration(module, "Iteration", "The number of the round that a repeated group is in.");
+    nb::class_<Iteration>(module, "Iteration", "The number of the round that a repeated group is in.")
+        .def("__bool__", [](const Iteration&) { return refuse_test(); })
+        .def("__eq__", [](const Iteration&, nb::handle) { return refuse_test(); });
     nb::class_<SchemeParameter>(module, "SchemeParameter")
         .def("__init__",
              [](SchemeParameter* self, const nb::bytes& value) { new (self) SchemeParameter(Value(bytes_of(value))); })

@@ -188,3 +188,15 @@ def test_masks_combine_and_elements_are_clipped(device):
         x.astype(np.int32) & 1
     for low, high in [(0, 1), (None, 1), (0, None), (host[::-1].copy(), 2)]:
         np.testing.assert_array_equal(x.clip(low, high).numpy(), host.clip(low, high))
+
+
+def test_numpy_takes_an_array_on_either_side(device):
+    host, x = np.array([1, 4], np.float32), device.array([2, 2], np.float32)
+    for result, expected in [(host - x, [-1, 2]), (np.float64(8) / x, [4, 4]), (np.float64(1) < x, [True] * 2)]:
+        assert (type(result), result.tolist()) == (ingot.Array, expected)
+    assert ((host >= x).tolist(), (host @ x).item(), np.square(x).tolist()) == ([False, True], 10, [4, 4])
+    total = host
+    total += x
+    assert host.tolist() == [3, 6]
+    with pytest.raises(ingot.ArgumentError, match="cannot write"):
+        np.add(host, host, out=x)

@@ -251,3 +251,58 @@ def test_watching_names_disturbs_no_program(device):
     watch = weakref.ref(dropped)
     del dropped
     assert (u.item(), v.item(), watch(), len(others)) == (4, 4, None, 3)
+
+
+def test_a_scheme_that_rebinds_its_input_runs_only_once(device):
+    add, a, b = device.compile(ADD), device.full(1, 1), device.zeros(1)
+    with device.record() as frame:
+        add(a, a, b, threads=1)
+        a, b = b, a
+    frame()
+    with pytest.raises(ingot.ArgumentError, match="used a, .* another replay"):
+        frame()
+    x = start = a
+    with device.record() as frame:
+        x = x + 1
+    for value in (2, 5):
+        start.fill(value)
+        frame()
+        assert x.item() == value + 1
+
+
+def test_a_loop_that_could_not_stop_is_refused(device):
+    x = device.zeros(1)
+    go = x < 3
+    with (
+        pytest.raises(ingot.ArgumentError, match="uses go, "),
+        device.record() as frame,
+        frame.repeat_while(go, at_most=9),
+    ):
+        x += 1
+        go = x < 3
+    with (
+        pytest.raises(ingot.ArgumentError, match="computed once"),
+        device.record() as frame,
+        frame.repeat_while(x < 3, at_most=9),
+    ):
+        x += 1
+    with device.record() as frame:
+        go = x < 3
+        with frame.repeat_while(go[0], at_most=9):
+            x += 1
+            go[...] = x < 3
+    frame()
+    assert x.item() == 3
+
+
+def test_python_cannot_decide_on_what_a_replay_gives(device):
+    with device.record() as frame, frame.repeat(3) as index:
+        for value in (index, frame.parameter("on", 0)):
+            for test in (bool, lambda each: each == 0, lambda each: each != 0):
+                with pytest.raises(ingot.ArgumentError, match="in a kernel"):
+                    test(value)
+    host, rows = np.zeros(2, np.float32), device.zeros((2, 2))
+    with pytest.raises(ingot.ArgumentError, match="changed after"), device.record():
+        for row in range(2):
+            host[:] = row
+            rows[row] = host
