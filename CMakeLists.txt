@@ -52,7 +52,7 @@ include(cmake/module.cmake)
 
 # All of the library. A program that links this in place of ingot::ingot can call what the library does not export.
 add_library(ingot_objects OBJECT slang/compiler.cpp slang/float_controls.cpp slang/image_formats.cpp slang/pack_file.cpp
-    slang/packing.cpp slang/packs_in_use.cpp slang/soundness.cpp)
+    slang/pack_imports.cpp slang/packing.cpp slang/packs_in_use.cpp slang/soundness.cpp)
 if(INGOT_WITH_COMPILER)
     target_sources(ingot_objects PRIVATE slang/cache.cpp slang/compiler_process.cpp slang/toolchain.cpp)
 else()

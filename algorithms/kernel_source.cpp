@@ -3,6 +3,8 @@
 #include "shaders/embedded.hpp"
 #include "support/failure.hpp"
 
+#include <ingot/pack.hpp>
+
 #include <algorithm>
 
 namespace ingot::algorithms {
@@ -87,6 +89,10 @@ std::string KernelSource::identity(const ShaderDesc* users) const {
 ShaderDesc KernelSource::shader(const ShaderDesc* users) const {
     const ShaderDesc none{.path = "algorithms.slang"};
     const ShaderDesc& own = has_users_source_ && users != nullptr ? *users : none;
+    if (is_pack(own)) {
+        fail(ErrorCode::invalid_argument,
+             "{} is a pack, but an algorithm needs source; a PackRecorder packs its kernels", own.path.string());
+    }
     ShaderDesc desc{.path = own.path, .options = own.options, .folder = own.folder};
     std::string defines;
     for (const Define& define : own.options.defines) {

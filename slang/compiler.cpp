@@ -29,19 +29,18 @@ std::string name_of(const CompileJob& job) {
     return fmt::format("{}{}", entry.empty() ? "" : fmt::format("\"{}\" of ", entry), job.shader.path.string());
 }
 
-/// The compiler comes first, because a pack cannot tell whether a file that the source imports has changed.
+/// The compiler comes first, because it also sees a new file that hides an import.
 CompiledShader run(const CompileJob& job, Dependencies& dependencies) {
     Result<CompiledShader> result = has_source(job) ? guarded([&] { return run_toolchain(job, dependencies); })
                                                     : Error{ErrorCode::unavailable, "a pack has no source to compile"};
     if (result) {
-        note_job(job, result.value());
+        note_job(job, result.value(), dependencies);
     } else if (const Error cause = result.error(); cause.code == ErrorCode::unavailable) {
-        std::optional<CompiledShader> packed = find_packed(job);
-        if (!packed) {
-            fail(cause.code, "{}, and no pack in use has {}; a PackRecorder packs all that a run compiles",
-                 cause.message, name_of(job));
+        result = find_packed(job, name_of(job));
+        if (!result) {
+            fail(cause.code, "{}; a PackRecorder packs all that a run compiles. It cannot be compiled here: {}",
+                 result.error().message, cause.message);
         }
-        result = std::move(*packed);
     }
     CompiledShader shader = unwrap(std::move(result));
     shader.target = job.target;

@@ -17,6 +17,15 @@ struct PackedBuild {
     std::string refusal{};
 };
 
+/// A file that a program's source imports or includes.
+struct PackedImport {
+    /// From the source's folder, or from one of its search paths.
+    std::string path{};
+    std::string hash{};
+
+    friend auto operator<=>(const PackedImport&, const PackedImport&) = default;
+};
+
 struct PackedProgram {
     /// What a compile that the program can stand in for is known by.
     std::string key{};
@@ -24,6 +33,8 @@ struct PackedProgram {
     std::string file{};
     PipelineOptions options{};
     std::vector<PackedBuild> builds{};
+    /// In order, and each once.
+    std::vector<PackedImport> imports{};
 };
 
 }  // namespace ingot

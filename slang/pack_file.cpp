@@ -2,6 +2,7 @@
 
 #include "shaders/embedded.hpp"
 #include "slang/float_controls.hpp"
+#include "slang/pack_imports.hpp"
 #include "slang/soundness.hpp"
 #include "slang/stored.hpp"
 #include "support/failure.hpp"
@@ -158,7 +159,7 @@ std::string pack_key_of(const CompileJob& job) {
     add_options(job.options);
     if (job.kind == CompileJob::Kind::shader) {
         const ShaderOptions& options = job.shader.options;
-        add(hash_of(job.shader.source), job.shader.path.filename().string(), fmt::underlying(options.layout),
+        add(hash_of_lines(job.shader.source), job.shader.path.filename().string(), fmt::underlying(options.layout),
             fmt::underlying(options.matrix_layout));
         for (const Define& define : options.defines) {
             add('D', hash_of(define.name), hash_of(define.value));
@@ -247,6 +248,10 @@ const PackedProgram& PackFile::choose(const PipelineOptions& options) const {
         const auto has_variant = [&](const PackedProgram& each) { return each.options.variant == options.variant; };
         prefer(programs, [&](const PackedProgram& each) { return options.variant.empty() || has_variant(each); });
         narrow_to_entry(programs, options.entry);
+        if (!options.variant.empty() &&
+            std::ranges::all_of(programs, [](auto* each) { return each->options.variant.empty(); })) {
+            fail(ErrorCode::invalid_argument, "the pack has no variant \"{}\"; it was made with none", options.variant);
+        }
         const bool takes_any =
             options.variant.empty() && std::ranges::none_of(programs, [&](auto* each) { return has_variant(*each); });
         narrow(
@@ -285,6 +290,10 @@ std::vector<std::string> PackFile::entry_points() const {
         }
     }
     return {names.begin(), names.end()};
+}
+
+bool PackFile::has_file(const std::filesystem::path& path) const {
+    return std::ranges::count(programs_, path.filename().string(), &PackedProgram::file) != 0;
 }
 
 const PackedProgram* PackFile::find(const CompileJob& job) const {

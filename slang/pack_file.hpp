@@ -29,6 +29,8 @@ public:
     std::vector<std::string> entry_points() const;
     /// The program that the options name. Throws if there is not just one, or if the options contradict it.
     const PackedProgram& choose(const PipelineOptions& options) const;
+    /// Whether a program's source had the name of this file.
+    bool has_file(const std::filesystem::path& path) const;
     /// Null if it has no program that can stand in for the job.
     const PackedProgram* find(const CompileJob& job) const;
     CompiledShader code_of(const PackedProgram& program, const CompileTarget& target) const;

@@ -1,5 +1,6 @@
 // Making packs, from shaders or from what a recorder has noted.
 #include "shaders/embedded.hpp"
+#include "slang/pack_imports.hpp"
 #include "slang/packs_in_use.hpp"
 #include "slang/stored.hpp"
 #include "slang/toolchain.hpp"
@@ -7,10 +8,12 @@
 #include "support/log.hpp"
 #include "support/pending_file.hpp"
 #include "support/source_files.hpp"
+#include "support/text.hpp"
 
 #include <algorithm>
 #include <atomic>
 #include <deque>
+#include <fstream>
 #include <set>
 #include <thread>
 
@@ -89,6 +92,7 @@ public:
         compile_new();
         std::set<std::filesystem::path> files;
         std::set<std::string> warnings;
+        std::map<std::size_t, std::set<PackedImport>> imports;
         for (std::size_t i = 0; i < builds_.size(); ++i) {
             const Build& build = builds_[i];
             // The PTX for 7.5, which is the build before, serves 8.0 too.
@@ -98,8 +102,12 @@ public:
             }
             programs_[build.program].builds.push_back(
                 {build.target, build.shader, build.size, build.error ? build.error->message : ""});
+            imports[build.program].insert(build.imports.begin(), build.imports.end());
             files.insert(build.files.begin(), build.files.end());
             warnings.insert(build.warnings.begin(), build.warnings.end());
+        }
+        for (const auto& [program, own] : imports) {
+            programs_[program].imports.assign(own.begin(), own.end());
         }
         // A backend may refuse a program, but not only for some of its targets.
         for (const Build& build : builds_) {
@@ -129,6 +137,7 @@ private:
         std::string cuda_source{};
         std::optional<Error> error{};
         std::vector<std::filesystem::path> files{};
+        std::vector<PackedImport> imports{};
         std::vector<std::string> warnings{};
     };
 
@@ -140,6 +149,7 @@ private:
         if (build.target.format == Target::cubin && shader.code.at(0) != std::byte{0x7f}) {
             fail(ErrorCode::unsupported, "this NVRTC makes no cubins for sm_{}", build.target.architecture);
         }
+        build.imports = imports_of(job.shader, dependencies);
         if (job.shader.is_file) {
             dependencies[job.shader.path.string()] = "present";
         }
@@ -207,19 +217,29 @@ bool has_derivative(const ShaderDesc& shader, const PipelineOptions& options) {
     return compiled || compiled.error().code != ErrorCode::invalid_argument;
 }
 
+/// Adds defines or constants, in place of those of the same names.
+template <class Setting>
+void override_with(std::vector<Setting>& settings, const std::vector<Setting>& others) {
+    std::erase_if(settings, [&](const Setting& each) { return std::ranges::count(others, each.name, &Setting::name); });
+    settings.insert(settings.end(), others.begin(), others.end());
+}
+
+/// `paths` has the file of each program so far, by the program's name.
 void add_shader(Packer& packer, ShaderDesc shader, const PackVariant& variant, const PackOptions& options,
-                std::set<std::string>& names) {
+                std::map<std::string, std::string>& paths) {
     if (is_pack(shader)) {
         fail(ErrorCode::invalid_argument, "{} is already a pack", shader.path.string());
     }
-    std::ranges::copy(variant.defines, std::back_inserter(shader.options.defines));
-    std::ranges::copy(variant.constants, std::back_inserter(shader.options.constants));
+    override_with(shader.options.defines, variant.defines);
+    override_with(shader.options.constants, variant.constants);
     const std::string file = shader.path.filename().string();
     for (const std::string& entry :
          options.pipeline.entry.empty() ? unwrap(entry_points(shader)) : std::vector{options.pipeline.entry}) {
-        if (!names.insert(fmt::format("{}:{} {}", file, entry, variant.name)).second) {
+        const auto [first, is_new] = paths.emplace(fmt::format("{}:{} {}", file, entry, variant.name), shader.path);
+        if (!is_new) {
             fail(ErrorCode::invalid_argument,
-                 "the pack would have {}:{} twice; each file and each variant needs a name of its own", file, entry);
+                 "the pack would have {}:{} twice, from {} and {}; each file and each variant needs a name of its own",
+                 file, entry, first->second, shader.path.string());
         }
         PipelineOptions own = options.pipeline;
         own.entry = entry;
@@ -238,15 +258,30 @@ bool is_users(const CompileJob& job) {
            !embedded_shader(job.shader.path.native());
 }
 
-/// With no compiler, a program is found by its own text and options, since its imports may not be there.
-void check_unambiguous(const detail::RecordedJobs::Job& noted) {
-    for (const auto& [target, digests] : noted.digests) {
-        const auto differ = [](const auto& a, const auto& b) { return a.second != b.second; };
-        if (std::ranges::adjacent_find(digests, differ) != digests.end()) {
-            fail(ErrorCode::invalid_argument,
-                 "{} was compiled twice with the same text and options but different imports, which a pack cannot tell "
-                 "apart; give one of them a define",
-                 noted.job.shader.path.filename().string());
+/// The pack's code is compiled anew, and must be the code that ran. With no compiler, a program is found by its own
+/// text and options, since its imports may not be there.
+void check_imports(const detail::RecordedJobs::Job& noted) {
+    std::map<std::string, std::string> hashes;
+    for (const auto& [shader, dependencies] : noted.compiles) {
+        for (const PackedImport& import : imports_of(shader, dependencies)) {
+            if (hashes.emplace(import.path, import.hash).first->second != import.hash) {
+                fail(ErrorCode::invalid_argument,
+                     "{} was compiled twice with the same text and options but different imports, which a pack cannot "
+                     "tell apart; give one of them a define",
+                     shader.path.filename().string());
+            }
+        }
+    }
+}
+
+/// A forgotten or misplaced argument must not cost a shader, or any other work.
+void check_replaceable(const std::filesystem::path& path) {
+    std::error_code ignored;
+    if (std::filesystem::is_regular_file(path, ignored) && lower_case(path.extension().string()) != ".ingot") {
+        std::string start(pack_magic);
+        std::ifstream(path, std::ios::binary).read(start.data(), std::ssize(start));
+        if (start != pack_magic) {
+            fail(ErrorCode::invalid_argument, "saving the pack would overwrite {}, which is no pack", path.string());
         }
     }
 }
@@ -260,11 +295,13 @@ Result<Pack> make_pack(std::span<const ShaderDesc> shaders, const PackOptions& o
             fail(ErrorCode::invalid_argument, "a pack needs at least one shader");
         }
         Packer packer;
-        std::set<std::string> names;
+        std::map<std::string, std::string> paths;
         for (const ShaderDesc& shader : shaders) {
             for (const PackVariant& variant :
                  options.variants.empty() ? std::vector<PackVariant>(1) : options.variants) {
-                add_shader(packer, shader, variant, options, names);
+                const auto add = [&] { add_shader(packer, shader, variant, options, paths); };
+                variant.name.empty() ? add()
+                                     : explained(add, [&] { return fmt::format("variant \"{}\"", variant.name); });
             }
         }
         packer.add_launch_modes();
@@ -275,6 +312,7 @@ Result<Pack> make_pack(std::span<const ShaderDesc> shaders, const PackOptions& o
 
 Result<void> save_pack(const Pack& pack, const std::filesystem::path& path) {
     return guarded([&] {
+        check_replaceable(path);
         os::PendingFile file(path);
         file.write(std::as_bytes(std::span(pack.bytes)));
         file.commit();
@@ -289,10 +327,14 @@ Result<Pack> PackRecorder::make_pack(const PackTargets& targets) const {
         std::unique_lock lock(jobs_->mutex);
         auto jobs = jobs_->jobs;
         lock.unlock();
+        if (jobs.empty()) {
+            fail(ErrorCode::invalid_argument,
+                 "nothing was compiled during the recording; start it before the device is used");
+        }
         Packer packer;
         PackTargets all{false, false};
         const auto add = [&](const detail::RecordedJobs::Job& noted) {
-            check_unambiguous(noted);
+            check_imports(noted);
             PackTargets own{false, false, targets.architectures, targets.checked};
             std::vector<CompileTarget> others;
             for (const CompileTarget& asked : noted.targets) {

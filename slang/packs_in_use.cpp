@@ -1,6 +1,6 @@
 #include "slang/packs_in_use.hpp"
 
-#include "slang/stored.hpp"
+#include "slang/pack_imports.hpp"
 #include "support/failure.hpp"
 
 #include <algorithm>
@@ -53,13 +53,32 @@ std::shared_ptr<const PackFile> open_pack(std::shared_ptr<const ShaderDesc> shad
 
 bool has_packs_in_use() { return !Packs::all().now().empty(); }
 
-std::optional<CompiledShader> find_packed(const CompileJob& job) {
-    for (const auto& pack : Packs::all().now()) {
-        if (const PackedProgram* program = pack->find(job)) {
-            return pack->code_of(*program, job.target);
+Result<CompiledShader> find_packed(const CompileJob& job, std::string_view name) {
+    std::string reason = fmt::format("no pack in use has {}", name);
+    std::pair<const PackFile*, const PackedProgram*> found;
+    const std::vector packs = Packs::all().now();
+    if (std::ranges::any_of(packs, [&](const auto& pack) { return pack->has_file(job.shader.path); })) {
+        reason += " with this text and these options, for this device";
+    }
+    for (const auto& pack : packs) {
+        const PackedProgram* program = pack->find(job);
+        if (program == nullptr) {
+            continue;
+        }
+        if (const PackedImport* changed = changed_import(program->imports, job.shader)) {
+            reason = fmt::format("{} was packed with another text of {}, which it imports", name, changed->path);
+        } else if (found.second == nullptr) {
+            found = {pack.get(), program};
+        } else if (found.second->imports != program->imports) {
+            fail(ErrorCode::invalid_argument,
+                 "two packs in use have {} with different imports; load it from its pack, or give one of them a define",
+                 name);
         }
     }
-    return std::nullopt;
+    if (found.second == nullptr) {
+        return Error{ErrorCode::unavailable, std::move(reason)};
+    }
+    return found.first->code_of(*found.second, job.target);
 }
 
 Result<void> use_pack(const ShaderDesc& pack) {
@@ -90,19 +109,16 @@ void add_target(std::vector<CompileTarget>& targets, const CompileTarget& target
     }
 }
 
-void note_job(const CompileJob& job, const CompiledShader& result) {
+void note_job(const CompileJob& job, const CompiledShader& result, const Dependencies& dependencies) {
     for (const auto& recorder : Recorders::all().now()) {
         const std::scoped_lock lock(recorder->mutex);
         detail::RecordedJobs::Job& noted = recorder->jobs[{pack_key_of(job), result.reflection.entry}];
         noted.job = job;
         add_target(noted.targets, job.target);
-        if (job.kind == CompileJob::Kind::shader && !result.analysis.empty()) {
-            std::string folders = (job.shader.folder / job.shader.path).string();
-            for (const std::filesystem::path& path : job.shader.options.search_paths) {
-                folders += '\n' + path.string();
-            }
-            noted.digests[{job.target.format, job.target.checked}][folders] =
-                stored::read_accesses(result.analysis).digest;
+        ShaderDesc place{.path = job.shader.path, .options = job.shader.options, .folder = folder_of(job.shader)};
+        noted.job.shader.folder = place.folder;
+        if (std::ranges::none_of(noted.compiles, [&](const auto& each) { return each.second == dependencies; })) {
+            noted.compiles.emplace_back(std::move(place), dependencies);
         }
     }
 }

@@ -3,12 +3,12 @@
 /// The process's packs and recorders. Thread-safe.
 
 #include "slang/pack_file.hpp"
+#include "support/source_files.hpp"
 
 #include <ingot/pack.hpp>
 
 #include <map>
 #include <mutex>
-#include <optional>
 
 namespace ingot {
 
@@ -17,8 +17,8 @@ struct detail::RecordedJobs {
         CompileJob job;
         /// What the job was asked for.
         std::vector<CompileTarget> targets{};
-        /// By format and checks, and then by where its imports were looked for, the digest of its latest code.
-        std::map<std::pair<Target, bool>, std::map<std::string, std::string>> digests{};
+        /// Its different compiles: the shader with no source and an absolute folder, and the files that were found.
+        std::vector<std::pair<ShaderDesc, Dependencies>> compiles{};
     };
 
     std::mutex mutex;
@@ -29,13 +29,13 @@ struct detail::RecordedJobs {
 /// The pack is in use for as long as the result lives.
 std::shared_ptr<const PackFile> open_pack(std::shared_ptr<const ShaderDesc> shader);
 bool has_packs_in_use();
-/// The code for a job, from any pack in use.
-std::optional<CompiledShader> find_packed(const CompileJob& job);
+/// The code for a job, from the packs in use, or else an `unavailable` error with the reason.
+Result<CompiledShader> find_packed(const CompileJob& job, std::string_view name);
 
 std::shared_ptr<detail::RecordedJobs> start_recording();
 /// Adds the target, unless one of the targets has its format, architecture and checks.
 void add_target(std::vector<CompileTarget>& targets, const CompileTarget& target);
 /// Tells each recorder of a job that has been done.
-void note_job(const CompileJob& job, const CompiledShader& result);
+void note_job(const CompileJob& job, const CompiledShader& result, const Dependencies& dependencies);
 
 }  // namespace ingot

@@ -30,7 +30,8 @@ INGOT_STORED(ThreadAccesses, obstacle, digest, terms, accesses, listed, measured
 INGOT_STORED(PipelineOptions, entry, name, float_mode, prepare_indirect, prepare_batch, bounds_checks, resident_groups,
              backward, variant);
 INGOT_STORED(PackedBuild, target, shader, size, refusal);
-INGOT_STORED(PackedProgram, key, file, options, builds);
+INGOT_STORED(PackedImport, path, hash);
+INGOT_STORED(PackedProgram, key, file, options, builds, imports);
 
 INGOT_STORED(Define, name, value);
 INGOT_STORED(Constant, name, value);

@@ -1,8 +1,8 @@
 #pragma once
 
-/// Packs: compiled shaders in one file, which run with neither Slang nor NVRTC. Every call that takes a shader's file
-/// or source also takes a pack, and every later release opens it. A pack is code, so load only those that you trust.
-/// These calls need no GPU, and are thread-safe.
+/// Packs: compiled shaders in one file, which run with neither Slang nor NVRTC. Every call that makes a pipeline from
+/// a shader's file or source also takes a pack, and every later release opens it. A pack is code, so load only those
+/// that you trust. These calls need no GPU, and are thread-safe.
 
 #include <ingot/export.hpp>
 #include <ingot/result.hpp>
@@ -20,7 +20,8 @@ struct RecordedJobs;
 /// A larger pack is refused.
 inline constexpr std::size_t max_pack_bytes = std::size_t{256} << 20;
 
-/// Defines and constants that are added to a shader's own. `PipelineOptions::variant` picks them by their name.
+/// Defines and constants that are added to a shader's own, or replace those of the same names.
+/// `PipelineOptions::variant` picks a variant by its name.
 struct PackVariant {
     std::string name{};
     std::vector<Define> defines{};
@@ -56,7 +57,8 @@ struct Pack {
 /// Compiles and validates the shaders. An entry point that only one backend can run is packed for that backend, with a
 /// warning.
 INGOT_API Result<Pack> make_pack(std::span<const ShaderDesc> shaders, const PackOptions& options = {});
-/// Replaces the file in one step, so a save that fails or is interrupted leaves the old file.
+/// Replaces the file in one step, so a save that fails or is interrupted leaves the old file. A file that is
+/// not empty is replaced only if it is a pack, or if its name ends in ".ingot".
 INGOT_API Result<void> save_pack(const Pack& pack, const std::filesystem::path& path);
 
 /// While it lives, it notes all that the process compiles or takes from the cache: your shaders, and Ingot's tensor
@@ -67,7 +69,7 @@ public:
     PackRecorder();
 
     /// Packs what has been noted so far. Each program is packed for the backends that asked for it, if the targets
-    /// have them, and gets a cubin for the GPU that it ran on.
+    /// have them, and gets a cubin for the GPU that it ran on. The files that the shaders import must be unchanged.
     Result<Pack> make_pack(const PackTargets& targets = {}) const;
 
 private:
@@ -75,7 +77,8 @@ private:
 };
 
 /// For the rest of the process, a compile that finds no compiler takes its code from this pack, if the pack has the
-/// same source and options. CUDA then also opens without NVRTC. A pack does this anyway while a pipeline from it lives.
+/// same source and options, and if no import that is there has changed. CUDA then also opens without NVRTC. A pack does
+/// this anyway while a pipeline from it lives.
 INGOT_API Result<void> use_pack(const ShaderDesc& pack);
 
 /// Whether the shader is a pack, and not source.

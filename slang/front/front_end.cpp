@@ -231,7 +231,11 @@ std::optional<SlangOutput> attempt(const ShaderDesc& given, Target target, const
 SlangOutput run_slang(const ShaderDesc& shader, Target target, const PipelineOptions& options,
                       Dependencies& dependencies) {
     std::set<std::string_view> keywords = keywords_in(shader.source);
+    std::map<std::string_view, std::string_view> values;
     for (const Define& define : shader.options.defines) {
+        if (values.emplace(define.name, define.value).first->second != define.value) {
+            fail(ErrorCode::invalid_argument, "the define \"{}\" is given twice, with different values", define.name);
+        }
         keywords.merge(keywords_in(define.value));
     }
     std::optional<SlangOutput> output;

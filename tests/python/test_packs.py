@@ -25,6 +25,14 @@ def test_a_pack_loads_as_a_source_does(device, tmp_path):
     assert gradient.item() == 66
     with pytest.raises(ingot.ArgumentError, match="add.slang:run"):
         device.load(path)
+    with pytest.raises(ingot.ArgumentError, match="add.slang, which is no pack"):
+        ingot.pack(tmp_path / "blend.slang", tmp_path / "add.slang", backend="vulkan", defines={"REAL": "float"})
+    with pytest.raises(ingot.ArgumentError, match="an architecture"):
+        ingot.pack(tmp_path / "add.slang", path, architectures=["sm_90", "hopper"])
+    with pytest.raises(ingot.ArgumentError, match="an algorithm needs source"):
+        ingot.sort(out, key="key", shader=path)
+    with pytest.raises(ingot.ArgumentError, match="load"):
+        device.compile("add.slang")
 
 
 def test_a_recorded_program_needs_no_compiler(run_program, monkeypatch):

@@ -171,6 +171,92 @@ TEST_CASE("pack: a program is known by its constants and what it imports, but no
     refused(recorder.make_pack(), ErrorCode::invalid_argument, {"main.slang", "different imports"});
 }
 
+/// A shader in a folder of its own, whose group has the width that its import gives.
+ShaderDesc importer_in(const TemporaryFolder& folder, const std::string& name, int width, const char* line_end = "\n") {
+    std::filesystem::create_directories(folder.path() / name / "parts");
+    folder.write(name + "/parts/width.slang", fmt::format("public static const int width = {};{}", width, line_end));
+    const std::string source =
+        fmt::format(R"(import parts.width;{}[shader("compute")] [numthreads(width, 1, 1)] void run() {{}})", line_end);
+    return ok(read_shader(folder.write(name + "/main.slang", source)));
+}
+
+TEST_CASE("pack: with no compiler, code stands in only for a source with the same imports") {
+    const TemporaryFolder folder;
+    if (const std::filesystem::path packs = variable("INGOT_TEST_PACK"); !packs.empty()) {
+        const auto width_of = [](const ShaderDesc& shader) {
+            return ok(compile_shader(shader, {})).reflection.group_size[0];
+        };
+        ok(use_pack(ok(read_shader(packs / "1.ingot"))));
+        CHECK(width_of(importer_in(folder, "one", 1, "\r\n")) == 1);
+        ShaderDesc two = importer_in(folder, "two", 2);
+        refused(compile_shader(two, {}), ErrorCode::unavailable, {"another text of parts/width.slang"});
+        const ShaderDesc alone{two.source, folder.path() / "main.slang"};
+        CHECK(width_of(alone) == 1);
+        ok(use_pack(ok(read_shader(packs / "2.ingot"))));
+        CHECK(width_of(two) == 2);
+        CHECK(width_of(importer_in(folder, "one", 1)) == 1);
+        refused(compile_shader(alone, {}), ErrorCode::invalid_argument, {"two packs", "different imports"});
+        two.source += " ";
+        refused(compile_shader(two, {}), ErrorCode::unavailable, {"main.slang with this text"});
+        return;
+    }
+    for (const int width : {1, 2}) {
+        const std::array shaders{importer_in(folder, "source", width)};
+        const Pack pack = ok(make_pack(shaders, {.targets = {.cuda = false}}));
+        ok(save_pack(pack, folder.path() / fmt::format("{}.ingot", width)));
+    }
+    Environment environment = no_compilers;
+    environment["INGOT_TEST_PACK"] = folder.path();
+    in_own_process(environment);
+}
+
+TEST_CASE("pack: a recording is refused if it would not hold the code that ran") {
+    const TemporaryFolder folder;
+    const PackRecorder recorder;
+    refused(recorder.make_pack(), ErrorCode::invalid_argument, {"nothing was compiled"});
+    ok(compile_shader(importer_in(folder, "source", 1), {}));
+    ok(compile_shader(importer_in(folder, "source", 2), {}));
+    refused(recorder.make_pack(), ErrorCode::io_failed, {"width.slang", "has changed"});
+    std::filesystem::remove_all(folder.path() / "source");
+    refused(recorder.make_pack(), ErrorCode::io_failed, {"width.slang", "removed"});
+}
+
+GPU_TEST("pack: a recording has the text of a file that has since been edited") {
+    const TemporaryFolder folder;
+    const PackRecorder recorder;
+    const ShaderDesc shader = importer_in(folder, "source", 4);
+    ok(gpu.device.create_pipeline(shader));
+    folder.write("source/main.slang", "Nonsense");
+    const Pack pack = ok(recorder.make_pack());
+    CHECK(ok(gpu.device.create_pipeline({pack.bytes})).reflection().group_size[0] == 4);
+}
+
+TEST_CASE("pack: a variant's settings replace the shader's, and saving replaces no shader") {
+    const TemporaryFolder folder;
+    const std::string source = R"([SpecializationConstant] const int height = 1;
+        [shader("compute")] [numthreads(WIDTH, height, 1)] void run() {})";
+    const ShaderOptions defaults{.defines = {{"WIDTH", "7"}}, .constants = {{"height", 5}}};
+    std::array shaders{ok(read_shader(folder.write("main.slang", source), defaults))};
+    const Pack pack = ok(
+        make_pack(shaders, {{.cuda = false}, {{"plain"}, {"narrow", {{"WIDTH", "2"}}}, {"low", {}, {{"height", 3}}}}}));
+    const auto size_of_variant = [&](const char* name) {
+        const auto size = ok(compile_shader({pack.bytes}, {}, {.variant = name})).reflection.group_size;
+        return std::pair(size[0], size[1]);
+    };
+    CHECK(size_of_variant("plain") == std::pair(7U, 5U));
+    CHECK(size_of_variant("narrow") == std::pair(2U, 5U));
+    CHECK(size_of_variant("low") == std::pair(7U, 3U));
+    shaders[0].options.defines.push_back({"WIDTH", "8"});
+    refused(compile_shader(shaders[0], {}), ErrorCode::invalid_argument, {"\"WIDTH\" is given twice"});
+
+    refused(save_pack(pack, shaders[0].path), ErrorCode::invalid_argument, {"main.slang", "no pack"});
+    CHECK(ok(read_shader(shaders[0].path)).source == source);
+    for (const auto& path :
+         {folder.write("empty.bin", ""), folder.path() / "empty.bin", folder.write("a.INGOT", "x")}) {
+        ok(save_pack(pack, path));
+    }
+}
+
 TEST_CASE("pack: each GPU gets code that suits it") {
     const ShaderDesc pack = first_pack();
     const auto code_for = [&](std::uint32_t architecture) {
