@@ -59,7 +59,7 @@ else()
     target_sources(ingot_objects PRIVATE runtime/absent/toolchain.cpp)
 endif()
 ingot_library_sources(ingot_objects pictures commands backend/schedule backend/memory backend/resources backend/resolve
-    backend/graph backend runtime scheme tensor algorithms capi)
+    backend/graph backend runtime scheme tensor operands algorithms capi)
 target_sources(ingot_objects INTERFACE $<TARGET_OBJECTS:ingot_common>)
 target_include_directories(ingot_objects INTERFACE ${PROJECT_SOURCE_DIR}/include ${PROJECT_SOURCE_DIR})
 target_compile_definitions(ingot_objects PRIVATE

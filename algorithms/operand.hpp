@@ -1,7 +1,7 @@
 #pragma once
 
 #include "algorithms/element.hpp"
-#include "tensor/operand_memory.hpp"
+#include "operands/operand_memory.hpp"
 
 #include <ingot/algorithms.hpp>
 

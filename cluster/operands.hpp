@@ -1,7 +1,7 @@
 #pragma once
 
 #include "cluster/collective.hpp"
-#include "tensor/operand_memory.hpp"
+#include "operands/operand_memory.hpp"
 
 #include <string>
 

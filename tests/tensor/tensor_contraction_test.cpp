@@ -166,7 +166,7 @@ GPU_TEST("tensor: a matmul into a given tensor takes the plan, and gives the bit
         CHECK(reals(given) == reals(made));
     }
     const Tensor all = random.make(DType::f32, {12, 4});
-    const auto rows = [&](std::int64_t first) { return ok(all.slice(0, first, 4)); };
+    const auto rows = [&](std::uint64_t first) { return ok(all.slice(0, first, 4)); };
     ok(ops::matmul(rows(0), rows(8), {.out = rows(4)}));
     refused(ops::matmul(rows(0), rows(8), {.out = rows(3)}), ErrorCode::invalid_argument, {"overlaps", "operand A"});
     refused(ops::matmul(rows(0), rows(8), {.out = rows(5)}), ErrorCode::invalid_argument, {"overlaps", "operand B"});

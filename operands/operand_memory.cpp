@@ -1,4 +1,4 @@
-#include "tensor/operand_memory.hpp"
+#include "operands/operand_memory.hpp"
 
 #include "support/failure.hpp"
 
