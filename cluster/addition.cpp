@@ -2,33 +2,85 @@
 
 #include "support/failure.hpp"
 
+#include <algorithm>
 #include <numeric>
+#include <sstream>
 
 namespace ingot::cluster {
 namespace {
 
-/// A rank's text for another is a claim, which both must have alike, then a line break and its own description. The
-/// claim of a rank that has made a mistake is empty.
-void compare(std::uint32_t rank, const std::map<std::uint32_t, std::string>& own,
-             const std::map<std::uint32_t, std::string>& theirs) {
-    const auto split = [](std::string_view text) {
-        const std::size_t end = text.find('\n');
-        return std::pair(text.substr(0, end), text.substr(end + 1));
-    };
-    for (const auto& [peer, text] : theirs) {
-        const auto [own_claim, own_description] = split(own.at(peer));
-        const auto [claim, description] = split(text);
-        if (claim.empty()) {
-            fail(ErrorCode::invalid_argument, "rank {} has refused its {}", peer, description);
+/// A rank's text for another has a line with a claim, which both must have alike, a line with its own description, and
+/// then its details. The claim of a rank that has made a mistake is empty, and all the rest is the description.
+struct Text {
+    explicit Text(const std::string& whole) {
+        std::istringstream lines(whole);
+        std::getline(lines, claim);
+        std::getline(lines, description, claim.empty() ? '\0' : '\n');
+        for (std::string name; std::getline(lines, name, '=');) {
+            std::getline(lines, details[name]);
         }
-        if (claim != own_claim) {
-            fail(ErrorCode::type_mismatch, "the ranks disagree: rank {} adds {}, but rank {} adds {}", rank,
-                 own_description, peer, description);
+    }
+
+    std::string claim;
+    std::string description;
+    std::map<std::string, std::string> details;
+};
+
+void compare(std::uint32_t rank, const Text& own, std::uint32_t peer, const Text& theirs) {
+    if (theirs.claim.empty()) {
+        fail(ErrorCode::invalid_argument, "rank {} has refused its {}", peer, theirs.description);
+    }
+    for (const auto& [name, value] : own.details) {
+        if (const auto other = theirs.details.find(name); other != theirs.details.end() && other->second != value &&
+                                                          (theirs.claim == own.claim || name.starts_with("element"))) {
+            fail(ErrorCode::type_mismatch, "the ranks disagree on the {}: rank {} has {}, but rank {} has {}", name,
+                 rank, value, peer, other->second);
         }
+    }
+    if (theirs.claim != own.claim) {
+        fail(ErrorCode::type_mismatch, "the ranks disagree: rank {} adds {}, but rank {} adds {}", rank,
+             own.description, peer, theirs.description);
     }
 }
 
 }  // namespace
+
+void Addition::add_details(const Array& array, std::string_view what, std::optional<std::uint32_t> peer,
+                           std::size_t skipped_axes) {
+    constexpr std::size_t longest_name = 200;
+    if (std::string name = array.element.substr(0, longest_name); !name.empty()) {
+        std::ranges::replace(name, '\n', ' ');
+        const bool is_cut = array.element.size() > longest_name;
+        details_[peer] += fmt::format("elements of the {}={}{}\n", what, name,
+                                      is_cut ? fmt::format("... ({:x})", std::hash<std::string>()(array.element)) : "");
+    }
+    // Axes of one element, and a flat array, leave the order of the elements in no doubt.
+    if (const auto* tensor = std::get_if<Tensor>(&array.memory); tensor != nullptr && tensor->rank() > skipped_axes) {
+        Shape shape(tensor->shape().begin() + static_cast<std::ptrdiff_t>(skipped_axes), tensor->shape().end());
+        std::erase(shape, 1);
+        details_[peer] += shape.size() > 1 ? fmt::format("shape of the {}={}\n", what, format_shape(shape)) : "";
+    }
+}
+
+std::string Addition::text_for(std::uint32_t peer) const {
+    const auto claim = claims.find(peer);
+    std::string text = fmt::format("{}\n{}\n", claim != claims.end() ? claim->second : description, description);
+    for (const auto& [whom, lines] : details_) {
+        text += whom.value_or(peer) == peer ? lines : "";
+    }
+    return text;
+}
+
+// If each rank of a ring is in step with the next, all are.
+std::vector<std::uint32_t> Addition::partners(const Peers& peers) const {
+    if (collective.kind != Collective::Kind::messages) {
+        return {(peers.rank() + 1) % peers.size(), (peers.rank() + peers.size() - 1) % peers.size()};
+    }
+    std::vector<std::uint32_t> ranks;
+    std::ranges::transform(collective.sends, std::back_inserter(ranks), &Message::peer);
+    std::ranges::transform(collective.receives, std::back_inserter(ranks), &Message::peer);
+    return ranks;
+}
 
 void Addition::send(const Operand& operand, std::uint32_t to) {
     if (operand.size != 0) {
@@ -55,17 +107,18 @@ Result<void> Addition::run(const std::shared_ptr<detail::Group>& group, const Ex
         std::iota(all.begin(), all.end(), 0);
         std::map<std::uint32_t, std::string> texts;
         for (const std::uint32_t peer : ranks.empty() ? all : ranks) {
-            if (peer < peers.size() && !planned) {
-                texts[peer] = fmt::format("\n{}: {}", name, planned.error().message);
-            } else if (peer < peers.size()) {
-                const auto claim = planned->claims.find(peer);
+            if (peer < peers.size()) {
                 texts[peer] =
-                    fmt::format("{}\n{}", claim != planned->claims.end() ? claim->second : planned->description,
-                                planned->description);
+                    planned ? planned->text_for(peer) : fmt::format("\n{}: {}", name, planned.error().message);
             }
         }
         const std::map<std::uint32_t, std::string> answers = peers.exchange(texts);
-        const Result<void> agreed = planned ? guarded([&] { compare(peers.rank(), texts, answers); }) : planned.error();
+        const auto compare_all = [&] {
+            for (const auto& [peer, answer] : answers) {
+                compare(peers.rank(), Text(texts.at(peer)), peer, Text(answer));
+            }
+        };
+        const Result<void> agreed = planned ? guarded(compare_all) : planned.error();
         // Of two partners, one may have agreed and gone on, and its message must not meet a later call.
         if (!agreed && !ranks.empty() && texts.size() - texts.count(peers.rank()) > 1) {
             peers.give_up();
@@ -77,10 +130,14 @@ Result<void> Addition::run(const std::shared_ptr<detail::Group>& group, const Ex
         Addition addition = explained(agree, [&] { return name; });
         addition.collective.accesses = addition.operands.accesses();
         if (!addition.collective.accesses.empty()) {
-            addition.operands.add_step(name,
-                                       [group, collective = std::move(addition.collective)](const HostStep& step) {
-                                           return guarded([&] { return group->mover().run(collective, step); });
-                                       });
+            const Turns::Numbers numbers = group->turns().number(addition.partners(group->peers()));
+            const auto step = [group, numbers, collective = std::move(addition.collective)](const HostStep& own) {
+                return guarded([&] {
+                    group->turns().take(numbers);
+                    return group->mover().run(collective, own);
+                });
+            };
+            addition.operands.add_step(name, step);
         }
     });
 }

@@ -15,6 +15,10 @@ public:
 
     Addition(const Device& device, const Executor& on) : operands(device, on) {}
 
+    /// Notes the operand's element and shape, which a rank must have alike if it knows them too. `what` names the
+    /// operand for all ranks, or for `peer` alone. The first `skipped_axes` may differ.
+    void add_details(const Array& array, std::string_view what, std::optional<std::uint32_t> peer = {},
+                     std::size_t skipped_axes = 0);
     void send(const Operand& operand, std::uint32_t to);
     void receive(const Operand& operand, std::uint32_t from);
 
@@ -23,6 +27,15 @@ public:
     /// What the collective is, in words that all ranks must have alike, unless there is a claim for the rank.
     std::string description;
     std::map<std::uint32_t, std::string> claims;
+
+private:
+    /// What this rank tells the other.
+    std::string text_for(std::uint32_t peer) const;
+    /// The ranks with which it checks the order of the runs.
+    std::vector<std::uint32_t> partners(const Peers& peers) const;
+
+    /// Lines of the form "name=value", for one rank or for all.
+    std::map<std::optional<std::uint32_t>, std::string> details_;
 };
 
 }  // namespace ingot::cluster

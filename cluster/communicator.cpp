@@ -31,6 +31,7 @@ struct Ends {
         }
         input = addition.operands.check("input", with_type(from, output.type));
         output = addition.operands.check("output", with_type(to, input.type));
+        addition.add_details(from, "input");
         block = input.size / input_blocks;
         if (input.size % (input_blocks * input.element_size()) != 0) {
             fail(ErrorCode::invalid_argument, "its input has {}, which cannot be divided among {} ranks",
@@ -67,7 +68,10 @@ struct Ends {
 
 void set_reduction(Addition& addition, const char* name, const Operand& input, Operator op) {
     constexpr std::array names{"sum", "product", "min", "max"};
-    if (!input.type || input.type == DType::boolean) {
+    if (input.type == DType::boolean) {
+        fail(ErrorCode::type_mismatch, "it needs a type of numbers, and not bools");
+    }
+    if (!input.type) {
         fail(ErrorCode::type_mismatch, "it needs a type of numbers; give a buffer as {{buffer, DType::f32}}, say");
     }
     addition.collective.type = *input.type;
@@ -92,6 +96,7 @@ Result<void> add_messages(const std::shared_ptr<detail::Group>& group, const Exe
         std::optional<Operand> sent;
         if (input != nullptr) {
             addition.send(sent.emplace(addition.operands.check("input", *input)), to);
+            addition.add_details(*input, fmt::format("message from rank {}", rank), to);
             messages[{rank, to}] = sent->describe();
             addition.description = fmt::format("a send of {} to rank {}", sent->describe(), to);
         }
@@ -102,6 +107,7 @@ Result<void> add_messages(const std::shared_ptr<detail::Group>& group, const Exe
             if (from == rank && (!sent || to != rank || sent->describe() != received.describe())) {
                 fail(ErrorCode::invalid_argument, "a rank can receive from itself only what it sends in the same call");
             }
+            addition.add_details(*output, fmt::format("message from rank {}", from), from);
             messages[{from, rank}] = received.describe();
             addition.description +=
                 fmt::format("{}a receive of {} from rank {}", sent ? " with " : "", received.describe(), from);
@@ -166,6 +172,7 @@ Result<void> Communicator::broadcast(const Executor& on, const Array& data, std:
     return Addition::run(group_, on, "broadcast", {}, [&](Addition& addition) {
         check_rank(root, size());
         const Operand operand = addition.operands.check("data", data);
+        addition.add_details(data, "data");
         Collective& collective = addition.collective = {.kind = Collective::Kind::broadcast, .root = root};
         (root == rank() ? collective.input : collective.output) =
             addition.operands.declare(operand, root == rank() ? Access::read : Access::write);
@@ -215,6 +222,12 @@ Result<void> Communicator::send_receive(const Executor& on, const Array& input, 
     return add_messages(group_, on, "send_receive", &input, to, &output, from);
 }
 
+Result<void> Communicator::refuse(std::string_view reason, const std::vector<std::uint32_t>& ranks) const {
+    const Result<void> added = Addition::run(group_, device(), "collective", ranks,
+                                             [&](Addition&) { fail(ErrorCode::invalid_argument, "{}", reason); });
+    return added.error().code == ErrorCode::invalid_argument ? Result<void>() : added;
+}
+
 Result<void> Communicator::exchange_halo(const Executor& on, const Array& grid, const Halo& halo) const {
     return Addition::run(group_, on, "exchange_halo", {}, [&](Addition& addition) {
         const Operand whole = addition.operands.check("grid", grid);
@@ -228,6 +241,7 @@ Result<void> Communicator::exchange_halo(const Executor& on, const Array& grid, 
         }
         addition.description = fmt::format("exchange_halo{} of {} rows of {}", halo.periodic ? " (periodic)" : "",
                                            halo.width, whole.range(0, row).describe());
+        addition.add_details(grid, "rows", std::nullopt, 1);
         const std::uint64_t edge = halo.width * row;
         const std::uint32_t previous = (rank() + size() - 1) % size();
         const std::uint32_t next = (rank() + 1) % size();

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "cluster/collective.hpp"
-#include "cluster/peers.hpp"
+#include "cluster/turns.hpp"
 
 namespace ingot::cluster::detail {
 
@@ -14,6 +14,7 @@ public:
     Peers& peers() const { return *peers_; }
     const Device& device() const { return device_; }
     Transport transport() const { return transport_; }
+    Turns& turns() { return turns_; }
     Mover& mover() const { return *mover_; }
     /// With the device.
     const Options& options() const { return options_; }
@@ -23,6 +24,7 @@ private:
     Device device_;
     Options options_;
     Transport transport_;
+    Turns turns_{*peers_, transport_ == Transport::mpi};
     std::unique_ptr<Mover> mover_;
 };
 

@@ -122,10 +122,12 @@ Peers::Peers(MPI_Comm own, Timeout limit) : comm_(own), limit_(limit) {
 }
 
 Peers::~Peers() {
-    if (comm_ != MPI_COMM_NULL && !has_failed_ && is_mpi_running()) {
+    if (is_usable()) {
         MPI_Comm_free(&comm_);
     }
 }
+
+bool Peers::is_usable() const { return comm_ != MPI_COMM_NULL && !has_failed_ && is_mpi_running(); }
 
 MPI_Comm Peers::comm() const {
     if (has_failed_) {
@@ -139,7 +141,7 @@ MPI_Comm Peers::comm() const {
 }
 
 std::map<std::uint32_t, std::string> Peers::exchange(const std::map<std::uint32_t, std::string>& texts) {
-    constexpr int longest = 1023;
+    constexpr int longest = 2047;
     using Text = std::array<char, longest + 1>;
     const auto boxes = std::make_shared<std::map<std::uint32_t, std::pair<Text, Text>>>();
     std::vector<MPI_Request> requests;

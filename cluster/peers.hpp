@@ -35,6 +35,7 @@ public:
     Timeout limit() const { return limit_; }
     /// Throws after `give_up`, because messages may then be half sent.
     MPI_Comm comm() const;
+    bool is_usable() const;
 
     /// Gives each of the ranks a short text, and returns theirs for this rank. Long texts are cut.
     std::map<std::uint32_t, std::string> exchange(const std::map<std::uint32_t, std::string>& texts);
@@ -50,6 +51,7 @@ public:
 
     static constexpr int text_tag = 0;
     static constexpr int data_tag = 1;
+    static constexpr int turn_tag = 2;
 
 private:
     MPI_Comm comm_;

@@ -11,7 +11,9 @@
 #include <functional>
 #include <memory>
 #include <optional>
+#include <string>
 #include <variant>
+#include <vector>
 
 namespace ingot::cluster {
 
@@ -52,6 +54,8 @@ struct Array {
 
     std::variant<Buffer, Transient, Tensor, Resource> memory;
     std::optional<DType> type;
+    /// Any name for the elements, such as that of a struct. The ranks that give one must give the same.
+    std::string element{};
 };
 
 enum class Operator { sum, product, min, max };
@@ -70,7 +74,8 @@ struct Halo {
 /// and schemes that have its collectives, are for one thread at a time.
 ///
 /// Adding a collective waits until the other ranks add theirs, and fails on each of them if they disagree. The ranks
-/// must then submit their collectives in the same order. An output may not overlap an input, except as stated.
+/// must then submit their collectives in the same order, or `submit` fails. An output may not overlap an input, except
+/// as stated.
 class INGOT_API Communicator {
 public:
     /// Joins all the processes that `mpirun` has started. A process that was started in another way is the only rank.
@@ -107,6 +112,10 @@ public:
     /// Fills the grid's outer rows from the neighbours. Each rank can have another number of rows of its own, but at
     /// least `halo.width`.
     Result<void> exchange_halo(const Executor& on, const Array& grid, const Halo& halo = {}) const;
+
+    /// Takes the place of a collective that this rank cannot add, so that the others get an error with the reason and
+    /// all stay in step. `ranks` are the partners of a message, or empty for any other collective.
+    Result<void> refuse(std::string_view reason, const std::vector<std::uint32_t>& ranks = {}) const;
 
 private:
     explicit Communicator(std::shared_ptr<detail::Group> group) : group_(std::move(group)) {}

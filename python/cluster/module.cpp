@@ -7,6 +7,8 @@
 #include <nanobind/nanobind.h>
 #include <nanobind/stl/optional.h>
 #include <nanobind/stl/string.h>
+#include <nanobind/stl/string_view.h>
+#include <nanobind/stl/vector.h>
 
 namespace ingot::python {
 namespace {
@@ -37,6 +39,7 @@ auto deferred(Method method) {
 }
 
 void bind_cluster(nb::module_& module) {
+    using cluster::Array;
     using cluster::Halo;
     using cluster::Operator;
     using Rank = std::uint32_t;
@@ -45,6 +48,10 @@ void bind_cluster(nb::module_& module) {
         .value("product", Operator::product)
         .value("min", Operator::min)
         .value("max", Operator::max);
+    nb::class_<Array>(module, "Operand")
+        .def("__init__", [](Array* self, const Tensor& tensor, const std::string& element) {
+            (new (self) Array(tensor))->element = element;
+        });
     nb::class_<Halo>(module, "Halo").def(nb::init<std::uint64_t, std::uint64_t, bool>());
     module.def("open", open_communicator, nb::arg().none(), nb::arg().none(), nb::arg(), nb::arg(), nb::arg());
     nb::class_<Communicator>(module, "Communicator")
@@ -55,15 +62,21 @@ void bind_cluster(nb::module_& module) {
         .def(
             "split", [](const Communicator& self, Rank group) { return unwrap(self.split(group)); },
             nb::call_guard<nb::gil_scoped_release>())
-        .def("all_reduce", deferred<Tensor, Tensor, Operator>(&Communicator::all_reduce))
-        .def("broadcast", deferred<Tensor, Rank>(&Communicator::broadcast))
-        .def("all_gather", deferred<Tensor, Tensor>(&Communicator::all_gather))
-        .def("reduce_scatter", deferred<Tensor, Tensor, Operator>(&Communicator::reduce_scatter))
-        .def("all_to_all", deferred<Tensor, Tensor>(&Communicator::all_to_all))
-        .def("send", deferred<Tensor, Rank>(&Communicator::send))
-        .def("receive", deferred<Tensor, Rank>(&Communicator::receive))
-        .def("send_receive", deferred<Tensor, Rank, Tensor, Rank>(&Communicator::send_receive))
-        .def("exchange_halo", deferred<Tensor, Halo>(&Communicator::exchange_halo));
+        .def(
+            "refuse",
+            [](const Communicator& self, std::string_view reason, const std::vector<Rank>& ranks) {
+                unwrap(self.refuse(reason, ranks));
+            },
+            nb::call_guard<nb::gil_scoped_release>())
+        .def("all_reduce", deferred<Array, Array, Operator>(&Communicator::all_reduce))
+        .def("broadcast", deferred<Array, Rank>(&Communicator::broadcast))
+        .def("all_gather", deferred<Array, Array>(&Communicator::all_gather))
+        .def("reduce_scatter", deferred<Array, Array, Operator>(&Communicator::reduce_scatter))
+        .def("all_to_all", deferred<Array, Array>(&Communicator::all_to_all))
+        .def("send", deferred<Array, Rank>(&Communicator::send))
+        .def("receive", deferred<Array, Rank>(&Communicator::receive))
+        .def("send_receive", deferred<Array, Rank, Array, Rank>(&Communicator::send_receive))
+        .def("exchange_halo", deferred<Array, Halo>(&Communicator::exchange_halo));
 }
 
 }  // namespace

@@ -185,11 +185,11 @@ class Device:
             return found
         return scheme._copies.add(found, False) if scheme and _exchange.is_array(data) else self._upload(found)
 
-    def _output(self, data: Any) -> Array:
+    def _output(self, data: Any, name: str = "out") -> Array:
         found = self._on_gpu(data)
         if not isinstance(found, Array):
-            raise ArgumentError("out must be an array on the device")
-        found._check_writable("out")
+            raise ArgumentError(f"{name} is written, and so must be an array on the device")
+        found._check_writable(name)
         self._note_use(data)
         return found
 

@@ -2,7 +2,10 @@
 
 from __future__ import annotations
 
+import contextlib
 import copy
+import numbers
+from collections.abc import Iterator
 from typing import Any, Literal
 
 from . import _native
@@ -28,12 +31,16 @@ def _rank(value: int, name: str) -> int:
     return whole_number(value, name, 1 << 31)
 
 
+def _operand(array: Array) -> _cluster.Operand:
+    return _cluster.Operand(array._tensor, str(array.dtype))
+
+
 class Communicator:
     """The processes of the job, or those of `comm`, which is mpi4py's. Each opens a GPU of its own as its `device`.
 
     A collective runs at once, or is recorded in a `with device.record()` block. Either way the call waits until the other
-    ranks make theirs, and raises on all of them if they disagree. An array of the wrong shape or dtype for its own call
-    raises only on its rank. `timeout` limits each wait for them, in seconds.
+    ranks make theirs, and raises on all of them if they disagree, or if one has made a mistake. `timeout` limits each wait
+    for them, in seconds.
     """
 
     def __init__(
@@ -80,15 +87,36 @@ class Communicator:
         part._own = self._own.split(_rank(group, "group"))
         return part
 
+    @contextlib.contextmanager
+    def _preparing(self, *partners: Any) -> Iterator[None]:
+        """Tells the other ranks of an exception. They would otherwise take this rank's next collective for this one."""
+        try:
+            yield
+        except Exception as error:
+            ranks = [
+                int(each) for each in partners if isinstance(each, numbers.Integral) and 0 <= int(each) < self.size
+            ]
+            if ranks or not partners:
+                self._own.refuse(str(error), ranks)
+            raise
+
     def _input(self, x: Any) -> Array:
         return self.device._operand(x)._packed()
 
-    def _output(self, out: Any, like: Array, shape: tuple[int, ...]) -> Array:
+    def _written(self, x: Any, name: str) -> Array:
+        found = self.device._output(x, name)
+        if not found.is_contiguous:
+            raise ArgumentError(f"{name} is written, and so must be contiguous")
+        return found
+
+    def _output(self, out: Any, like: Array, *shapes: tuple[int, ...]) -> Array:
         if out is None:
-            return self.device._as_result(self.device.empty(shape, like.dtype))
-        found = self.device._output(out)
+            return self.device._as_result(self.device.empty(shapes[0], like.dtype))
+        found = self._written(out, "out")
         if found.dtype != like.dtype:
             raise ArgumentError(f"out holds {found.dtype}, but the input holds {like.dtype}")
+        if found.shape not in shapes and found.ndim > 1:
+            raise ArgumentError(f"out has the shape {found.shape}, but the result has {shapes[0]}")
         return found
 
     def _run(self, call: _native.DeferredCall) -> None:
@@ -96,22 +124,28 @@ class Communicator:
 
     def all_reduce(self, x: Any, op: Operator = "sum", *, out: Any = None) -> Array:
         """Reduces all ranks' arrays, element by element. `out` can be `x`."""
-        given = self._input(x)
-        _tensor_type(given.dtype)
-        result = self._output(out, given, given.shape)
-        self._run(self._own.all_reduce(given._tensor, result._tensor, member_of(_cluster.Operator, op, "op")))
+        with self._preparing():
+            given = self._input(x)
+            _tensor_type(given.dtype)
+            result = self._output(out, given, given.shape)
+            call = self._own.all_reduce(_operand(given), _operand(result), member_of(_cluster.Operator, op, "op"))
+        self._run(call)
         return result
 
     def broadcast(self, x: Any, root: int = 0) -> None:
         """Overwrites each rank's array with that of `root`."""
-        array = self._input(x) if root == self.rank else self.device._output(x)
-        self._run(self._own.broadcast(array._tensor, _rank(root, "root")))
+        with self._preparing():
+            array = self._input(x) if root == self.rank else self._written(x, "the array")
+            call = self._own.broadcast(_operand(array), _rank(root, "root"))
+        self._run(call)
 
     def all_gather(self, x: Any, *, out: Any = None) -> Array:
-        """Stacks all ranks' arrays along a new first axis."""
-        given = self._input(x)
-        result = self._output(out, given, (self.size, *given.shape))
-        self._run(self._own.all_gather(given._tensor, result._tensor))
+        """Stacks all ranks' arrays along a new first axis. `out` can also join them along their first axis."""
+        with self._preparing():
+            given = self._input(x)
+            joined = (*(self.size * extent for extent in given.shape[:1]), *given.shape[1:])
+            result = self._output(out, given, (self.size, *given.shape), joined)
+        self._run(self._own.all_gather(_operand(given), _operand(result)))
         return result
 
     def _block_shape(self, given: Array) -> tuple[int, ...]:
@@ -121,38 +155,47 @@ class Communicator:
 
     def reduce_scatter(self, x: Any, op: Operator = "sum", *, out: Any = None) -> Array:
         """Reduces all ranks' arrays, and gives each rank its block of the first axis."""
-        given = self._input(x)
-        _tensor_type(given.dtype)
-        result = self._output(out, given, self._block_shape(given))
-        self._run(self._own.reduce_scatter(given._tensor, result._tensor, member_of(_cluster.Operator, op, "op")))
+        with self._preparing():
+            given = self._input(x)
+            _tensor_type(given.dtype)
+            block = self._block_shape(given)
+            result = self._output(out, given, block, block[1:] if block[0] == 1 else block)
+            call = self._own.reduce_scatter(_operand(given), _operand(result), member_of(_cluster.Operator, op, "op"))
+        self._run(call)
         return result
 
     def all_to_all(self, x: Any, *, out: Any = None) -> Array:
         """Sends block r of the first axis to rank r. The result has one block from each rank."""
-        given = self._input(x)
-        self._block_shape(given)
-        result = self._output(out, given, given.shape)
-        self._run(self._own.all_to_all(given._tensor, result._tensor))
+        with self._preparing():
+            given = self._input(x)
+            result = self._output(out, given, given.shape, (self.size, *self._block_shape(given)))
+        self._run(self._own.all_to_all(_operand(given), _operand(result)))
         return result
 
     def send(self, x: Any, to: int) -> None:
-        self._run(self._own.send(self._input(x)._tensor, _rank(to, "to")))
+        with self._preparing(to):
+            call = self._own.send(_operand(self._input(x)), _rank(to, "to"))
+        self._run(call)
 
     def receive(self, out: Any, source: int) -> None:
-        self._run(self._own.receive(self.device._output(out)._tensor, _rank(source, "source")))
+        with self._preparing(source):
+            call = self._own.receive(_operand(self._written(out, "out")), _rank(source, "source"))
+        self._run(call)
 
     def send_receive(self, x: Any, to: int, source: int, *, out: Any = None) -> Array:
         """Sends and receives at once, as ranks in a ring must. By default it receives an array like `x`."""
-        given = self._input(x)
-        result = self._output(None, given, given.shape) if out is None else self.device._output(out)
-        self._run(self._own.send_receive(given._tensor, _rank(to, "to"), result._tensor, _rank(source, "source")))
+        with self._preparing(to, source):
+            given = self._input(x)
+            result = self._output(None, given, given.shape) if out is None else self._written(out, "out")
+            call = self._own.send_receive(_operand(given), _rank(to, "to"), _operand(result), _rank(source, "source"))
+        self._run(call)
         return result
 
     def exchange_halo(self, grid: Any, width: int = 1, *, periodic: bool = False) -> None:
         """Fills the first and the last `width` rows of the grid with the nearest rows of the neighbours' own."""
-        array = self.device._output(grid)
-        if array.ndim == 0:
-            raise ArgumentError("a grid with no axes has no rows")
-        self._run(
-            self._own.exchange_halo(array._tensor, _cluster.Halo(whole_number(width, "width"), 0, bool(periodic)))
-        )
+        with self._preparing():
+            array = self._written(grid, "the grid")
+            if array.ndim == 0:
+                raise ArgumentError("a grid with no axes has no rows")
+            halo = _cluster.Halo(whole_number(width, "width"), 0, bool(periodic))
+        self._run(self._own.exchange_halo(_operand(array), halo))

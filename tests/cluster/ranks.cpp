@@ -262,6 +262,25 @@ TEST_CASE_FIXTURE(Job, "ranks that disagree all hear of it, and can go on") {
     CHECK(read(data) == sums(4));
 }
 
+/// With NCCL both collectives run, so they are of one kind and size.
+int swap_turns() {
+    const Communicator world = Communicator::open({.timeout = std::chrono::seconds(8)}).value();
+    const cluster::Array data{world.device().create_buffer<float>(4).value(), DType::f32};
+    std::array schemes{Scheme{world.device()}, Scheme{world.device()}};
+    for (const Scheme& scheme : schemes) {
+        world.all_reduce(scheme, data, data).value();
+    }
+    for (std::uint32_t turn = 0; turn < 2; ++turn) {
+        const Result<Submission> submission = schemes.at((turn + world.rank()) % 2).submit();
+        if (!submission) {
+            std::puts(submission.error().message.c_str());
+            return EXIT_FAILURE;
+        }
+        submission->wait().value();
+    }
+    return EXIT_SUCCESS;
+}
+
 /// Rank 1 fails in the way that is named, and the others report what becomes of them.
 int lose_a_rank(std::string_view how) {
     const bool is_lost = variable("OMPI_COMM_WORLD_RANK") == "1";
@@ -295,7 +314,7 @@ int lose_a_rank(std::string_view how) {
 int main(int argc, char** argv) {
     using namespace ingot;
     if (const std::string how = test::variable("INGOT_LOSE_A_RANK"); !how.empty()) {
-        return test::ranks::lose_a_rank(how);
+        return how == "order" ? test::ranks::swap_turns() : test::ranks::lose_a_rank(how);
     }
     const std::string wanted = test::variable("INGOT_REQUIRE_TRANSPORT");
     const auto world = cluster::Communicator::open({.timeout = std::chrono::seconds(60),

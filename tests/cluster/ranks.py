@@ -49,4 +49,24 @@ with pytest.raises(ingot.ArgumentError, match="contiguous"):
 if size > 1:
     with pytest.raises(ingot.ArgumentError, match="disagree.*of [12] f32.*of [12] f32"):
         world.all_reduce(device.zeros(2 if rank == 0 else 1, np.float32))
+    # One rank's mistake reaches all, and leaves them in step.
+    odd, rows = rank == size - 1, device.zeros((2, 3))
+    for call, cause in [
+        (lambda: world.reduce_scatter(device.zeros(size + odd)), "cannot be divided"),
+        (lambda: world.all_reduce(rows, out=device.zeros((3, 2) if odd else (2, 3))), r"out has the shape \(3, 2\)"),
+        (lambda: world.broadcast(np.zeros(3, np.float32)), "must be an array on the device"),
+        (lambda: world.all_reduce(rows.T if odd else rows), r"shape of the input.*\(3, 2\)"),
+        (lambda: world.exchange_halo(device.zeros((4, 3, 2) if odd else (5, 2, 3))), "shape of the rows"),
+        (lambda: world.broadcast(device.zeros(2, np.int8 if odd else np.uint8)), "elements of the data.*has int8"),
+        (lambda: world.broadcast(device.zeros(2, [("a" if odd else "b", "f4")])), "elements of the data.*'a'"),
+    ]:
+        with pytest.raises(ingot.ArgumentError, match=cause):
+            call()
+        assert world.all_reduce(device.full(1, rank)).item() == sum(range(size))
+    if rank < 2:
+        with pytest.raises(ingot.ArgumentError, match="shape of the message from rank 0"):
+            world.send(rows, 1) if rank == 0 else world.receive(rows.reshape(3, 2), 0)
+        with pytest.raises(ingot.ArgumentError, match="must be contiguous"):
+            world.send(rows, 1) if rank == 0 else world.receive(rows.T, 0)
+        world.send(rows, 1) if rank == 0 else world.receive(device.zeros(6), 0)
 print(f"rank {rank} of {size} is right on {device.name} through {world.transport}")
