@@ -55,6 +55,10 @@ inline std::string text_of(const char* text) { return text != nullptr ? text : "
 
 template <class T>
 std::span<T> span_of(T* data, std::size_t count) {
+    if (count > PTRDIFF_MAX / sizeof(T)) {
+        fail(ErrorCode::out_of_range, "no array on the host has a size of {}; INGOT_ALL is only for ranges on a device",
+             count);
+    }
     return count == 0 ? std::span<T>() : std::span(&required(data), count);
 }
 inline std::span<const std::byte> bytes_at(const void* data, std::size_t size) {

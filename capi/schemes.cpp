@@ -29,9 +29,14 @@ PingPong pair_of(const TextureObject& first, const TextureObject& second) { retu
 
 template <class Object, class Handle>
 ingot_status create_pair(Handle first, Handle second, ingot_pair* pair, Handle* current, Handle* next) {
+    for (Handle* side : {current, next}) {
+        if (side != nullptr) {
+            *side = nullptr;
+        }
+    }
     return create(pair, [&] {
-        required(current) = nullptr;
-        required(next) = nullptr;
+        required(current);
+        required(next);
         PingPong made = pair_of(*get<Object>(first), *get<Object>(second));
         *current = static_cast<Handle>(add(Object{made.current()}));
         *next = static_cast<Handle>(add(Object{made.next()}));

@@ -17,7 +17,8 @@ void check_backend(ObjectHandle<Tag> handle, std::uint32_t backend, const char* 
         fail(ErrorCode::null_handle, "the {} handle is null", noun);
     }
     if (handle.backend != backend) {
-        fail(ErrorCode::foreign_handle, "the {} handle comes from another backend", noun);
+        fail(ErrorCode::foreign_handle,
+             "the {} handle comes from another backend, or from a device that was opened separately", noun);
     }
 }
 

@@ -32,7 +32,7 @@ extern "C" {
 #define INGOT_INIT(type) {.struct_size = sizeof(type)}
 #endif
 
-/* As a size, this means everything up to the end. As a timeout, it means for ever. */
+/* As the size of a range on a device, this means everything up to the end. As a timeout, it means for ever. */
 #define INGOT_ALL UINT64_MAX
 
 typedef int32_t ingot_status;
@@ -348,7 +348,8 @@ ingot_status ingot_pipeline_parameter(ingot_pipeline pipeline, uint32_t position
 ingot_status ingot_pipeline_type(ingot_pipeline pipeline, uint32_t type, ingot_type_info* info);
 ingot_status ingot_pipeline_field(ingot_pipeline pipeline, uint32_t type, uint32_t position, ingot_field_info* info);
 
-/* Dispatches and nodes. A wrong name or value fails the submission, whose message names it. */
+/* Dispatches and nodes. A wrong name or value fails the submission, whose message names it. A node can then be
+ * set right, but a dispatch keeps its first mistake. */
 
 enum { INGOT_ACCESS_READ_WRITE, INGOT_ACCESS_READ, INGOT_ACCESS_WRITE, INGOT_ACCESS_OVERWRITE };
 

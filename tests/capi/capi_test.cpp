@@ -77,6 +77,9 @@ GPU_TEST("C: a null or stale handle, or one of another kind, is an error") {
     check_status(ingot_add_fill(live, live, 0, 0, 4), INGOT_TYPE_MISMATCH, "list or scheme");
     check_status(ingot_buffer_size(live, nullptr), INGOT_INVALID_ARGUMENT, "null");
     check_status(ingot_buffer_read(live, 0, nullptr, 4), INGOT_INVALID_ARGUMENT, "null");
+    check_status(ingot_buffer_read(live, 0, &size, INGOT_ALL), INGOT_OUT_OF_RANGE, "INGOT_ALL");
+    check_status(ingot_buffer_write(live, 0, &size, INGOT_ALL), INGOT_OUT_OF_RANGE, "INGOT_ALL");
+    check_status(ingot_list_write(list, live, 0, &size, INGOT_ALL), INGOT_OUT_OF_RANGE, "INGOT_ALL");
     ingot_buffer view = live;
     check_status(ingot_buffer_view(live, 8, 4, 0, &view), INGOT_OUT_OF_RANGE, "");
     CHECK(view == nullptr);
