@@ -128,8 +128,8 @@ Node& Node::bind(const Resource& resource, std::optional<Access> access) {
     return *this;
 }
 
-Node& Node::bind(std::string_view name, const std::shared_ptr<const BufferSource>& source,
-                 std::optional<Access> access) {
+Node& Node::bind_source(std::string_view name, const std::shared_ptr<const BufferSource>& source,
+                        std::optional<Access> access) {
     edit(*state_, [&] {
         if (!source) {
             fail(ErrorCode::invalid_argument, "parameter \"{}\": its buffer source is null", name);

@@ -36,6 +36,9 @@ CompiledShader run(const CompileJob& job, Dependencies& dependencies) {
     if (result) {
         note_job(job, result.value(), dependencies);
     } else if (const Error cause = result.error(); cause.code == ErrorCode::unavailable) {
+        if (!has_packs_in_use()) {
+            fail(cause.code, "{} cannot be compiled, and no pack is in use: {}", name_of(job), cause.message);
+        }
         result = find_packed(job, name_of(job));
         if (!result) {
             fail(cause.code, "{}; a PackRecorder packs all that a run compiles. It cannot be compiled here: {}",

@@ -60,11 +60,11 @@ public:
         if (leaf->kind != TypeKind::scalar || leaf->scalar == tensor::scalar_of(tensor_.dtype()) || takes_bits) {
             return {};
         }
-        return Error{
-            ErrorCode::type_mismatch,
-            fmt::format(
-                "parameter \"{}\" takes {}, but {} holds {}; cast it, or bind its buffer() to reinterpret the bits",
-                name, element->name, storage().describe(), to_string(tensor_.dtype()))};
+        return Error{ErrorCode::type_mismatch,
+                     fmt::format("parameter \"{}\" takes {}, but {} holds {}; cast it, or reinterpret the bits by "
+                                 "binding its buffer(), or "
+                                 "in a scheme its byte_source()",
+                                 name, element->name, storage().describe(), to_string(tensor_.dtype()))};
     }
 
     /// One row.

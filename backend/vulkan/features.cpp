@@ -101,9 +101,9 @@ VulkanFeatures query_features(const InstanceApi& api, VkPhysicalDevice physical)
     VulkanFeatures used{.atomic_float = all.atomic_float,
                         .atomic_float2 = all.atomic_float2,
                         .dot_product = all.dot_product,
-                        .clock = all.clock,
                         .extensions = all.extensions,
-                        .subgroup_size = all.subgroup_size};
+                        .subgroup_size = all.subgroup_size,
+                        .clock = all.clock};
     used.atomic_float.pNext = used.atomic_float2.pNext = used.dot_product.pNext = used.clock.pNext = nullptr;
     for (const auto feature :
          {&Core::shaderInt16, &Core::shaderInt64, &Core::shaderFloat64, &Core::imageCubeArray,

@@ -4,6 +4,7 @@
 #include <ingot/dispatch.hpp>
 #include <ingot/scheme_resources.hpp>
 
+#include <concepts>
 #include <cstdint>
 #include <memory>
 #include <optional>
@@ -36,8 +37,10 @@ public:
     /// Binds a tensor as `Dispatch::bind` does. The node keeps the tensor alive, and follows a slice that moves.
     Node& bind(std::string_view name, const Tensor& tensor, std::optional<Access> access = {});
     /// Binds the source's buffer. The node keeps the source alive, and follows the source when it moves.
-    Node& bind(std::string_view name, const std::shared_ptr<const BufferSource>& source,
-               std::optional<Access> access = {});
+    template <std::derived_from<BufferSource> Source>
+    Node& bind(std::string_view name, const std::shared_ptr<Source>& source, std::optional<Access> access = {}) {
+        return bind_source(name, source, access);
+    }
     Node& bind(std::string_view name, const Sampler& sampler);
     Node& bind(const Sampler& sampler);
 
@@ -71,6 +74,8 @@ public:
 private:
     friend class Scheme;
     explicit Node(std::shared_ptr<detail::NodeState> state) : state_(std::move(state)) {}
+    Node& bind_source(std::string_view name, const std::shared_ptr<const BufferSource>& source,
+                      std::optional<Access> access);
 
     detail::Shared<detail::NodeState> state_;
 };

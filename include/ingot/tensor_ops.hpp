@@ -12,6 +12,7 @@
 #include <ingot/tensor.hpp>
 #include <ingot/value.hpp>
 
+#include <concepts>
 #include <cstdint>
 #include <initializer_list>
 #include <optional>
@@ -71,6 +72,8 @@ struct Options {
 /// f32 beside floats of up to 32 bits, and must fit the tensor's type exactly beside integers and bools.
 struct Input {
     Input(const Tensor& tensor) : value(tensor) {}
+    template <std::convertible_to<const Tensor&> Holder>
+    Input(const Holder& holder) : Input(static_cast<const Tensor&>(holder)) {}
     template <class T>
         requires std::is_arithmetic_v<T>
     Input(T number) : value(Value(number)) {}

@@ -23,13 +23,13 @@ struct INGOT_API VulkanFeatures {
     /// An engine that chains `VkPhysicalDeviceVulkan13Features` sets this feature there, and removes the extension.
     VkPhysicalDeviceShaderIntegerDotProductFeatures dot_product =
         blank<decltype(dot_product)>(VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_SHADER_INTEGER_DOT_PRODUCT_FEATURES);
-    VkPhysicalDeviceShaderClockFeaturesKHR clock =
-        blank<decltype(clock)>(VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_SHADER_CLOCK_FEATURES_KHR);
     std::vector<const char*> extensions{};
     /// An engine that chains `VkPhysicalDeviceVulkan13Features` also sets these features there, and removes their
     /// extension. Without these features, wave operations can be wrong on Intel's GPUs.
     VkPhysicalDeviceSubgroupSizeControlFeatures subgroup_size =
         blank<decltype(subgroup_size)>(VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_SUBGROUP_SIZE_CONTROL_FEATURES);
+    VkPhysicalDeviceShaderClockFeaturesKHR clock =
+        blank<decltype(clock)>(VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_SHADER_CLOCK_FEATURES_KHR);
 
     /// Chains this object's structs, followed by `next`. A struct whose extension is not in `extensions` is left out.
     /// The result is for `VkDeviceCreateInfo::pNext`.

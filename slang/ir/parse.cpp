@@ -28,6 +28,11 @@ public:
         module_.version = words[1];
         for (words = words.subspan(header); !words.empty();) {
             const std::uint32_t count = words[0] >> 16;
+            // Slang lets the count of such an instruction wrap around.
+            if ((words[0] & 0xffff) == spv::OpConstantComposite && words.size() > 1 &&
+                count_of(current(find(words[1]))) > 65532) {
+                refuse({}, "a constant has more than 65,532 elements; put it in a buffer", ErrorCode::limit_exceeded);
+            }
             if (count == 0 || count > words.size()) {
                 refuse(location_, "the SPIR-V is cut short", ErrorCode::compile_failed);
             }

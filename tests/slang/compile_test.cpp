@@ -175,6 +175,12 @@ TEST_CASE("a warning in a typed entry point has its line, once, and comes again 
     }
 }
 
+TEST_CASE("a constant that is too long for SPIR-V is refused with the limit") {
+    const std::string source = R"(static const uint table[70000] = {1, 2};
+        [shader("compute")] [numthreads(1, 1, 1)] void run(uniform RWStructuredBuffer<uint> o) { o[0] = table[o[1]]; })";
+    refused(compile_shader({source}, {}), ErrorCode::limit_exceeded, {"65,532"});
+}
+
 TEST_CASE("choosing an entry point") {
     const ShaderDesc several = ok(read_shader(shader_path("typed.slang")));
     refused(compile_shader(several, spirv), ErrorCode::invalid_argument, {"several", "ids, broadcast, values, no_ids"});
