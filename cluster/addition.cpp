@@ -26,20 +26,30 @@ struct Text {
     std::map<std::string, std::string> details;
 };
 
-void compare(std::uint32_t rank, const Text& own, std::uint32_t peer, const Text& theirs) {
-    if (theirs.claim.empty()) {
-        fail(ErrorCode::invalid_argument, "rank {} has refused its {}", peer, theirs.description);
-    }
-    for (const auto& [name, value] : own.details) {
-        if (const auto other = theirs.details.find(name); other != theirs.details.end() && other->second != value &&
-                                                          (theirs.claim == own.claim || name.starts_with("element"))) {
-            fail(ErrorCode::type_mismatch, "the ranks disagree on the {}: rank {} has {}, but rank {} has {}", name,
-                 rank, value, peer, other->second);
+/// Compares each detail with the first that any rank gave of that name, so that all ranks come to one verdict.
+void compare(std::uint32_t rank, const std::map<std::uint32_t, std::string>& texts,
+             const std::map<std::uint32_t, std::string>& answers) {
+    std::map<std::string, std::pair<std::uint32_t, std::string>> first;
+    const auto compare_details = [&](std::uint32_t whose, const Text& text) {
+        for (const auto& [name, value] : text.details) {
+            if (const auto& [other, known] = first.try_emplace(name, whose, value).first->second; known != value) {
+                fail(ErrorCode::type_mismatch, "the ranks disagree on the {}: rank {} has {}, but rank {} has {}", name,
+                     other, known, whose, value);
+            }
         }
-    }
-    if (theirs.claim != own.claim) {
-        fail(ErrorCode::type_mismatch, "the ranks disagree: rank {} adds {}, but rank {} adds {}", rank,
-             own.description, peer, theirs.description);
+    };
+    for (const auto& [peer, answer] : answers) {
+        const Text own(texts.at(peer));
+        const Text theirs(answer);
+        if (theirs.claim.empty()) {
+            fail(ErrorCode::invalid_argument, "rank {} has refused its {}", peer, theirs.description);
+        }
+        compare_details(rank, own);
+        compare_details(peer, theirs);
+        if (theirs.claim != own.claim) {
+            fail(ErrorCode::type_mismatch, "the ranks disagree: rank {} adds {}, but rank {} adds {}", rank,
+                 own.description, peer, theirs.description);
+        }
     }
 }
 
@@ -113,12 +123,7 @@ Result<void> Addition::run(const std::shared_ptr<detail::Group>& group, const Ex
             }
         }
         const std::map<std::uint32_t, std::string> answers = peers.exchange(texts);
-        const auto compare_all = [&] {
-            for (const auto& [peer, answer] : answers) {
-                compare(peers.rank(), Text(texts.at(peer)), peer, Text(answer));
-            }
-        };
-        const Result<void> agreed = planned ? guarded(compare_all) : planned.error();
+        const Result<void> agreed = planned ? guarded([&] { compare(peers.rank(), texts, answers); }) : planned.error();
         // Of two partners, one may have agreed and gone on, and its message must not meet a later call.
         if (!agreed && !ranks.empty() && texts.size() - texts.count(peers.rank()) > 1) {
             peers.give_up();

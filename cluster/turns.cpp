@@ -60,8 +60,7 @@ void Turns::check(bool waits) {
                 peers_.give_up();
                 fail(ErrorCode::invalid_argument,
                      "the ranks are out of step: of the collectives that they added together, rank {} ran number {} "
-                     "when "
-                     "rank {} ran number {}; all must submit in the same order, and repeat as often",
+                     "when rank {} ran number {}; all must submit in the same order, and repeat as often",
                      peers_.rank(), exchange.numbers[i], exchange.partners[i], exchange.numbers[i + 1]);
             }
         }

@@ -63,6 +63,9 @@ if size > 1:
         with pytest.raises(ingot.ArgumentError, match=cause):
             call()
         assert world.all_reduce(device.full(1, rank)).item() == sum(range(size))
+    if size > 2:
+        with pytest.raises(ingot.ArgumentError, match="shape of the data"):
+            world.broadcast(device.zeros(6 if rank == 0 else (3, 2) if odd else (2, 3)))
     if rank < 2:
         with pytest.raises(ingot.ArgumentError, match="shape of the message from rank 0"):
             world.send(rows, 1) if rank == 0 else world.receive(rows.reshape(3, 2), 0)
