@@ -55,7 +55,7 @@ inline std::string text_of(const char* text) { return text != nullptr ? text : "
 
 template <class T>
 std::span<T> span_of(T* data, std::size_t count) {
-    if (count > PTRDIFF_MAX / sizeof(T)) {
+    if (count > std::size_t{PTRDIFF_MAX}) {
         fail(ErrorCode::out_of_range, "no array on the host has a size of {}; INGOT_ALL is only for ranges on a device",
              count);
     }

@@ -41,6 +41,7 @@ public:
     NativeDevice native() const override;
 
     const InstanceApi& instance() const { return instance_; }
+    bool is_adopted() const { return !device_; }
     const DeviceApi& api() const { return api_; }
     const Adapter& adapter() const { return adapter_; }
     TextureHeap& heap() { return heap_; }

@@ -32,6 +32,10 @@ Queue::Queue(Device& device, SharedQueue& shared, bool busy_waits)
       polling_(busy_waits ? longest_polling : Timeout::zero()),
       semaphore_(api_, {}),
       pool_(device) {
+    // An engine's device may be gone by the exit.
+    if (device.adapter().info.type == AdapterType::cpu && !device.is_adopted()) {
+        exit_wait_.emplace(semaphore_);
+    }
     ++shared_.users;
 }
 

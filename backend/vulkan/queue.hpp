@@ -1,10 +1,11 @@
 #pragma once
 
+#include "backend/vulkan/exit_wait.hpp"
 #include "backend/vulkan/recorder.hpp"
-#include "backend/vulkan/semaphore.hpp"
 
 #include <chrono>
 #include <deque>
+#include <optional>
 
 namespace ingot::vulkan {
 
@@ -51,6 +52,7 @@ private:
     /// How long a wait polls before it sleeps.
     Timeout polling_;
     Semaphore semaphore_;
+    std::optional<ExitWait> exit_wait_;
     CommandPool pool_;
     /// The least recently submitted first.
     std::deque<Commands> commands_;

@@ -126,7 +126,8 @@ GPU_TEST("objects in global variables outlive the driver") {
 }
 
 GPU_TEST("a tensor operation runs in the destructor of a static object, after the thread's own objects are gone") {
-    if (in_own_process({{"ASAN_OPTIONS", leaves_objects}})) {
+    // Without its cache, lavapipe is still compiling the first operation's kernel when the exit begins.
+    if (in_own_process({{"ASAN_OPTIONS", leaves_objects}, {"MESA_SHADER_CACHE_DISABLE", "true"}})) {
         // The suite's own device may be adopted from an engine that is gone by then.
         const Device device = ok(Device::open({.backend = {.name = gpu.backend->name()}}));
         const Tensor sum = ok(Tensor::zeros(device, DType::f32, {4}));
